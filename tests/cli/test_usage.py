@@ -1,0 +1,66 @@
+"""Wrong usage exits 2, names the mistake and sends no request."""
+
+import pytest
+
+from support.site import hub
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ("--no-such-flag", "--no-such-flag"),
+        ("--scope planet", "planet"),
+        ("--fields url,colour", "colour"),
+        ("--include (unclosed", "(unclosed"),
+        ("--depth -1", "depth"),
+        ("--per-host 0", "per-host"),
+        ("--delay soon", "delay"),
+        ("--retry-status 500,often", "often"),
+        ("--fail-if sometimes", "sometimes"),
+        ("-H no-colon", "no-colon"),
+        ("--seeds missing.txt", "missing.txt"),
+        ("-o pages.doc", ".doc"),
+        ("-o file/pages.jsonl", "file/pages.jsonl"),
+        ("-o folder.jsonl", "folder.jsonl"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_any_request(site, silkline, tmp_path, options, named):
+    # Paths that cannot be written even by root, which permissions do not stop.
+    (tmp_path / "file").touch()
+    (tmp_path / "folder.jsonl").mkdir()
+    result = silkline.run("crawl", site.url(), *options.split(), exits=2)
+    assert named in result.stderr
+    assert "Traceback" not in result.stderr
+    assert result.stdout == ""
+    assert site.count() == 0
+
+
+def test_a_seed_that_is_not_http_is_refused(site, silkline):
+    seed = site.url().replace("http:", "ftp:")
+    assert seed in silkline.run("crawl", site.url(), seed, exits=2).stderr
+    assert site.count() == 0
+
+
+def test_a_crawl_needs_a_seed(silkline):
+    assert "Traceback" not in silkline.run("crawl", exits=2).stderr
+
+
+def test_a_file_that_is_not_a_state_is_refused_and_left_alone(site, silkline, tmp_path):
+    site.routes = hub(2)
+    notes = "These are my notes, not a crawl.\n" * 100
+    (tmp_path / "notes.db").write_text(notes)
+    result = silkline.crawl(site.url(), "--state", "notes.db", exits=None)
+    assert result.exit_status in (2, 3)
+    assert "notes.db" in result.stderr
+    assert (tmp_path / "notes.db").read_text() == notes
+    assert site.count() == 0
+
+
+def test_status_with_no_crawl_is_refused_and_creates_none(silkline, tmp_path):
+    assert "Traceback" not in silkline.run("status", exits=2).stderr
+    assert list(tmp_path.rglob("*.db")) == []
+
+
+def test_help_lists_the_commands(silkline):
+    text = silkline.run("--help").stdout
+    assert all(command in text for command in ("crawl", "fetch", "status", "failures", "demo"))
