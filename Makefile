@@ -1,0 +1,33 @@
+# Every target does its own set-up, so each works on a fresh clone.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint bench servers
+
+demo: .venv/installed-all
+	$(BIN)/silkline demo
+
+# The tests mostly wait on timers, so more workers than cores still pays.
+test: .venv/installed-dev servers
+	$(BIN)/pytest -n 4 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench servers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+servers:
+	@scripts/install-servers
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp an extra, so that the demo does not wait for the linters or for Scrapy.
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[all,$*]'
+	@touch $@
