@@ -1,0 +1,1 @@
+"""Time silkline beside other crawlers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,38 @@
+"""Who takes part.
+
+A contender is a command, run in an empty folder, that crawls one host and writes a JSON line
+with `url`, `status` and `title` to OUTPUT for each HTML page. It is given as a context manager,
+so that one which needs a server of its own can start it, off the clock, before it yields.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+Contender = Callable[[str], AbstractContextManager[list[str]]]
+
+OUTPUT = "pages.jsonl"
+CONCURRENCY = "32"
+_HERE = Path(__file__).parent
+
+
+@contextmanager
+def silkline(url: str) -> Iterator[list[str]]:
+    pace = ["--concurrency", CONCURRENCY, "--per-host", CONCURRENCY, "--delay", "0"]
+    output = ["-o", OUTPUT, "--fields", "url,status,title"]
+    yield [sys.executable, "-m", "silkline", "crawl", url, *output, *pace]
+
+
+@contextmanager
+def scrapy(url: str) -> Iterator[list[str]]:
+    yield [sys.executable, str(_HERE / "scrapy_crawl.py"), url, OUTPUT, CONCURRENCY]
+
+
+@contextmanager
+def bare(url: str) -> Iterator[list[str]]:
+    yield [sys.executable, str(_HERE / "bare_crawl.py"), url, OUTPUT, CONCURRENCY]
+
+
+CONTENDERS: dict[str, Contender] = {"silkline": silkline, "scrapy": scrapy, "bare": bare}
+YARDSTICK = "scrapy"

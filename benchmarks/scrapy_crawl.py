@@ -1,0 +1,57 @@
+"""Scrapy, tuned: scrapy_crawl.py URL OUTPUT CONCURRENCY [SETTING=VALUE ...]"""
+
+import sys
+from urllib.parse import urlsplit
+
+import scrapy
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.http import HtmlResponse
+
+
+class Titles(scrapy.Spider):
+    name = "titles"
+
+    def __init__(self, root: str) -> None:
+        super().__init__()
+        self.root = root
+        self.start_urls = [root]
+        self.allowed_domains = [urlsplit(root).hostname]
+        # Building a Request only for the dupefilter to drop it is most of a naive spider's time.
+        self.seen = {root}
+
+    def parse(self, response):
+        if not isinstance(response, HtmlResponse):
+            return
+        title = response.xpath("/html/head/title/text()").get()
+        yield {"url": response.url, "status": response.status, "title": title}
+        # Straight from lxml, which spares a Selector for each link.
+        hrefs = response.selector.root.xpath("//a/@href", smart_strings=False)
+        for href in {href.partition("#")[0].strip() for href in hrefs}:
+            url = response.urljoin(href)
+            if url not in self.seen and url.startswith(self.root):
+                self.seen.add(url)
+                yield scrapy.Request(url)
+
+
+def main(root: str, output: str, concurrency: str, *overrides: str) -> None:
+    settings = {
+        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+        "CONCURRENT_REQUESTS": int(concurrency),
+        "CONCURRENT_REQUESTS_PER_DOMAIN": int(concurrency),
+        "DOWNLOAD_DELAY": 0,
+        "FEEDS": {output: {"format": "jsonlines"}},
+        "LOG_LEVEL": "WARNING",
+        # Work that this site does not need, though silkline does it regardless.
+        "COOKIES_ENABLED": False,
+        "ROBOTSTXT_OBEY": False,
+        # Consoles that would each listen on a port.
+        "REMOTE_CONTROL_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
+    }
+    process = AsyncCrawlerProcess(settings | dict(pair.split("=", 1) for pair in overrides))
+    process.crawl(Titles, root=root)
+    process.start()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
