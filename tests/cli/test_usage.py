@@ -17,7 +17,7 @@ from support.site import hub
         ("--delay soon", "delay"),
         ("--retry-status 500,often", "often"),
         ("--fail-if sometimes", "sometimes"),
-        ("-H no-colon", "no-colon"),
+        ("-H no-colon", "--header"),
         ("--seeds missing.txt", "missing.txt"),
         ("-o pages.doc", ".doc"),
         ("-o file/pages.jsonl", "file/pages.jsonl"),

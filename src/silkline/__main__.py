@@ -1,0 +1,5 @@
+import sys
+
+from silkline.cli.main import main
+
+sys.exit(main())

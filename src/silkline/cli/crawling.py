@@ -1,0 +1,38 @@
+"""The commands that crawl."""
+
+import sys
+from argparse import Namespace
+
+from silkline import api
+from silkline.cli import progress, terminal
+from silkline.cli.parser import given_settings
+from silkline.cli.summary import summary
+from silkline.outputs.stdout import CLOSED
+from silkline.site import Fetch, Site
+from silkline.spider import Spider
+
+
+def crawl(options: Namespace) -> int:
+    site = Site(
+        *options.urls,
+        seed_files=options.seeds,
+        scope=options.scope,
+        include=options.include,
+        exclude=options.exclude,
+        fields=options.fields,
+    )
+    return _run(site, options)
+
+
+def fetch(options: Namespace) -> int:
+    return _run(Fetch(*options.urls, seed_files=options.seeds, fields=options.fields), options)
+
+
+def _run(spider: Spider, options: Namespace) -> int:
+    job = api.prepare(spider, options.output, None, None, given_settings(options))
+    items_on_terminal = sys.stdout.isatty() and "-" in (options.output or ["-"])
+    with progress.showing(lambda: job.totals, live=not items_on_terminal, quiet=options.quiet):
+        report = api.run_to_end(job)
+    if report.reason != CLOSED and (report.exit_code or not options.quiet):
+        terminal.say(summary(report, sys.argv[1:]))
+    return report.exit_code

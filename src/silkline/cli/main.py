@@ -1,0 +1,28 @@
+"""The entry point: parse, run one command, and turn errors into messages and exit statuses."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from silkline.cli import terminal
+from silkline.cli.parser import parse
+from silkline.errors import SilklineError, UsageError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        # Imported only now: help and mistakes are answered before libcurl has been loaded.
+        command = getattr(import_module(f"silkline.cli.{options.module}"), options.command)
+        status: int = command(options)
+        sys.stdout.flush()
+    except SilklineError as error:
+        terminal.say(f"silkline: {error}")
+        return 2 if isinstance(error, UsageError) else 3
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

@@ -1,0 +1,177 @@
+"""The commands and their flags. Those of a crawl come from `Settings`."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from silkline import values
+from silkline.errors import UsageError
+from silkline.settings import DEFAULTS, GROUPS, OPTIONS, flags
+from silkline.version import __version__
+
+_EXIT = """exit status:
+  0  finished and healthy, or stopped at a limit that you set
+  1  finished but unhealthy      2  wrong usage      3  stopped with work left
+
+The same command resumes a crawl that was stopped or killed."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = build()
+    if not arguments:
+        parser.print_help()
+        parser.exit(2)
+    name = arguments[0]
+    if name not in commands:
+        if name.startswith("-"):
+            parser.parse_args(arguments)
+        hint = values.suggestion(name, commands)
+        if "." in name or ":" in name:
+            hint = f"; did you mean `silkline {'run' if name.endswith('.py') else 'crawl'} {name}`?"
+        parser.error(f"there is no command {name!r}{hint}")
+    command = commands[name]
+    options, unknown = command.parse_known_intermixed_args(arguments[1:])
+    if unknown:
+        word = next((each for each in unknown if each.startswith("-")), unknown[0]).split("=")[0]
+        known = [flag for action in command._actions for flag in action.option_strings]
+        command.error(f"there is no option {word}{values.suggestion(word, known)}")
+    return options
+
+
+def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = _Parser(
+        prog="silkline",
+        description="A web crawler that loses no page and overloads no host.",
+        epilog="Try `silkline demo`, or `silkline crawl https://example.com -o pages.jsonl`.",
+    )
+    parser.add_argument("--version", action="version", version=f"silkline {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, text: str, usage: str) -> argparse.ArgumentParser:
+        added = subparsers.add_parser(
+            name,
+            help=text,
+            description=f"{text[0].upper()}{text[1:]}.",
+            usage=f"silkline {name} {usage}",
+            epilog=_EXIT if module == "crawling" else None,
+        )
+        added.set_defaults(command=name, module=module)
+        return added
+
+    crawl = command(
+        "crawl",
+        "crawling",
+        "follow a site's links, with one item for each HTML page",
+        "URL... [-o OUTPUT] [options]",
+    )
+    _seeds(crawl)
+    _scope(crawl)
+    crawl.add_argument(
+        "--fields",
+        metavar="A,B",
+        help="default: url,status,title,description,language,depth,fetched_at,text;"
+        " also links, headings, canonical, html",
+    )
+    _crawling(crawl)
+
+    fetch = command(
+        "fetch",
+        "crawling",
+        "ask for a list of URLs, with a status or an error for each",
+        "URL... [--seeds FILE] [-o OUTPUT] [options]",
+    )
+    _seeds(fetch)
+    fetch.add_argument(
+        "--fields",
+        metavar="A,B",
+        help="default: url,status,error; also final_url, content_type and those of crawl",
+    )
+    _crawling(fetch)
+
+    status = command("status", "reading", "show how a crawl stands, live or ended", "[options]")
+    _reading(status)
+    status.add_argument("--json", action="store_true", help="print one JSON object")
+
+    failures = command("failures", "reading", "list the requests that failed, and why", "[options]")
+    _reading(failures)
+    failures.add_argument(
+        "--skipped", action="store_true", help="list what was left out on purpose"
+    )
+    failures.add_argument("--json", action="store_true", help="print a line of JSON for each")
+
+    demo = command("demo", "demo", "crawl a practice shop on this machine", "[--serve] [--port N]")
+    demo.add_argument("--serve", action="store_true", help="leave the shop up until Ctrl-C")
+    demo.add_argument("--port", type=int, metavar="N", help="default: 8000 with --serve")
+    return parser, dict(subparsers.choices)
+
+
+def _seeds(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("urls", nargs="*", metavar="URL", help="where to start")
+    parser.add_argument(
+        "--seeds",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a file of more URLs; - is standard input",
+    )
+
+
+def _scope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scope",
+        default="host",
+        metavar="host|domain|prefix|any",
+        help="how far from the seeds links may lead (default: host)",
+    )
+    for flag, text in ("--include", "follow only"), ("--exclude", "do not follow"):
+        text += " URLs that match a regular expression"  # noqa: PLW2901
+        parser.add_argument(flag, action="append", default=[], metavar="RE", help=text)
+
+
+def _crawling(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        help="a .jsonl file (default: JSON Lines on standard output); repeatable",
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
+    groups = {name: parser.add_argument_group(name) for name in GROUPS}
+    for name, option in OPTIONS.items():
+        default = shown_default(name)
+        text = option.help + (f" (default: {default})" if default else "")
+        kind: dict[str, Any] = {"action": "store_true"}
+        if option.metavar:
+            kind = {"action": "append" if option.repeatable else "store", "metavar": option.metavar}
+        groups[option.group].add_argument(
+            *flags(name), dest=name, default=None, help=text.replace("%", "%%"), **kind
+        )
+
+
+def shown_default(name: str) -> str:
+    value = getattr(DEFAULTS, name)
+    if name == "max_size":
+        return f"{value >> 20}MB"
+    if isinstance(value, frozenset):
+        return ",".join(map(str, sorted(value)))
+    return f"{value:g}" if type(value) in (int, float) else ""
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--state", metavar="FILE", help="needed where there are several crawls")
+    parser.add_argument("--name", help="the crawl's name, in place of --state")
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in OPTIONS if (value := getattr(options, name, None)) is not None}

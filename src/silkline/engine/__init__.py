@@ -1,0 +1,1 @@
+"""One worker: leases in, outcomes out."""

@@ -1,0 +1,172 @@
+"""Runs a spider's methods, whatever their style, and gathers what they give."""
+
+import asyncio
+import dataclasses
+import inspect
+import os
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from silkline import tally
+from silkline.engine.deadline import Deadline, Overdue
+from silkline.engine.jobs import Jobs, Parent
+from silkline.errors import UsageError
+from silkline.model import Request
+from silkline.spider import Spider
+from silkline.store.protocol import Harvest
+
+
+class Yield(msgspec.Struct):
+    """All that one callback gave. None of it counts until its page settles."""
+
+    harvest: Harvest = msgspec.field(default_factory=Harvest)
+    counters: dict[str, int] = {}
+    offered: dict[str, int] = {}
+
+
+class Callbacks:
+    def __init__(self, spider: Spider, jobs: Jobs, deadline: Deadline) -> None:
+        self._spider = spider
+        self._jobs = jobs
+        self._deadline = deadline
+        self.blocked = 0.0  # seconds that plain callbacks have kept the event loop from running
+
+    async def run(self, name: str, subject: Any, kwargs: dict[str, Any], parent: Parent) -> Yield:
+        """Call a callback with its response, or an errback with its failure."""
+        given = Yield()
+        task, deadline = asyncio.current_task(), self._deadline
+        deadline.started[task] = started = time.monotonic()
+        outer = tally.counters.set(given.counters)
+        try:
+            result = getattr(self._spider, name)(subject, **kwargs)
+            if isinstance(result, Generator) and not self._awaits_items:
+                self._drain(result, parent, given)
+            else:
+                async with asyncio.timeout(deadline.seconds):
+                    await self._drain_async(result, parent, given)
+        except (Overdue, TimeoutError) as error:
+            if time.monotonic() > deadline.cutoff:
+                raise asyncio.CancelledError from None
+            if time.monotonic() - started < deadline.seconds - 0.01:
+                raise
+            why = f"{name}() ran for longer than --callback-timeout ({deadline.seconds:g} s)"
+            raise TimeoutError(why).with_traceback(error.__traceback__) from None
+        finally:
+            del deadline.started[task]
+            tally.counters.reset(outer)
+        return given
+
+    @property
+    def _awaits_items(self) -> bool:
+        return inspect.iscoroutinefunction(self._spider.process_item)
+
+    def _drain(self, results: Generator[Any, None, None], parent: Parent, given: Yield) -> None:
+        started = time.monotonic()
+        try:
+            for each in results:
+                try:
+                    if isinstance(each, Request):
+                        self._jobs.admit(each, parent, given.harvest, given.offered)
+                    elif each is not None:
+                        self._keep(self._spider.process_item(_checked(each)), given.harvest)
+                except UsageError as error:
+                    results.throw(error)  # so that the traceback shows the yield
+                    raise
+        finally:
+            self.blocked += time.monotonic() - started
+
+    async def _drain_async(self, result: Any, parent: Parent, given: Yield) -> None:
+        results = each_of(result)
+        async for each in results:
+            try:
+                if isinstance(each, Request):
+                    self._jobs.admit(each, parent, given.harvest, given.offered)
+                else:
+                    await self.add_item(each, given.harvest)
+            except UsageError as error:
+                await results.athrow(error)
+                raise
+
+    async def add_item(self, item: Any, harvest: Harvest) -> None:
+        self._keep(await awaited(self._spider.process_item(_checked(item))), harvest)
+
+    def _keep(self, item: Any, harvest: Harvest) -> None:
+        if item is None:
+            tally.count("items/dropped")
+        else:
+            harvest.items.append(encode_item(_checked(item)))
+
+
+async def awaited(result: Any) -> Any:
+    return await result if inspect.isawaitable(result) else result
+
+
+async def each_of(result: Any) -> AsyncGenerator[Any, None]:
+    """What a method yielded or returned. An error thrown in here is thrown on into the method."""
+    result = await awaited(result)
+    if isinstance(result, AsyncIterable):
+        async for each in result:
+            try:
+                if each is not None:
+                    yield each
+            except UsageError as error:
+                if isinstance(result, AsyncGenerator):
+                    await result.athrow(error)
+                raise
+        return
+    single = is_item(result) or isinstance(result, str | bytes) or not isinstance(result, Iterable)
+    for each in [result] if single else result:
+        try:
+            if each is not None:
+                yield each
+        except UsageError as error:
+            if isinstance(result, Generator):
+                result.throw(error)
+            raise
+
+
+def is_item(value: Any) -> bool:
+    return isinstance(value, dict | Mapping | msgspec.Struct) or (
+        not isinstance(value, type)
+        and (dataclasses.is_dataclass(value) or hasattr(value, "model_dump"))
+    )
+
+
+def _checked(value: Any) -> Any:
+    if is_item(value):
+        return value
+    hint = "; use `yield from` for several" if isinstance(value, list | Generator) else ""
+    raise UsageError(
+        f"a {type(value).__name__} is neither a Request nor an item"
+        f" (a dict, a dataclass, or a msgspec or pydantic model){hint}"
+    )
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike | str):
+        return str(value)
+    hint = "; did you forget .get()?" if "Selector" in type(value).__name__ else ""
+    raise TypeError(f"a {type(value).__name__} has no form in JSON{hint}")
+
+
+_encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=_plain).encode
+
+
+def encode_item(item: Any) -> bytes:
+    try:
+        return _encode(item)
+    except (TypeError, ValueError, RecursionError) as error:
+        problem = f"an item cannot be stored: {error}"
+    for name, value in item.items() if isinstance(item, Mapping) else ():
+        try:
+            _encode(value)
+        except (TypeError, ValueError, RecursionError) as error:
+            problem = f"the item's field {name!r} cannot be stored: {error}"
+    raise UsageError(problem)

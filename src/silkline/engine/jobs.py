@@ -1,0 +1,170 @@
+"""From a spider's requests to the store's entries, and back."""
+
+import os
+from collections.abc import Container
+
+import msgspec
+
+from silkline import kwargs, tally
+from silkline.errors import UsageError
+from silkline.model import Callback, Job, Request
+from silkline.report import Note
+from silkline.rules import urls
+from silkline.spider import Spider
+from silkline.store.protocol import Entry, Harvest, Record
+from silkline.values import without_password
+
+encode = msgspec.msgpack.Encoder().encode
+decode_job = msgspec.msgpack.Decoder(Job).decode
+_KNOWN = 50_000
+
+
+class Known:
+    """Recent URLs that the store is known to have, and the least depth it has them at."""
+
+    def __init__(self) -> None:
+        self._new: dict[str, int] = {}
+        self._old: dict[str, int] = {}
+
+    def has(self, url: str, depth: int) -> bool:
+        known = self._new.get(url)
+        if known is None and (known := self._old.get(url)) is not None:
+            self._new[url] = known
+        return known is not None and known <= depth
+
+    def learn(self, offered: dict[str, int]) -> None:
+        self._new.update(offered)
+        if len(self._new) > _KNOWN:
+            self._old, self._new = self._new, {}
+
+
+class Parent(msgspec.Struct):
+    """The page that a request was found on."""
+
+    job: Job
+    depth: int
+    login: int
+
+
+class Jobs:
+    def __init__(self, spider: Spider, has_credentials: Container[str]) -> None:
+        self._spider = spider
+        self._has_credentials = has_credentials
+        self.known = Known()
+
+    def admit(
+        self, request: Request, parent: Parent, harvest: Harvest, offered: dict[str, int]
+    ) -> None:
+        """Add a callback's request to its harvest, or the reason why it is not to be fetched."""
+        depth, limit = parent.depth + 1, self._spider.settings.depth
+        plain = request.method == "GET" and not (
+            request.dont_filter or request.body or parent.login
+        )
+        if plain and self.known.has(request.url, depth):
+            return
+        try:
+            url = urls.resolve(request.url, parent.job.url)
+        except ValueError:
+            tally.count("links/malformed")
+            return
+        if not urls.is_web(url):
+            tally.count("links/not_web")
+            return
+        if limit is not None and depth > limit and not parent.login:
+            tally.count("links/too_deep")
+            return
+        job = self.job(request, url, parent.job)
+        if parent.login or self._spider.allows(job.url, job.home or job.seed):
+            key = None if request.dont_filter or parent.login else self.key(job)
+            harvest.entries.append(entry(job, key, depth, parent.login))
+            if plain:
+                offered[request.url] = depth
+        else:
+            note = Note(url=job.url, kind="scope", message="out of scope", referrer=job.referrer)
+            # Its own key, as another seed may yet bring the URL into scope.
+            harvest.records.append(record(note, True, key=urls.fingerprint(job.url, "SKIP")))
+
+    def seed(self, found: str | Request) -> Job:
+        request = Request(found) if isinstance(found, str) else found
+        return self.job(request, urls.seed_url(request.url), None)
+
+    def job(self, request: Request, url: str, parent: Job | None) -> Job:
+        url, authorization = urls.split_credentials(url)
+        headers = request.headers
+        if authorization and urls.origin_of(url) not in self._has_credentials:
+            headers = {"Authorization": authorization, **headers}
+        return Job(
+            url=url,
+            seed=parent.seed if parent else url,
+            home=parent.home if parent else None,
+            referrer=parent.url if parent else None,
+            callback=self._name(request.callback),
+            errback=self._name(request.errback),
+            kwargs=kwargs.pack(request.cb_kwargs) if request.cb_kwargs else None,
+            method=request.method,
+            headers=headers,
+            body=request.body,
+            priority=request.priority,
+            once=not request.idempotent,
+            retries=request.retries,
+            accept=request.accept_status,
+            timeout=request.timeout,
+            proxy=request.proxy,
+        )
+
+    def key(self, job: Job) -> bytes:
+        key = self._spider.fingerprint(job.url, job.method, job.body)
+        return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
+
+    def _name(self, callback: Callback | None) -> str | None:
+        if callback is None:
+            return None
+        name = callback if isinstance(callback, str) else getattr(callback, "__name__", "")
+        method = getattr(self._spider, name, None)
+        if not callable(method) or not (isinstance(callback, str) or method == callback):
+            raise UsageError(
+                f"the callback {name or callback!r} cannot be stored: it must be a method of"
+                f" {type(self._spider).__name__}, with any arguments in cb_kwargs"
+            )
+        return name
+
+    def request(self, job: Job) -> Request:
+        """The request as the spider made it."""
+        job = job.first or job
+        return Request(
+            job.url,
+            job.callback and getattr(self._spider, job.callback, job.callback),
+            errback=job.errback and getattr(self._spider, job.errback, job.errback),
+            method=job.method,
+            headers=job.headers,
+            body=job.body,
+            cb_kwargs=kwargs.unpack(job.kwargs),
+            priority=job.priority,
+            retries=job.retries,
+            idempotent=not job.once,
+            accept_status=job.accept,
+            timeout=job.timeout,
+            proxy=job.proxy,
+        )
+
+
+def entry(job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
+    """With no `key`, the entry is queued whether or not it has been seen."""
+    return Entry(
+        key or os.urandom(urls.KEY_BYTES),
+        urls.origin_of(job.url),
+        urls.host_of(job.url),
+        encode(job),
+        depth,
+        job.priority,
+        key is not None,
+        login,
+    )
+
+
+def record(
+    note: Note, skipped: bool, *counters: str, retry: Entry | None = None, key: bytes | None = None
+) -> Record:
+    note.message = without_password(note.message).encode(errors="replace").decode()[:2000]
+    kind = f"{'skipped' if skipped else 'failed'}/{note.kind}"
+    return Record(msgspec.json.encode(note), [kind, *counters], skipped, retry, key)

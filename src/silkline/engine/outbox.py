@@ -1,0 +1,69 @@
+"""What a worker has finished and not yet told the store."""
+
+import asyncio
+
+from silkline.engine.jobs import encode
+from silkline.rules import pace
+from silkline.rules.origins import Change
+from silkline.store.protocol import Batch, Lease, Notice, Settlement
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.batch = Batch()
+        self.counters: dict[str, int] = {}  # from outside any callback
+        self._offered: dict[bytes, dict[str, int]] = {}
+        self._filled = asyncio.Event()
+
+    def settle(self, settlement: Settlement, offered: dict[str, int]) -> None:
+        self.batch.settlements.append(settlement)
+        if offered:
+            self._offered[settlement.key] = offered
+        self.wake()
+
+    def publish(
+        self, lease: Lease, change: Change, *, via: str | None = None, robots: bytes | None = None
+    ) -> None:
+        """Send news of an origin without waiting for its page's callback."""
+        condition = change.condition
+        self.batch.notices.append(
+            Notice(
+                lease.origin,
+                lease.host,
+                None if lease.check else lease.version,
+                encode(condition),
+                gap=max(condition.slowed, condition.crawl_delay) * pace.MARGIN,
+                pause=change.pause,
+                hold=change.hold,
+                open_for=change.open_for,
+                good=change.good,
+                shut=condition.given_up is not None,
+                via=via,
+                robots=robots,
+            )
+        )
+        self.wake()
+
+    def is_pausing(self, host: str) -> bool:
+        return any(notice.pause and notice.host == host for notice in self.batch.notices)
+
+    def take(self) -> tuple[Batch, dict[bytes, dict[str, int]]]:
+        """The batch, and the URLs that each of its pages offers to the store."""
+        taken = self.batch, self._offered
+        self.batch.counters = self.counters.copy()
+        self.counters.clear()
+        self.batch, self._offered = Batch(), {}
+        self._filled.clear()
+        return taken
+
+    def wake(self) -> None:
+        self._filled.set()
+
+    async def wait(self, seconds: float) -> None:
+        """Until there is something to tell, and at least until other tasks have had a turn."""
+        if self._filled.is_set():
+            await asyncio.sleep(0)
+            return
+        timer = asyncio.get_running_loop().call_later(seconds, self.wake)
+        await self._filled.wait()
+        timer.cancel()

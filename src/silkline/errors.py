@@ -1,0 +1,48 @@
+"""The errors that silkline raises, and those that a callback raises to steer a crawl."""
+
+
+class SilklineError(Exception):
+    """The root of every error that silkline raises. Its message says what to do next."""
+
+
+class UsageError(SilklineError, ValueError):
+    """A setting, a seed, a spider or a request is wrong as written."""
+
+
+class StoreError(SilklineError):
+    """The crawl's state cannot be read or written."""
+
+
+class OutputError(SilklineError):
+    """An output cannot be written."""
+
+
+class OutputClosedError(OutputError):
+    """Whatever was reading the items wants no more, as when a pipe is closed."""
+
+
+class Retry(Exception):
+    """Raise in a callback to fetch the page again, as for an error page sent as 200.
+
+    It uses the same limits, backoff and counters as any retry. Once they are used up, the request
+    fails as `rejected`.
+    """
+
+
+class Skip(Exception):
+    """Raise in a callback to leave a page out. It is listed under `failures --skipped`."""
+
+    def __init__(self, reason: str = "", *, kind: str = "spider") -> None:
+        super().__init__(reason)
+        self.kind = kind
+
+
+class Stop(Exception):
+    """Raise in a callback to end the crawl on every worker, with exit status 3.
+
+    The page goes back to the queue, and the same command resumes from there.
+    """
+
+
+class LoggedOut(Exception):
+    """Raise in a callback to have the spider's `login()` run again and the request repeated."""

@@ -1,0 +1,1 @@
+"""Reading what was fetched, with no I/O."""

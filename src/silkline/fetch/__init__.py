@@ -1,0 +1,1 @@
+"""Putting one request on the wire."""

@@ -1,0 +1,51 @@
+"""What a fetcher does: one request on the wire, with no redirect and no retry."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from silkline.model import Headers
+
+
+class Call(Struct):
+    url: str
+    headers: dict[str, str]
+    timeout: float
+    max_size: int
+    method: str = "GET"
+    body: bytes | None = None
+    once: bool = False  # it must not be sent twice
+    proxy: str | None = None
+    cookies: Sequence[bytes] = ()  # lines of a Netscape cookie file
+    wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
+    truncate: bool = False  # keep the first `max_size` bytes of a longer body
+    sent_at: float | None = None  # set by the fetcher, on the monotonic clock
+
+
+class Reply(Struct):
+    status: int
+    headers: Headers
+    body: bytes
+    cookies: list[bytes] | None = None  # the call's cookies as they now are, if the reply set any
+    cached: bool = False  # the host was not asked
+
+
+class Fault(Struct):
+    """No whole reply came. `status` is there if the headers did."""
+
+    kind: str
+    message: str
+    status: int | None = None
+
+
+class Fetcher(Protocol):
+    async def fetch(self, call: Call) -> Reply | Fault:
+        """Send the call once. Cancelling it abandons the transfer."""
+
+    async def close(self) -> None:
+        """Close every connection."""
+
+
+def media_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -1,0 +1,1 @@
+"""Places that items go to. Each follows the store's item log."""

@@ -1,0 +1,151 @@
+"""A JSON Lines file that holds each item once, whenever its writer is killed."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from silkline.errors import OutputError, UsageError
+from silkline.outputs.protocol import Place
+
+_SAMPLE = 256
+
+
+class _Mark(msgspec.Struct):
+    """Enough of a file to know it again."""
+
+    home: str
+    partial: bool
+    size: int = 0
+    head: bytes = b""
+    tail: bytes = b""
+    sealed: bool = False
+
+
+_decode = msgspec.msgpack.Decoder(_Mark).decode
+
+
+class JsonLines:
+    """See `silkline.outputs.protocol.Sink`."""
+
+    def __init__(self, name: str, path: Path, overwrite: bool) -> None:
+        self.name = name
+        self._path = path
+        self._partial = path.with_name(path.name + ".partial")
+        self._overwrite = overwrite
+        self._mark = _Mark(f"{socket.gethostname()}:{path.resolve()}", partial=False)
+        self._file: int | None = None
+
+    @property
+    def location(self) -> str:
+        return str(self._where(self._mark))
+
+    def _where(self, mark: _Mark) -> Path:
+        return self._partial if mark.partial else self._path
+
+    def probe(self) -> bool:
+        path = self._path
+        try:
+            if path.exists() and not path.is_file():
+                raise UsageError(f"cannot write {path}: it is not a file")
+            if not path.parent.is_dir():
+                raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+            trial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+            trial.touch()
+            trial.unlink()
+            if path.exists() and not os.access(path, os.W_OK):
+                raise UsageError(f"cannot write {path}: it is read-only")
+            return _size(path) > 0
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+    def can_take(self, mark: bytes) -> bool:
+        if not mark:
+            return True
+        saved = _decode(mark)
+        return saved.home == self._mark.home or _continues(self._where(saved), saved)
+
+    def open(self, run: str, place: Place) -> Place:
+        with self._errors():
+            mark = self._resume(_decode(place.mark)) if place.mark else None
+            self._mark = mark or _Mark(self._mark.home, partial=_size(self._path) > 0)
+            self._mark.sealed = False
+            self._file = os.open(self._where(self._mark), os.O_WRONLY | os.O_CREAT, 0o666)
+            if os.fstat(self._file).st_size != self._mark.size:
+                os.ftruncate(self._file, self._mark.size)
+        return Place(place.position if mark else 0, msgspec.msgpack.encode(self._mark))
+
+    def _resume(self, mark: _Mark) -> _Mark | None:
+        """The mark to go on from, or None if the file must be written again from the top."""
+        path = self._where(mark)
+        if mark.partial and not path.exists():  # perhaps renamed just before a kill
+            mark.partial = False
+            return mark if _size(self._path) == mark.size and _continues(self._path, mark) else None
+        edited = mark.sealed and _size(path) > mark.size
+        if _continues(path, mark) and not edited:
+            return mark
+        cut_short = _size(path) < mark.size and mark.head.startswith(_read(path, 0, len(mark.head)))
+        if cut_short and path.exists():
+            os.truncate(path, 0)
+        elif path.exists() and not self._overwrite:
+            raise UsageError(
+                f"{path} has changed since this crawl wrote it; --overwrite replaces it"
+            )
+        return None
+
+    def write(self, position: int, items: list[bytes]) -> bytes:
+        data, mark = b"\n".join(items) + b"\n", self._mark
+        assert self._file is not None
+        with self._errors():
+            # Always the same bytes at the same offset, so a stale owner that wakes does no harm.
+            written = 0
+            while written < len(data):
+                written += os.pwrite(self._file, data[written:], mark.size + written)
+            os.fsync(self._file)
+        mark.size += len(data)
+        mark.head = (mark.head + data[:_SAMPLE])[:_SAMPLE]
+        mark.tail = (mark.tail + data[-_SAMPLE:])[-_SAMPLE:]
+        return msgspec.msgpack.encode(mark)
+
+    def seal(self, publish: bool) -> bytes:
+        if publish and self._mark.partial:
+            with self._errors():
+                self._partial.replace(self._path)
+            self._mark.partial = False
+        self._mark.sealed = True
+        return msgspec.msgpack.encode(self._mark)
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if self._file is not None:  # leave no torn line behind on a full disk
+                os.ftruncate(self._file, self._mark.size)
+            raise OutputError(f"cannot write {self.location}: {error.strerror}") from None
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _read(path: Path, offset: int, length: int) -> bytes:
+    if not path.exists():
+        return b""
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(length)
+
+
+def _continues(path: Path, mark: _Mark) -> bool:
+    """Whether a file begins with all that a mark describes."""
+    tail = _read(path, mark.size - len(mark.tail), len(mark.tail))
+    return path.exists() and tail == mark.tail and _read(path, 0, len(mark.head)) == mark.head

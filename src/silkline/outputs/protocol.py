@@ -1,0 +1,63 @@
+"""What an output does. Its methods block, and are called from a thread, one at a time.
+
+An output is given the item log in order, as JSON. After each write, the store keeps the position
+in the log together with a mark that only the output understands. After a kill the output is
+opened with the last pair that was kept, and must undo or tolerate what it wrote beyond it.
+"""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Place(Struct):
+    position: int
+    mark: bytes = b""
+
+
+class Sink(Protocol):
+    """Methods raise `OutputError`."""
+
+    name: str
+    """The same on every worker and in every run. It holds no password."""
+
+    @property
+    def location(self) -> str:
+        """Where the items are now."""
+
+    def probe(self) -> bool:
+        """Refuse an output that cannot be written; say whether a run would replace something."""
+
+    def can_take(self, mark: bytes) -> bool:
+        """Whether this worker can go on from a mark, which may be another machine's."""
+
+    def open(self, run: str, place: Place) -> Place:
+        """Get ready to write, from `place` or from an earlier one."""
+
+    def write(self, position: int, items: list[bytes]) -> bytes:
+        """Write the items that follow `position`, and return the new mark."""
+
+    def seal(self, publish: bool) -> bytes:
+        """Make what was written readable, and with `publish` let it replace an earlier run's."""
+
+    def close(self) -> None:
+        """Let go of files and connections. The output may be opened again."""
+
+
+class Onward:
+    """The rest of a `Sink` for an output that any worker can carry on and that replaces nothing."""
+
+    def probe(self) -> bool:
+        return False
+
+    def can_take(self, mark: bytes) -> bool:
+        return True
+
+    def open(self, run: str, place: Place) -> Place:
+        return place
+
+    def seal(self, publish: bool) -> bytes:
+        return b""
+
+    def close(self) -> None:
+        pass

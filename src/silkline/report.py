@@ -1,0 +1,59 @@
+"""What a crawl says about itself: its totals, its failures and its verdict."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Totals(msgspec.Struct, kw_only=True):
+    """Every accepted request is pending, active, done, failed or skipped."""
+
+    pending: int = 0
+    active: int = 0
+    done: int = 0
+    failed: int = 0
+    skipped: int = 0
+    items: int = 0
+    pages: int = 0  # requests that reached a callback or gave an item
+
+
+class Verdict(msgspec.Struct, kw_only=True):
+    """How a run finished. It outlives the rest of the run's state."""
+
+    run: str
+    problems: list[str]
+    totals: Totals
+    counters: dict[str, int]
+
+
+class Note(msgspec.Struct, kw_only=True):
+    """A failed or skipped request, as `silkline failures` lists it."""
+
+    url: str
+    kind: str
+    status: int | None = None
+    attempts: int = 0
+    message: str
+    referrer: str | None = None
+    traceback: str | None = None
+
+
+class Report(Totals, kw_only=True):
+    """The result of a crawl. Totals and counters cover the whole run, on every worker."""
+
+    name: str
+    state: Literal["running", "paused", "finished"]
+    healthy: bool
+    problems: list[str]
+    """Why the run is not healthy, each with the option that would accept it."""
+    reason: str | None
+    """Why the crawl stopped before it had finished."""
+    exit_code: int
+    counters: dict[str, int]
+    outputs: list[str]
+    """Where the items are now; a file ends in `.partial` until it replaces an earlier one."""
+    seconds: float
+    location: str
+    """The state, as `--state` takes it, with any password hidden."""
+    fetched: int
+    """Requests that ended during this call, as opposed to before it."""

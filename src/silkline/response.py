@@ -1,0 +1,186 @@
+"""What a callback and an errback are given."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from silkline.errors import UsageError
+from silkline.extract import links
+from silkline.model import Callback, Headers, Request
+from silkline.rules import urls
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
+
+
+class Response:
+    """A fetched page.
+
+    `url` is where it was found, after any redirects; `request` is what was asked for. `depth` is
+    the number of clicks from a seed, and `home` is the URL that the seed led to.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        body: bytes = b"",
+        *,
+        status: int = 200,
+        headers: Headers | None = None,
+        request: Request | Callable[[], Request] | None = None,
+        depth: int = 0,
+        home: str | None = None,
+        is_known: Callable[[str, int], bool] | None = None,
+    ) -> None:
+        self.url = url
+        self.body = body
+        self.status = status
+        self.headers = Headers() if headers is None else headers
+        self.depth = depth
+        self.home = home or url
+        self._request = request
+        self._is_known = is_known
+
+    @cached_property
+    def request(self) -> Request:
+        found = self._request or Request(self.url)
+        return found if isinstance(found, Request) else found()
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)
+
+    @property
+    def text(self) -> str:
+        """The body, decoded as a browser would."""
+        return self._decoded[1]
+
+    @property
+    def encoding(self) -> str:
+        return self._decoded[0]
+
+    def json(self) -> Any:
+        """The body, read as JSON."""
+        try:
+            return msgspec.json.decode(self.body.removeprefix(b"\xef\xbb\xbf"))
+        except (ValueError, msgspec.DecodeError) as error:
+            raise ValueError(f"{self.url} is not JSON ({error}): {self.text[:60]!r}") from None
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        """The page as a browser parses it, from selectolax. Faster than `css`, but plainer."""
+        return LexborHTMLParser(self.text)
+
+    @cached_property
+    def selector(self) -> "Selector":
+        from parsel import Selector
+
+        kind = self.headers.get("content-type", "").partition(";")[0].strip()
+        is_xml = kind.endswith(("/xml", "+xml")) and "html" not in kind
+        return Selector(self.text, type="xml" if is_xml else "html", base_url=self.url)
+
+    def css(self, query: str) -> "SelectorList[Selector]":
+        """Select as in Scrapy, with `::text` and `::attr(name)`."""
+        return self.selector.css(query)
+
+    def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
+        return self.selector.xpath(query, **variables)
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative links start from: the page's `<base>`, or else its URL."""
+        return links.base_url(self.tree, self.url)
+
+    def urljoin(self, link: str) -> str:
+        """The absolute URL of a link on this page. Raises ValueError if it is malformed."""
+        link, mark, fragment = link.partition("#")
+        return urls.resolve(link, self.base_url) + mark + fragment.strip()
+
+    @cached_property
+    def _links(self) -> tuple[list[str], int]:
+        return links.find_links(self.tree, self.base_url)
+
+    def links(self, *, new: bool = False) -> list[str]:
+        """The page's http and https links: absolute, without fragments, each once.
+
+        `new=True` leaves out links that this worker knows to be queued, which is much quicker
+        than yielding them for the store to drop.
+        """
+        if new and (is_known := self._is_known):
+            depth = self.depth + 1
+            return [url for url in self._links[0] if not is_known(url, depth)]
+        return list(self._links[0])
+
+    @property
+    def bad_links(self) -> int:
+        """How many of the page's links are not URLs at all."""
+        return self._links[1]
+
+    def follow(
+        self, link: "str | Selector", callback: Callback | None = None, **options: Any
+    ) -> Request:
+        """A request for a link: a URL, relative or not, or a selected `<a>` or attribute.
+
+        `options` are those of `Request`.
+        """
+        href = _href(link)
+        if href is None:
+            raise UsageError(f"there is no link to follow in {link!r}")
+        try:
+            return Request(urls.resolve(href, self.base_url), callback, **options)
+        except UsageError:
+            raise
+        except ValueError:  # the site's mistake: the engine lists it, and the callback goes on
+            return Request(href, callback, **options)
+
+    def follow_all(
+        self,
+        links: "Iterable[str | Selector] | None" = None,
+        callback: Callback | None = None,
+        *,
+        css: str | None = None,
+        xpath: str | None = None,
+        **options: Any,
+    ) -> list[Request]:
+        """Requests for `links`, or for what `css` or `xpath` selects, or for every link."""
+        if isinstance(links, str):
+            raise UsageError(f"follow_all takes a list of links; did you mean css={links!r}?")
+        if links is None:
+            links = self.css(css) if css else self.xpath(xpath) if xpath else self.links()
+        hrefs = (href for link in links if (href := _href(link)) is not None)
+        return [self.follow(href, callback, **options) for href in hrefs]
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status} {self.url}>"
+
+
+def _href(link: Any) -> str | None:
+    if isinstance(link, list):  # as from `response.css("a.next")`
+        link = link[0] if link else None
+    root = getattr(link, "root", link)
+    return root if root is None or isinstance(root, str) else root.get("href", root.get("src"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A request that did not reach its callback, or whose callback raised.
+
+    `kind` is one of `http`, `dns`, `connect`, `tls`, `timeout`, `protocol`, `too_large`,
+    `redirect_loop`, `rejected`, `callback`, `crashed` and `host_down`. A request that was
+    `skipped` on purpose has a kind such as `robots` or `scope`.
+    """
+
+    kind: str
+    message: str
+    request: Request
+    attempts: int = 0
+    status: int | None = None
+    response: Response | None = None
+    error: BaseException | None = None
+    """What the callback raised."""
+    skipped: bool = False

@@ -1,0 +1,68 @@
+"""The headers that say who is asking, and which origins may see which of them."""
+
+from collections.abc import Iterable
+
+from silkline.errors import UsageError
+from silkline.model import Job
+from silkline.rules import urls
+from silkline.settings import Settings
+from silkline.version import __version__
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+class Identity:
+    """`seeds` are those known beforehand; `whole` says that there are no others."""
+
+    def __init__(self, settings: Settings, seeds: Iterable[str], whole: bool) -> None:
+        self._private = {name.title(): value for name, value in settings.headers.items()}
+        agent = self._private.pop("User-Agent", settings.user_agent) or f"silkline/{__version__}"
+        self.user_agent = f"{agent} (+{settings.contact})" if settings.contact else agent
+        self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
+        self._origins: set[str] = set()
+        self._whole = whole
+        self.credentials: dict[str, str] = {}
+        self._unnamed: str | None = None
+        for seed in seeds:
+            self._origins.add(urls.origin_of(seed))
+            self._take_credentials(seed)
+        for text in settings.auth:
+            self._read_auth(text)
+
+    def _take_credentials(self, url: str) -> None:
+        if authorization := urls.split_credentials(url)[1]:
+            self.credentials[urls.origin_of(url)] = authorization
+
+    def _read_auth(self, text: str) -> None:
+        if urls.is_web(text):
+            scheme, _, rest = text.partition("://")
+            pair, _, host = rest.rpartition("@")
+            origin = urls.origin_of(urls.seed_url(f"{scheme}://{host}"))
+            self.credentials[origin] = urls.basic_auth(pair.encode())
+        else:
+            self._unnamed = urls.basic_auth(text.encode())
+            for origin in list(self._origins):
+                self.meet_seed(origin)
+
+    def meet_seed(self, origin: str) -> None:
+        """Refuses credentials that name no origin as soon as seeds show a second one."""
+        if self._unnamed:
+            self._origins.add(origin)
+            if len(self._origins) > 1:
+                raise UsageError(
+                    "the seeds have several origins, so --auth must name its own:"
+                    " --auth https://USER:PASSWORD@HOST"
+                )
+
+    def headers(self, job: Job, origin: str) -> dict[str, str]:
+        """For a request to `origin` that is made for `job`, without the job's own headers."""
+        if not (self._private or self.credentials or self._unnamed):
+            return self._public
+        headers = dict(self._public)
+        if origin in self._origins or (not self._whole and origin == urls.origin_of(job.seed)):
+            headers |= self._private
+            if self._unnamed:
+                headers["Authorization"] = self._unnamed
+        if origin in self.credentials:
+            headers["Authorization"] = self.credentials[origin]
+        return headers

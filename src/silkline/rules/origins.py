@@ -1,0 +1,167 @@
+"""What is known of an origin, and how each kind of reply changes it.
+
+An origin is open for a while after a check, which fetches its robots.txt. A check is due at
+first, after a day, and whenever the origin seems to be down; no page is asked for until it passes.
+"""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from silkline.rules import pace, robots
+from silkline.settings import Settings
+
+_GIVEN_UP_FOR = 300.0
+_DEAD_SEED_TRIES = 3
+_DEAD_SEED_SECONDS = 10.0
+
+
+class Condition(Struct, frozen=True, omit_defaults=True):
+    """The state of an origin. Stores keep it as opaque bytes."""
+
+    rules: float = 0.0  # when robots.txt was read, which also names that copy of it
+    crawl_delay: float = 0.0
+    slowed: float = 0.0  # the gap since a 429 or 503, while it recovers
+    answered: bool = False
+    refusals: int = 0  # 429s and 503s in a row
+    refused: bytes = b""  # the key of the last refused request
+    errors: int = 0  # timeouts, resets and gateway errors in a row
+    doubted: bool = False  # it may be down, so the next check goes on the wire
+    probes: int = 0  # failed checks in a row
+    since: float = 0.0  # when the refusals or the failed checks began
+    outages: int = 0
+    robots_url: str | None = None  # the next hop, while robots.txt redirects
+    robots_hops: int = 0
+    given_up: tuple[str, str] | None = None  # the kind and message that its requests fail with
+
+
+class Change(Struct, frozen=True):
+    """A new condition, and what the store must do about it."""
+
+    condition: Condition
+    pause: float = 0.0  # for the whole host name
+    hold: float = 0.0  # for this origin alone
+    open_for: float | None = None  # 0 makes a check due
+    good: bool = False  # good news gives way to any bad news that crossed it
+
+
+def answered(condition: Condition, settings: Settings) -> Change | None:
+    """After a reply that shows the origin to be working, whatever its status."""
+    if condition.answered and not (condition.slowed or condition.refusals or condition.errors):
+        return None
+    slowed = pace.faster(condition.slowed, max(settings.delay, condition.crawl_delay))
+    calm = replace(condition, answered=True, slowed=slowed, refusals=0, refused=b"", errors=0)
+    return Change(calm, good=True)
+
+
+def refused(
+    condition: Condition,
+    key: bytes,
+    told: float | None,
+    settings: Settings,
+    now: float,
+    chance: float,
+) -> Change:
+    """After a 429 or a 503, which may have `told` us how long to wait."""
+    since = condition.since if condition.refusals else now
+    heeded = told is not None and 0 < told <= settings.max_wait
+    pause = told if told and heeded else pace.backoff(condition.refusals, settings.backoff, chance)
+    after = replace(
+        condition,
+        answered=True,
+        slowed=pace.slower(condition.slowed, max(settings.delay, condition.crawl_delay)),
+        refusals=condition.refusals + 1,
+        refused=key,
+        since=since,
+    )
+    if condition.refused not in (b"", key):
+        if told and not heeded and condition.refusals >= 2:
+            return give_up(after, "host_down", _too_long(told, settings))
+        if now - since > (settings.max_wait if heeded else settings.patience):
+            why = f"the host has answered only 429 or 503 for {now - since:.0f} s"
+            return replace(give_up(after, "host_down", why), pause=pause if heeded else 0.0)
+    return Change(after, pause=pause)
+
+
+def unreachable(condition: Condition) -> Change:
+    """After a request could not connect."""
+    return Change(replace(condition, doubted=True), open_for=0.0)
+
+
+def erred(condition: Condition) -> Change:
+    """After a timeout, a reset or a gateway error. One says little; a run of them gets a check."""
+    after = replace(condition, errors=condition.errors + 1)
+    return unreachable(after) if after.errors % 8 == 2 else Change(after)
+
+
+def passed(condition: Condition, rules: float, crawl_delay: float, settings: Settings) -> Change:
+    """After a check that got a usable answer."""
+    if crawl_delay > settings.max_wait:
+        why = f"robots.txt asks for a Crawl-delay of {crawl_delay:g} s, more than --max-wait"
+        return give_up(condition, "robots", why)
+    after = replace(_rested(condition), rules=rules, crawl_delay=crawl_delay, answered=True)
+    return Change(after, hold=crawl_delay, open_for=robots.REFRESH)
+
+
+def unchecked(condition: Condition) -> Change:
+    """In place of a check, when robots.txt is ignored and nothing is amiss."""
+    return Change(replace(_rested(condition), rules=0.0, crawl_delay=0.0), open_for=robots.REFRESH)
+
+
+def redirected(condition: Condition, url: str) -> Change:
+    """After robots.txt redirected. The next check follows it."""
+    return Change(replace(condition, robots_url=url, robots_hops=condition.robots_hops + 1))
+
+
+def probe_failed(
+    condition: Condition,
+    kind: str,
+    message: str,
+    told: float | None,
+    settings: Settings,
+    now: float,
+    chance: float,
+) -> Change:
+    """After a check that got a 429, a 5xx (`kind` is "http") or no answer."""
+    since = condition.since if condition.probes else now
+    after = replace(
+        condition,
+        answered=condition.answered or kind == "http",
+        doubted=True,
+        probes=condition.probes + 1,
+        outages=condition.outages + (not condition.probes),
+        since=since,
+        robots_url=None,
+        robots_hops=0,
+    )
+    if not after.answered:  # most likely a mistake in a URL, which waiting will not mend
+        tries = 1 + settings.retries
+        if kind in ("dns", "connect"):
+            tries = min(tries, _DEAD_SEED_TRIES)
+        if kind == "tls" or after.probes >= tries or now - since > _DEAD_SEED_SECONDS:
+            return give_up(after, kind, message)
+    elif told and now - since + told > settings.max_wait:
+        return give_up(after, "host_down", _too_long(told, settings))
+    elif told:
+        return Change(after, pause=told)
+    elif now - since >= settings.patience:
+        return give_up(after, "host_down", f"{message}; gave up after {now - since:.0f} s")
+    wait = pace.backoff(condition.probes, settings.backoff, chance, pace.MAX_PROBE_GAP)
+    return Change(
+        after, hold=min(wait, since + settings.patience - now) if after.answered else wait
+    )
+
+
+def give_up(condition: Condition, kind: str, message: str) -> Change:
+    """Fail the origin's requests unsent, for long enough to empty its queue."""
+    after = replace(_rested(condition), doubted=True, refusals=0, refused=b"", slowed=0.0)
+    return Change(replace(after, given_up=(kind, message)), open_for=_GIVEN_UP_FOR)
+
+
+def _rested(condition: Condition) -> Condition:
+    return replace(
+        condition, doubted=False, probes=0, robots_url=None, robots_hops=0, given_up=None
+    )
+
+
+def _too_long(told: float, settings: Settings) -> str:
+    return f"the host asks for a wait of {told:g} s, past --max-wait {settings.max_wait:g}"

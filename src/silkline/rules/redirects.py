@@ -1,0 +1,32 @@
+"""What a redirect makes of a request, by the Fetch standard."""
+
+from urllib.parse import quote_from_bytes
+
+from msgspec.structs import replace
+
+from silkline.model import Job
+from silkline.rules import urls
+
+STATUSES = frozenset({301, 302, 303, 307, 308})
+MAX_HOPS = 20
+_ASCII = bytes(range(0x20, 0x7F))
+_FOR_ANY_ORIGIN = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+
+
+def target(location: str, base: str) -> str:
+    """Where a Location header leads. Raw bytes in it are escaped as they are, never decoded."""
+    url = urls.resolve(quote_from_bytes(location.encode("latin-1"), _ASCII), base)
+    return urls.split_credentials(url)[0] if urls.is_web(url) else url
+
+
+def follow(job: Job, status: int, url: str) -> Job:
+    """The next hop of a request."""
+    hop = replace(job, url=url, hops=job.hops + 1, first=job.first or replace(job, tries=None))
+    if job.referrer is None:
+        hop.home = url
+    if urls.origin_of(url) != urls.origin_of(job.url):
+        hop.headers = {k: v for k, v in hop.headers.items() if k.lower() in _FOR_ANY_ORIGIN}
+    if (status == 303 and job.method != "HEAD") or (status in (301, 302) and job.method == "POST"):
+        hop.method, hop.body, hop.once = "GET", None, False
+        hop.headers = {k: v for k, v in hop.headers.items() if not k.lower().startswith("content-")}
+    return hop

@@ -1,0 +1,75 @@
+"""Which links a site crawl follows."""
+
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+from silkline.errors import UsageError
+from silkline.rules.urls import host_of, origin_of, path_of
+
+SCOPES = ("host", "domain", "prefix", "any")
+
+
+class Scope:
+    """The part of the web round some seeds. `www.` and the scheme make no difference."""
+
+    def __init__(self, kind: str, include: Iterable[str] = (), exclude: Iterable[str] = ()) -> None:
+        if kind not in SCOPES:
+            raise UsageError(f"--scope is one of {', '.join(SCOPES)}, not {kind!r}")
+        self._kind = kind
+        self._include = [_pattern("--include", each) for each in include]
+        self._exclude = [_pattern("--exclude", each) for each in exclude]
+        self._prefixes: dict[str, set[str]] = {}
+
+    def add(self, seed: str) -> None:
+        self._prefixes.setdefault(self._site(seed), set()).add(self._prefix(seed))
+
+    def allows(self, url: str, home: str) -> bool:
+        """Whether `url` is near an added seed or near `home`, and passes the patterns."""
+        if url == home:
+            return True
+        if self._exclude and any(each.search(url) for each in self._exclude):
+            return False
+        if self._include and not any(each.search(url) for each in self._include):
+            return False
+        site, path = self._site(url), path_of(url) + "/"
+        if any(map(path.startswith, self._prefixes.get(site, ()))):
+            return True
+        return site == self._site(home) and path.startswith(self._prefix(home))
+
+    def _site(self, url: str) -> str:
+        return _site(origin_of(url), self._kind)
+
+    def _prefix(self, seed: str) -> str:
+        if self._kind != "prefix":
+            return "/"
+        folder, _, last = path_of(seed).partition("?")[0].rpartition("/")
+        # `/docs/index.html` stands for its folder, and `/docs` is one.
+        return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
+
+
+@lru_cache(maxsize=4096)
+def _site(origin: str, kind: str) -> str:
+    if kind == "any":
+        return ""
+    if kind != "domain":
+        return origin.partition("://")[2].removeprefix("www.")
+    host = host_of(origin + "/")
+    if re.fullmatch(r"[\d.]+|\[.*\]", host):
+        return host
+    return _suffixes().privatesuffix(host) or host
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
+
+
+def _pattern(flag: str, text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise UsageError(f"{flag} {text!r} is not a regular expression: {error}") from None

@@ -1,0 +1,113 @@
+"""URLs as a browser reads them, and when two of them are the same page.
+
+Apart from `resolve` and `seed_url`, these functions take URLs that `resolve` has returned.
+"""
+
+import re
+from base64 import b64encode
+from hashlib import blake2b
+from urllib.parse import unquote_to_bytes
+
+from ada_url import join_url, normalize_url
+
+from silkline.errors import UsageError
+from silkline.values import without_password
+
+KEY_BYTES = 12
+_FINGERPRINT_VERSION = b"silkline/1"
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
+# Only names that never choose content. `sid`, `ref` and `source` often do.
+_NOISE = re.compile(
+    r"(utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|srsltid|fbclid|msclkid|yclid|twclid"
+    r"|ttclid|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|pk_campaign|pk_kwd|mtm_\w+"
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|sessionid|sessid)(=|$)"
+    r"|sid=[0-9a-f]{32}$",
+    re.IGNORECASE,
+)
+
+
+def resolve(link: str, base: str | None = None) -> str:
+    """The absolute URL that a link leads to, without its fragment. Raises ValueError."""
+    url = normalize_url(link) if base is None else join_url(base, link)
+    return url.partition("#")[0]
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def seed_url(text: str) -> str:
+    """A URL as a person types it. With no scheme it is https, or http for a local host."""
+    text = text.strip()
+    try:
+        if re.match(r"(?i)[a-z][a-z0-9+.-]*:(?!\d+(/|\?|$))", text):
+            url = resolve(text)
+        else:
+            bare = text.removeprefix("//")
+            host = host_of(resolve("http://" + bare))
+            local = re.fullmatch(r"(.+\.)?localhost|127(\.\d+){3}|\[::1\]", host)
+            if bare.startswith(("/", ".")) or not (local or "." in host or ":" in bare):
+                raise ValueError(text)
+            url = resolve(("http://" if local else "https://") + bare)
+    except ValueError:
+        raise UsageError(f"{without_password(text)[:200]!r} is not a URL") from None
+    if not is_web(url):
+        raise UsageError(f"{without_password(text)[:200]!r} is not an http or https URL")
+    return url
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port, as in `https://example.com:8443`."""
+    origin = url[: url.index("/", 8)]
+    return origin[: origin.index("/") + 2] + origin.rpartition("@")[2] if "@" in origin else origin
+
+
+def host_of(url: str) -> str:
+    """The host name alone. Pace is kept by this name."""
+    host = url[url.index("/") + 2 : url.index("/", 8)].rpartition("@")[2]
+    return (host if host.endswith("]") else host.rsplit(":", 1)[0]).removesuffix(".")
+
+
+def path_of(url: str) -> str:
+    """The path and the query."""
+    return url[url.index("/", 8) :]
+
+
+def split_credentials(url: str) -> tuple[str, str | None]:
+    """The URL without `user:password@`, and those as an Authorization header."""
+    userinfo, found, _ = url[url.index("/") + 2 : url.index("/", 8)].rpartition("@")
+    if not found:
+        return url, None
+    pair = userinfo if ":" in userinfo else userinfo + ":"
+    return origin_of(url) + path_of(url), basic_auth(unquote_to_bytes(pair))
+
+
+def basic_auth(pair: bytes) -> str:
+    return "Basic " + b64encode(pair).decode()
+
+
+def canonical(url: str) -> str:
+    """One spelling for the URLs of one page. It is compared, never fetched."""
+    if "%" in url:
+        url = _ESCAPE.sub(_plain_escape, url)
+    path, _, query = url.partition("?")
+    if ";" in path:
+        path = _PATH_SESSION.sub("", path)
+    if not query:
+        return path
+    pairs = [pair for pair in query.split("&") if pair and not _NOISE.match(pair)]
+    pairs.sort(key=lambda pair: pair.partition("=")[0])  # stable: repeated names keep their order
+    return f"{path}?{'&'.join(pairs)}" if pairs else path
+
+
+def _plain_escape(escape: re.Match[str]) -> str:
+    letter = chr(int(escape[0][1:], 16))
+    return letter if _UNRESERVED.match(letter) else escape[0].upper()
+
+
+def fingerprint(text: str, method: str = "GET", body: bytes | None = None) -> bytes:
+    """The key of a request in the seen-set."""
+    data = f"{method} {text}\n".encode() + (body or b"")
+    return blake2b(data, digest_size=KEY_BYTES, person=_FINGERPRINT_VERSION).digest()

@@ -1,0 +1,1 @@
+"""The state of a crawl: its queue, hosts, failures and item log."""

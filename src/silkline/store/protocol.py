@@ -1,0 +1,287 @@
+"""What a store does. Every method is one atomic transition.
+
+Requests queue by origin, because robots.txt and outages belong to an origin. Pace, slots and
+pauses are kept by host name, across its origins. Times are the store's own, in Unix seconds.
+"""
+
+from typing import Literal, Protocol, TypeAlias
+
+from msgspec import Struct, field
+
+from silkline.report import Totals
+
+SILENCE = 10.0  # a worker unheard for this long is dead
+SUSPECT = 2  # a request that was in this many dead workers' hands is leased alone
+_LEVEL = 2**32
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """A request to queue. One that is `filtered` is dropped if its key has been seen.
+
+    If the request with that key is still waiting at a greater depth, its depth is lowered.
+    """
+
+    key: bytes
+    origin: str
+    host: str
+    payload: bytes
+    depth: int = 0
+    priority: int = 0
+    filtered: bool = True
+    login: int = 0  # the session whose login this is a step of
+
+
+class Record(Struct, array_like=True):
+    """A line of the list of failed or skipped requests."""
+
+    note: bytes
+    counters: list[str]  # each is 1 higher for as long as the line is listed
+    skipped: bool = False
+    retry: Entry | None = None
+    key: bytes | None = None  # if given, the line is dropped when this has been seen
+
+
+class Harvest(Struct, array_like=True):
+    """What a callback or a run of seeds gave."""
+
+    items: list[bytes] = []
+    entries: list[Entry] = []
+    records: list[Record] = []
+
+
+class Done(Struct, array_like=True, tag="done"):
+    harvest: Harvest
+
+
+class Failed(Struct, array_like=True, tag="failed"):
+    """The request failed or was skipped, as its record says. The harvest is its errback's."""
+
+    harvest: Harvest
+    record: Record
+
+
+class Again(Struct, array_like=True, tag="again"):
+    """The request returns to its place in the queue, after `wait` seconds."""
+
+    wait: float = 0.0
+    payload: bytes | None = None
+
+
+class Moved(Struct, array_like=True, tag="moved"):
+    """The request was redirected, and goes on as `entry`.
+
+    If that is filtered, the request gives up its own key and takes the entry's. A key that was
+    given up still counts as seen, but can be taken. If another request holds the key, that one
+    will get the page, and this one is done.
+    """
+
+    entry: Entry
+
+
+Outcome: TypeAlias = Done | Failed | Again | Moved
+Cookies: TypeAlias = dict[bytes, bytes]  # by name; an empty value is a deleted cookie
+
+
+class Settlement(Struct, array_like=True):
+    """The end of a lease. It has no effect unless the lease still holds."""
+
+    key: bytes
+    token: int
+    outcome: Outcome
+    next_start: float | None = None  # for the host; None if nothing was sent, to undo its booking
+    counters: dict[str, int] = {}
+    cookies: Cookies = {}  # ignored if a login has begun since the lease
+
+
+class Notice(Struct, array_like=True):
+    """News of an origin. Only `pause` applies if other news has come since `version`."""
+
+    origin: str
+    host: str
+    version: int | None  # None applies in any case
+    condition: bytes
+    gap: float = 0.0  # the least gap between starts, where that is above the crawl's delay
+    pause: float = 0.0  # seconds, for the host
+    hold: float = 0.0  # seconds, for the origin
+    open_for: float | None = None  # seconds until the next check; None leaves that as it is
+    good: bool = False  # does not change the version
+    shut: bool = False  # a worker that joins makes a check due
+    via: str | None = None  # the host to book for the next check, if not the origin's own
+    robots: bytes | None = None
+
+
+class Login(Struct, array_like=True):
+    """The first steps of a login. Other requests wait until these and their children end."""
+
+    session: int
+    entries: list[Entry]
+
+
+class Batch(Struct, array_like=True):
+    """All that a worker has finished, and what it would like next."""
+
+    settlements: list[Settlement] = []
+    notices: list[Notice] = []
+    seeds: Harvest = field(default_factory=Harvest)
+    counters: dict[str, int] = {}
+    login: Login | None = None
+    logged_out: int = 0  # a session that no longer works; if it is the current one, log in again
+    halt: str | None = None  # a reason for every worker to stop
+    want: int = 0
+    idle: bool = True  # the worker will hold no other lease
+    max_pages: int | None = None  # lease nothing that could take `Totals.pages` past this
+    per_host: int = 2
+    delay: float = 0.0
+
+
+class Lease(Struct, array_like=True, gc=False):
+    """A request that one worker may send now. Its host's slot and start time are booked."""
+
+    key: bytes
+    token: int
+    origin: str
+    host: str  # the one that was booked
+    payload: bytes
+    depth: int
+    login: int
+    crashes: int
+    check: bool  # check the origin instead, and give the request back
+    condition: bytes
+    version: int
+    gap: float
+
+
+class Turn(Struct, array_like=True):
+    """The store's answer to a batch."""
+
+    now: float
+    totals: Totals
+    leases: list[Lease] = []
+    lost: list[bytes] = []  # keys whose leases no longer held
+    next_due: float | None = None
+    cookies: Cookies = {}  # those that changed since this worker's last turn
+    session: int = 0
+    logged_in: bool = True
+    log_in: bool = False  # this worker is to send the session's `Login`
+    halt: str | None = None
+    gone: bool = False  # the run that this worker joined is no longer in the store
+
+
+class Worker(Struct):
+    id: str
+    machine: str
+    pid: int
+
+
+class Joining(Struct):
+    """A worker's terms. `run` is the id to give a new run, should one begin."""
+
+    worker: Worker
+    run: str
+    definition: bytes
+    outputs: list[str] = []
+    terms: bytes = b""  # kept for readers: the health rules of the last worker to join
+    by_depth: bool = False  # finish each level of a host before the next
+    login: bool = False
+    again: bool = False
+    fresh: bool = False
+
+
+class Joined(Struct):
+    """`different` and `cleared` are refusals: another crawl's state, or only a verdict."""
+
+    how: Literal["began", "resumed", "joined", "different", "cleared"]
+    run: str
+
+
+class Duty(Struct):
+    """Work that one worker does at a time: reading seeds, or writing one output.
+
+    A duty has no owner once its worker is gone, and is not done once all workers are.
+    """
+
+    name: str
+    output: bool = False
+    owner: str | None = None
+    position: int = 0  # in the item log
+    mark: bytes = b""
+    done: bool = False
+    mine: bool = False
+
+
+class Status(Struct):
+    run: str = ""
+    definition: bytes = b""
+    terms: bytes = b""
+    finished: bool = False
+    cleared: bool = False
+    verdict: bytes | None = None  # of the last run to finish
+    baseline: int = 0  # the items of the last healthy run before this one
+    halt: str | None = None
+    totals: Totals = field(default_factory=Totals)
+    counters: dict[str, int] = {}
+    workers: list[Worker] = []  # those alive
+    duties: list[Duty] = []
+    outputs: list[str] = []  # of every run
+
+
+class Ending(Struct):
+    verdict: bytes
+    items: int  # the length of the item log that it judged
+    healthy_items: int | None = None  # the next run's baseline, if this one is healthy
+    replace: bool = False  # whether it takes the place of a verdict that the run already has
+    clear: bool = False  # discard all else
+
+
+def rank(depth: int, priority: int, login: int, by_depth: bool) -> int:
+    """A request's place in its origin's queue. Equal ranks go in order of arrival."""
+    if login:
+        return -_LEVEL
+    return (depth * _LEVEL if by_depth else 0) - priority
+
+
+class Store(Protocol):
+    """One crawl's state, as one worker or reader sees it. Methods raise `StoreError`."""
+
+    async def join(self, joining: Joining) -> Joined:
+        """Become a worker of the current run, or of a new one.
+
+        A new run begins if there is none, if `again` finds the last one finished, or if `fresh`
+        finds no other worker alive. Hosts keep their pace and pauses from run to run.
+        """
+
+    async def settle(self, batch: Batch) -> Turn:
+        """Commit a batch, then lease what is due."""
+
+    async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
+        """Say that a worker is alive, and with `reap` dismiss the silent. Returns all workers."""
+
+    async def dismiss(self, worker: str) -> None:
+        """Remove a worker. Its leases return as crashed, and a login under way starts over."""
+
+    async def status(self) -> Status:
+        """Everything but the lists."""
+
+    async def robots(self, origin: str) -> bytes:
+        """The robots.txt of an origin's last notice that had one."""
+
+    async def items(self, after: int, limit: int) -> list[bytes]:
+        """The item log, from position `after`."""
+
+    async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
+        """The notes of failed or skipped requests, each with a number to pass as `after`."""
+
+    async def retry_failed(self) -> int:
+        """Queue the failures that can be retried, take them off the list, and count them."""
+
+    async def claim(self, name: str, output: bool) -> Duty:
+        """Take a duty unless it has an owner. Returns it in either case."""
+
+    async def save(self, duty: Duty) -> bool:
+        """Record progress, unless this worker no longer owns the duty."""
+
+    async def finish(self, ending: Ending) -> bool:
+        """End the run, unless a request, an unjudged item or an owned duty is left."""
+
+    async def close(self) -> None:
+        """Let go of files and connections."""

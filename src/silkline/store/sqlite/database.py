@@ -1,0 +1,203 @@
+"""The file: its tables, its format version and its transactions."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+import msgspec
+
+from silkline.errors import StoreError, UsageError
+from silkline.report import Totals
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"silk")
+_LOCK_POLL = 0.0005
+_LOCK_PATIENCE = 120.0
+
+_SCHEMA = """
+CREATE TABLE crawl (data BLOB NOT NULL);
+CREATE TABLE workers (id TEXT PRIMARY KEY, data BLOB, heard REAL) WITHOUT ROWID;
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY, active INT, due REAL, paused REAL, booked BLOB, undo REAL, origin TEXT
+) WITHOUT ROWID;
+
+-- `due` is null while an origin has nothing ready; `parked` names the host that it waits for.
+CREATE TABLE origins (
+    name TEXT PRIMARY KEY, host TEXT, due REAL, parked TEXT, held REAL DEFAULT 0,
+    open_until REAL DEFAULT 0, checking INT DEFAULT 0, via TEXT, gap REAL DEFAULT 0,
+    condition BLOB DEFAULT x'', version INT DEFAULT 0, shut INT DEFAULT 0
+) WITHOUT ROWID;
+CREATE INDEX origins_due ON origins (due) WHERE parked IS NULL AND due IS NOT NULL;
+CREATE INDEX origins_parked ON origins (parked) WHERE parked IS NOT NULL;
+CREATE TABLE robots (origin TEXT PRIMARY KEY, body BLOB);
+
+-- `request` is null once the request that held the key was redirected away from it.
+CREATE TABLE seen (key BLOB PRIMARY KEY, request INT) WITHOUT ROWID;
+-- `due` is 0 when a request is ready, a time while it waits for a retry, and null while leased.
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY, key BLOB, origin TEXT, host TEXT, rank INT, depth INT, level INT,
+    priority INT, login INT, due REAL DEFAULT 0, crashes INT DEFAULT 0, payload BLOB
+);
+CREATE INDEX requests_ready ON requests (origin, rank) WHERE due = 0;
+CREATE INDEX requests_waiting ON requests (due) WHERE due > 0;
+CREATE INDEX requests_level ON requests (host, level) WHERE level IS NOT NULL;
+CREATE TABLE leases (
+    key BLOB PRIMARY KEY, request INT, worker TEXT, token INT, origin TEXT, host TEXT,
+    booked TEXT, is_check INT, login INT, session INT
+) WITHOUT ROWID;
+
+CREATE TABLE items (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE records (id INTEGER PRIMARY KEY, skipped INT, data BLOB);
+CREATE INDEX records_kind ON records (skipped);
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INT) WITHOUT ROWID;
+CREATE TABLE cookies (name BLOB PRIMARY KEY, value BLOB, version INT) WITHOUT ROWID;
+CREATE INDEX cookies_version ON cookies (version);
+CREATE TABLE duties (
+    name TEXT PRIMARY KEY, output INT, owner TEXT, position INT, mark BLOB, done INT
+) WITHOUT ROWID;
+"""
+_OF_ONE_RUN = "origins robots seen requests leases items records counters cookies duties"
+
+
+class Run(msgspec.Struct):
+    id: str = ""
+    by_depth: bool = False
+    finished: bool = False
+    cleared: bool = False
+    halt: str | None = None
+    totals: Totals = msgspec.field(default_factory=Totals)
+    last_request: int = 0
+    cookie_version: int = 0
+    session: int = 0
+    steps: int = 0  # of the login under way; -1 while one is wanted
+
+
+class Crawl(msgspec.Struct):
+    """The one row of `crawl`."""
+
+    definition: bytes = b""
+    terms: bytes = b""
+    outputs: list[str] = []
+    verdict: bytes | None = None
+    baseline: int = 0
+    healthy_items: int | None = None
+    run: Run = msgspec.field(default_factory=Run)
+
+
+_decode = msgspec.msgpack.Decoder(Crawl).decode
+encode = msgspec.msgpack.Encoder().encode
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():  # it will hold cookies; SQLite gives its log the same mode
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            self._connection = apsw.Connection(str(path))
+        except (OSError, apsw.Error) as error:
+            raise UsageError(f"cannot open the state {path}: {error}") from None
+        self._connection.set_busy_handler(_wait_for_lock)
+        self.execute = self._connection.execute
+        self.executemany = self._connection.executemany
+        try:
+            with self._translated():
+                self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        application, version, tables = self.row(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and application != _APPLICATION:
+            raise UsageError(f"{self.path} is a database, but not a silkline state")
+        if version > FORMAT:
+            raise UsageError(
+                f"{self.path} is from a newer silkline (format {version}); upgrade to open it"
+            )
+        self.execute("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768").fetchall()
+        self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
+        if not tables:
+            self._create()
+
+    def _create(self) -> None:
+        self.path.chmod(0o600)
+        tries = 0
+        while True:
+            try:  # changing the journal does not wait for other workers as other statements do
+                self.execute("PRAGMA journal_mode = WAL").fetchall()
+                break
+            except apsw.BusyError:
+                if not _wait_for_lock(tries := tries + 1):
+                    raise
+        self.execute("BEGIN IMMEDIATE")
+        if not self.row("PRAGMA user_version")[0]:
+            self.execute(_SCHEMA)
+            self.execute("INSERT INTO crawl VALUES (?)", (encode(Crawl()),))
+            self.execute(f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}")
+        self.execute("COMMIT")
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[Crawl]:
+        """Changes to the `Crawl` that it gives are committed with the rest."""
+        with self._translated():
+            self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                (before,) = self.row("SELECT data FROM crawl")
+                yield (crawl := _decode(before))
+                if (after := encode(crawl)) != before:
+                    self.execute("UPDATE crawl SET data = ?", (after,))
+                self.execute("COMMIT")
+            finally:
+                if self._connection.in_transaction:
+                    self.execute("ROLLBACK")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except apsw.NotADBError:
+            raise UsageError(f"{self.path} is not a silkline state") from None
+        except (apsw.FullError, apsw.IOError) as error:
+            raise StoreError(f"cannot write {self.path}: {error}. Is the disk full?") from None
+        except apsw.Error as error:
+            raise StoreError(f"cannot use the state {self.path}: {error}") from None
+
+    def row(self, query: str, *values: Any) -> Any:
+        """The only row of a query, or None."""
+        rows = self.execute(query, values).fetchall()
+        return rows[0] if rows else None
+
+    def rows(self, query: str, *values: Any) -> list[Any]:
+        return self.execute(query, values).fetchall()
+
+    def changed(self, statement: str, *values: Any) -> bool:
+        self.execute(statement, values)
+        return self._connection.changes() > 0
+
+    def clear_run(self, now: float) -> None:
+        for table in _OF_ONE_RUN.split():
+            self.execute(f"DELETE FROM {table}")
+        self.execute("DELETE FROM hosts WHERE max(due, paused) < ?", (now,))
+        self.execute("UPDATE hosts SET active = 0")
+
+    def shrink(self) -> None:
+        with self._translated():
+            self.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def close(self) -> None:
+        self._connection.close(force=True)
+
+
+def _wait_for_lock(tries: int) -> bool:
+    # SQLite's own handler sleeps up to 100 ms, far longer than a worker holds the lock.
+    time.sleep(_LOCK_POLL if tries < 200 else 20 * _LOCK_POLL)
+    return tries < _LOCK_PATIENCE / (20 * _LOCK_POLL)

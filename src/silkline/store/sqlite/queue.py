@@ -1,0 +1,376 @@
+"""Changes to the queue within one transaction: adding, settling and leasing."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from silkline.store.protocol import (
+    SUSPECT,
+    Again,
+    Batch,
+    Done,
+    Entry,
+    Failed,
+    Harvest,
+    Lease,
+    Moved,
+    Notice,
+    Record,
+    Settlement,
+    rank,
+)
+from silkline.store.sqlite.database import Database, Run, encode
+
+_LOGIN = ""  # what an origin is parked on while a login is under way
+_LEASE = "request, origin, host, booked, is_check, login, session"
+
+
+class Host(Struct):
+    active: int = 0
+    due: float = 0.0
+    paused: float = 0.0
+    booked: bytes | None = None  # the last request to book it
+    undo: float = 0.0  # when it would be due without that booking
+    origin: str | None = None  # the last one served
+
+
+class Queue:
+    """Hosts, counters and wake-ups are gathered in memory and written once, by `flush`."""
+
+    def __init__(self, database: Database, run: Run, now: float) -> None:
+        self._db = database
+        self._run = run
+        self._totals = run.totals
+        self._now = now
+        self._hosts: dict[str, Host] = {}
+        self._woken: dict[str, str] = {}  # origin: host
+        self._freed: set[str] = set()
+        self.counters: Counter[str] = Counter()
+
+    def add(self, entry: Entry, take: bool = False) -> bool:
+        """Queue a request. With `take`, a key that was given up counts as new."""
+        number = self._run.last_request + 1
+        if entry.filtered and not self._db.changed(
+            "INSERT OR IGNORE INTO seen VALUES (?, ?)", entry.key, number
+        ):
+            (holder,) = self._db.row("SELECT request FROM seen WHERE key = ?", entry.key)
+            if not (take and holder is None):
+                self._lower(holder, entry)
+                return False
+            self._db.execute("UPDATE seen SET request = ? WHERE key = ?", (number, entry.key))
+        self._run.last_request = number
+        self._db.execute(
+            "INSERT INTO requests (id, key, origin, host, rank, depth, level, priority, login,"
+            " payload) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                number,
+                entry.key,
+                entry.origin,
+                entry.host,
+                rank(entry.depth, entry.priority, entry.login, self._run.by_depth),
+                entry.depth,
+                entry.depth if self._run.by_depth and not entry.login else None,
+                entry.priority,
+                entry.login,
+                entry.payload,
+            ),
+        )
+        self._totals.pending += 1
+        self._run.finished = False
+        self._woken[entry.origin] = entry.host
+        self.step(entry.login, 1)
+        return True
+
+    def _lower(self, request: int | None, entry: Entry) -> None:
+        deeper = self._db.row(
+            "SELECT priority FROM requests WHERE id = ? AND depth > ? AND due IS NOT NULL",
+            request,
+            entry.depth,
+        )
+        if deeper:
+            self._db.execute(
+                "UPDATE requests SET depth = ?1, level = min(level, ?1), rank = ?2 WHERE id = ?3",
+                (entry.depth, rank(entry.depth, deeper[0], 0, self._run.by_depth), request),
+            )
+            self._woken[entry.origin] = entry.host
+
+    def step(self, login: int, change: int) -> None:
+        """Count the unfinished steps of the current login."""
+        if login and login == self._run.session and self._run.steps > 0:
+            self._run.steps += change
+            if not self._run.steps:
+                self._freed.add(_LOGIN)
+
+    def log_in_again(self) -> None:
+        self._run.session += 1
+        self._run.steps = -1
+
+    def gather(self, harvest: Harvest) -> None:
+        for entry in harvest.entries:
+            self.add(entry)
+        for item in harvest.items:
+            self._totals.items += 1
+            self._db.execute("INSERT INTO items VALUES (?, ?)", (self._totals.items, item))
+        for record in harvest.records:
+            if record.key is None or self._db.changed(
+                "INSERT OR IGNORE INTO seen VALUES (?, 0)", record.key
+            ):
+                self._list(record)
+
+    def _list(self, record: Record) -> None:
+        self._db.execute(
+            "INSERT INTO records (skipped, data) VALUES (?, ?)", (record.skipped, encode(record))
+        )
+        self.counters.update(record.counters)
+        self._totals.skipped += record.skipped
+        self._totals.failed += not record.skipped
+
+    def settle(self, settlement: Settlement, worker: str) -> bool:
+        lease = self._db.row(
+            f"SELECT {_LEASE} FROM leases WHERE key = ? AND worker = ? AND token = ?",
+            settlement.key,
+            worker,
+            settlement.token,
+        )
+        if lease is None:
+            return False
+        request, _, _, booked, _, login, session = lease
+        self._release(settlement.key, lease)
+        self._rebook(self._host(booked), settlement)
+        for name, change in settlement.counters.items():
+            self.counters[name] += change
+        if settlement.cookies and session == self._run.session:
+            self._run.cookie_version += 1
+            self._db.executemany(
+                "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?)",
+                [(*cookie, self._run.cookie_version) for cookie in settlement.cookies.items()],
+            )
+        match settlement.outcome:
+            case Again(wait, payload):
+                self._totals.pending += 1
+                self._db.execute(
+                    "UPDATE requests SET due = ?, payload = coalesce(?, payload) WHERE id = ?",
+                    (self._now + wait if wait > 0 else 0, payload, request),
+                )
+                return True
+            case Done(harvest):
+                self._totals.done += 1
+                self._totals.pages += not login
+                self.gather(harvest)
+            case Failed(harvest, record):
+                self._totals.pages += bool(harvest.items)
+                self._list(record)
+                self.gather(harvest)
+            case Moved(entry):
+                if entry.filtered:
+                    self._db.execute(
+                        "UPDATE seen SET request = NULL WHERE key = ?", (settlement.key,)
+                    )
+                self._totals.done += not self.add(entry, take=True)
+        self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
+        self.step(login, -1)
+        return True
+
+    def _release(self, key: bytes, lease: Any) -> None:
+        _, origin, host, booked, is_check, _, _ = lease
+        self._db.execute("DELETE FROM leases WHERE key = ?", (key,))
+        self._totals.active -= 1
+        self._host(booked).active -= 1
+        self._woken[origin] = host
+        self._freed.update((host, booked))
+        if is_check:
+            self._db.execute("UPDATE origins SET checking = 0 WHERE name = ?", (origin,))
+
+    def _rebook(self, host: Host, settlement: Settlement) -> None:
+        if settlement.next_start is not None:
+            host.due = max(host.due, settlement.next_start)
+            host.undo = max(host.undo, settlement.next_start)
+        elif host.booked == settlement.key:
+            host.due, host.booked = host.undo, None
+
+    def dismiss(self, worker: str) -> None:
+        query = f"SELECT key, {_LEASE} FROM leases WHERE worker = ?"
+        for key, *lease in self._db.rows(query, worker):
+            self._release(key, lease)
+            self._totals.pending += 1
+            self._db.execute(
+                "UPDATE requests SET due = 0, crashes = crashes + ? WHERE id = ?",
+                (not lease[4], lease[0]),
+            )
+        self._db.execute("UPDATE duties SET owner = NULL WHERE owner = ?", (worker,))
+        if self._db.changed("DELETE FROM workers WHERE id = ?", worker) and self._run.steps > 0:
+            self.log_in_again()
+
+    def notice(self, notice: Notice) -> None:
+        if notice.pause:
+            host = self._host(notice.host)
+            host.paused = max(host.paused, self._now + notice.pause)
+        applied = self._db.changed(
+            "UPDATE origins SET condition = ?, gap = ?, via = ?, shut = ?, held = max(held, ?),"
+            " open_until = coalesce(?, open_until), version = version + ?"
+            " WHERE name = ? AND version = coalesce(?, version)",
+            notice.condition,
+            notice.gap,
+            notice.via,
+            notice.shut,
+            self._now + notice.hold,
+            None if notice.open_for is None else self._now + notice.open_for,
+            not notice.good,
+            notice.origin,
+            notice.version,
+        )
+        if applied and notice.robots is not None:
+            self._db.execute(
+                "INSERT OR REPLACE INTO robots VALUES (?, ?)", (notice.origin, notice.robots)
+            )
+
+    def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
+        self._woken.update(
+            self._db.rows(
+                "UPDATE requests SET due = 0 WHERE due > 0 AND due <= ? RETURNING origin, host",
+                self._now,
+            )
+        )
+        self._wake()
+        want = batch.want
+        if batch.max_pages is not None:
+            want = min(want, batch.max_pages - self._totals.pages - self._totals.active)
+        leases: list[Lease] = []
+        while len(leases) < want and (
+            origin := self._db.row(
+                "SELECT name, host, via, held, open_until, checking, gap, condition, version"
+                " FROM origins WHERE parked IS NULL AND due <= ? ORDER BY due, name LIMIT 1",
+                self._now,
+            )
+        ):
+            if not self._lease_from(origin, leases, want, batch, worker, token):
+                break
+        return leases
+
+    def _lease_from(
+        self, origin: Any, leases: list[Lease], want: int, batch: Batch, worker: str, token: int
+    ) -> bool:
+        """Lease what one origin allows, and say when to look at it again.
+
+        Returns False if a suspect request means that this worker should get nothing more.
+        """
+        name, own_host, via, held, open_until, checking, gap, condition, version = origin
+        now, booked, check = self._now, via or own_host, open_until <= self._now
+        host, gap = self._host(booked), max(gap, batch.delay)
+        room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
+        heads = self._db.rows(
+            "SELECT id, key, payload, depth, login, crashes FROM requests"
+            " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
+            name,
+            max(room, 0) + 1,
+        )
+        level = self._shallowest(own_host) if self._run.by_depth else None
+        for request, key, payload, depth, login, crashes in heads:
+            if len(leases) >= want:
+                return True
+            if self._run.steps and not login:
+                return self._park(name, _LOGIN)
+            if checking or (level is not None and not login and depth > level):
+                return self._park(name, own_host)
+            if (start := max(host.due, host.paused, held)) > now:
+                # Origins of one host take turns: the last one served is due a moment later.
+                return self._schedule(name, start + 1e-6 * (host.origin == name))
+            if host.active >= batch.per_host:
+                return self._park(name, booked)
+            alone = crashes >= SUSPECT and not check
+            if alone and (leases or not batch.idle):
+                return False
+            self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
+            self._db.execute(
+                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    key,
+                    request,
+                    worker,
+                    token,
+                    name,
+                    own_host,
+                    booked,
+                    check,
+                    login,
+                    self._run.session,
+                ),
+            )
+            leases.append(
+                Lease(
+                    key,
+                    token,
+                    name,
+                    booked,
+                    payload,
+                    depth,
+                    login,
+                    crashes,
+                    check,
+                    condition,
+                    version,
+                    gap,
+                )
+            )
+            self._totals.pending -= 1
+            self._totals.active += 1
+            host.active += 1
+            host.booked, host.origin, host.undo, host.due = key, name, host.due, now + gap
+            if request == heads[0][0]:  # to the back of the line
+                self._schedule(name, now)
+            if check:
+                checking = True
+                self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
+            if alone:
+                return False
+        return self._schedule(name, None)
+
+    def _shallowest(self, host: str) -> Any:
+        query = "SELECT min(level) FROM requests WHERE host = ? AND level IS NOT NULL"
+        return self._db.row(query, host)[0]
+
+    def _park(self, origin: str, host: str) -> bool:
+        self._db.execute("UPDATE origins SET parked = ? WHERE name = ?", (host, origin))
+        return True
+
+    def _schedule(self, origin: str, due: float | None) -> bool:
+        self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
+        return True
+
+    def next_due(self) -> Any:
+        return self._db.row(
+            "SELECT min(due) FROM (SELECT min(due) AS due FROM requests WHERE due > 0 UNION ALL"
+            " SELECT min(due) FROM origins WHERE parked IS NULL AND due IS NOT NULL)"
+        )[0]
+
+    def _host(self, name: str) -> Host:
+        if name not in self._hosts:
+            row = self._db.row("SELECT * FROM hosts WHERE name = ?", name)
+            self._hosts[name] = Host(*row[1:]) if row else Host()
+        return self._hosts[name]
+
+    def _wake(self) -> None:
+        for origin, host in self._woken.items():
+            self._db.execute(
+                "INSERT INTO origins (name, host, due) VALUES (?1, ?2, ?3) ON CONFLICT"
+                " DO UPDATE SET parked = NULL, due = min(coalesce(due, ?3), ?3)",
+                (origin, host, self._now),
+            )
+        for host in self._freed:
+            self._db.execute("UPDATE origins SET parked = NULL WHERE parked = ?", (host,))
+        self._woken.clear()
+        self._freed.clear()
+
+    def flush(self) -> None:
+        self._wake()
+        for name, host in self._hosts.items():
+            self._db.execute(
+                "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?)", (name, *astuple(host))
+            )
+        for counter in self.counters.items():
+            self._db.execute(
+                "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
+                counter,
+            )

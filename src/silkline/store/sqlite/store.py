@@ -1,0 +1,255 @@
+"""The store protocol on SQLite, a transaction for each method.
+
+The methods never wait on the event loop: a transaction takes less time than a hand-over to a
+thread would.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from silkline.report import Totals
+from silkline.store.protocol import (
+    SILENCE,
+    Batch,
+    Duty,
+    Ending,
+    Harvest,
+    Joined,
+    Joining,
+    Record,
+    Status,
+    Turn,
+    Worker,
+)
+from silkline.store.sqlite.database import Crawl, Database, Run, encode
+from silkline.store.sqlite.queue import Queue
+
+_record = msgspec.msgpack.Decoder(Record).decode
+_worker = msgspec.msgpack.Decoder(Worker).decode
+_RETRY_BATCH = 5000
+
+
+class SqliteStore:
+    """See `silkline.store.protocol.Store`."""
+
+    def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
+        self._db = Database(path)
+        self._clock = clock
+        self._worker = ""
+        self._run: str | None = None
+        self._token = 0
+        self._cookie_version = 0
+
+    @contextmanager
+    def _queue(self) -> Iterator[tuple[Crawl, Queue]]:
+        with self._db.transaction() as crawl:
+            queue = Queue(self._db, crawl.run, self._clock())
+            yield crawl, queue
+            queue.flush()
+
+    def _gone(self, crawl: Crawl) -> bool:
+        return self._run not in (None, crawl.run.id) or crawl.run.cleared
+
+    async def join(self, joining: Joining) -> Joined:
+        with self._queue() as (_, queue):
+            self._reap(queue)
+        with self._db.transaction() as crawl:
+            alone = not self._workers()
+            fresh = joining.fresh and alone
+            if crawl.definition not in (b"", joining.definition) and not fresh:
+                return Joined("different", crawl.run.id)
+            began = not crawl.run.id or fresh or (joining.again and crawl.run.finished)
+            if began:
+                self._begin(crawl, joining, fresh)
+            elif crawl.run.cleared:
+                return Joined("cleared", crawl.run.id)
+            elif alone:
+                crawl.run.halt = None
+                self._db.execute("UPDATE duties SET done = 0")
+            if joining.login and not crawl.run.session:
+                crawl.run.session, crawl.run.steps = 1, -1
+            elif not joining.login and crawl.run.steps and alone:
+                crawl.run.steps = 0
+                self._db.execute("UPDATE origins SET parked = NULL WHERE parked = ''")
+            crawl.terms = joining.terms
+            crawl.outputs = sorted({*crawl.outputs, *joining.outputs})
+            self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
+            self._hear(joining.worker)
+            self._worker, self._run = joining.worker.id, crawl.run.id
+            return Joined("began" if began else "resumed" if alone else "joined", crawl.run.id)
+
+    def _begin(self, crawl: Crawl, joining: Joining, fresh: bool) -> None:
+        self._db.clear_run(self._clock())
+        if fresh:
+            crawl.baseline, crawl.verdict = 0, None
+        elif crawl.healthy_items is not None:
+            crawl.baseline = crawl.healthy_items
+        crawl.healthy_items = None
+        crawl.definition = joining.definition
+        crawl.run = Run(joining.run, joining.by_depth)
+
+    async def settle(self, batch: Batch) -> Turn:
+        self._token += 1
+        with self._db.transaction() as crawl:
+            run, now = crawl.run, self._clock()
+            if self._gone(crawl):
+                return Turn(now, Totals(), gone=True)
+            queue = Queue(self._db, run, now)
+            turn = Turn(now, run.totals)
+            for notice in batch.notices:
+                queue.notice(notice)
+            if batch.logged_out and batch.logged_out == run.session:
+                queue.log_in_again()
+            turn.lost = [s.key for s in batch.settlements if not queue.settle(s, self._worker)]
+            queue.gather(batch.seeds)
+            queue.counters.update(batch.counters)
+            if batch.login and batch.login.session == run.session and run.steps > 0:
+                queue.gather(Harvest(entries=batch.login.entries))
+                queue.step(run.session, -1)
+            run.halt = run.halt or batch.halt
+            if batch.want and not run.halt and self._is_worker():
+                if run.steps < 0:
+                    run.steps, turn.log_in = 1, True
+                turn.leases = queue.lease(batch, self._worker, self._token)
+            queue.flush()
+            turn.next_due = queue.next_due()
+            turn.session, turn.logged_in, turn.halt = run.session, not run.steps, run.halt
+            if run.cookie_version != self._cookie_version:
+                query = "SELECT name, value FROM cookies WHERE version > ?"
+                turn.cookies = dict(self._db.rows(query, self._cookie_version))
+        self._cookie_version = run.cookie_version
+        return turn
+
+    def _is_worker(self) -> bool:
+        return bool(self._db.row("SELECT 1 FROM workers WHERE id = ?", self._worker))
+
+    async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
+        with self._queue() as (_, queue):
+            self._hear(worker)
+            if reap:
+                self._reap(queue)
+            return self._workers()
+
+    def _hear(self, worker: Worker) -> None:
+        self._db.execute(
+            "INSERT OR REPLACE INTO workers VALUES (?, ?, ?)",
+            (worker.id, encode(worker), self._clock()),
+        )
+
+    def _reap(self, queue: Queue) -> None:
+        silent = self._db.rows("SELECT id FROM workers WHERE heard < ?", self._clock() - SILENCE)
+        for (worker,) in silent:
+            queue.dismiss(worker)
+
+    def _workers(self) -> list[Worker]:
+        alive = self._db.rows("SELECT data FROM workers WHERE heard >= ?", self._clock() - SILENCE)
+        return [_worker(data) for (data,) in alive]
+
+    async def dismiss(self, worker: str) -> None:
+        with self._queue() as (_, queue):
+            queue.dismiss(worker)
+
+    async def status(self) -> Status:
+        with self._db.transaction(write=False) as crawl:
+            return Status(
+                run=crawl.run.id,
+                definition=crawl.definition,
+                terms=crawl.terms,
+                finished=crawl.run.finished,
+                cleared=crawl.run.cleared,
+                verdict=crawl.verdict,
+                baseline=crawl.baseline,
+                halt=crawl.run.halt,
+                totals=crawl.run.totals,
+                counters=dict(self._db.rows("SELECT * FROM counters WHERE value != 0")),
+                workers=self._workers(),
+                duties=self._duties(),
+                outputs=crawl.outputs,
+            )
+
+    async def robots(self, origin: str) -> bytes:
+        with self._db.transaction(write=False):
+            row = self._db.row("SELECT body FROM robots WHERE origin = ?", origin)
+            return row[0] if row else b""
+
+    async def items(self, after: int, limit: int) -> list[bytes]:
+        with self._db.transaction(write=False) as crawl:
+            if self._gone(crawl):
+                return []
+            query = "SELECT data FROM items WHERE id > ? ORDER BY id LIMIT ?"
+            return [data for (data,) in self._db.rows(query, after, limit)]
+
+    async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
+        with self._db.transaction(write=False):
+            return [(number, each.note) for number, each in self._records(skipped, after, limit)]
+
+    def _records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, Record]]:
+        query = "SELECT id, data FROM records WHERE skipped = ? AND id > ? ORDER BY id LIMIT ?"
+        return [(row[0], _record(row[1])) for row in self._db.rows(query, skipped, after, limit)]
+
+    async def retry_failed(self) -> int:
+        queued = after = 0
+        with self._queue() as (crawl, queue):
+            while records := self._records(False, after, _RETRY_BATCH):
+                for after, record in records:
+                    if record.retry:
+                        self._db.execute("DELETE FROM records WHERE id = ?", (after,))
+                        queue.counters.subtract(record.counters)
+                        queue.add(record.retry)
+                        queued += 1
+            crawl.run.totals.failed -= queued
+        return queued
+
+    def _duties(self) -> list[Duty]:
+        return [
+            Duty(name, bool(output), owner, position, mark, bool(done), owner == self._worker)
+            for name, output, owner, position, mark, done in self._db.rows("SELECT * FROM duties")
+        ]
+
+    async def claim(self, name: str, output: bool) -> Duty:
+        with self._db.transaction() as crawl:
+            if not self._gone(crawl) and self._is_worker():
+                self._db.execute(
+                    "INSERT INTO duties VALUES (?1, ?2, ?3, 0, x'', 0)"
+                    " ON CONFLICT DO UPDATE SET owner = ?3 WHERE owner IS NULL",
+                    (name, output, self._worker),
+                )
+            return next((duty for duty in self._duties() if duty.name == name), Duty(name, output))
+
+    async def save(self, duty: Duty) -> bool:
+        with self._db.transaction():
+            return self._db.changed(
+                "UPDATE duties SET position = ?, mark = ?, done = ? WHERE name = ? AND owner = ?",
+                duty.position,
+                duty.mark,
+                duty.done,
+                duty.name,
+                self._worker,
+            )
+
+    async def finish(self, ending: Ending) -> bool:
+        with self._db.transaction() as crawl:
+            run, totals = crawl.run, crawl.run.totals
+            if self._gone(crawl) or totals.pending or totals.active or totals.items != ending.items:
+                return False
+            for duty in self._duties():
+                behind = duty.output and duty.position < totals.items
+                if duty.owner and (behind or not duty.done):
+                    return False
+            if run.finished and not ending.replace:
+                return True
+            run.finished = True
+            crawl.verdict, crawl.healthy_items = ending.verdict, ending.healthy_items
+            if ending.clear:
+                self._db.clear_run(self._clock())
+                crawl.run = Run(run.id, finished=True, cleared=True)
+        if ending.clear:
+            self._db.shrink()
+        return True
+
+    async def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,131 @@
+"""Readers for option values. Each takes text from a flag or a Python value, or raises ValueError.
+
+None of them repeats a value that could hold a password.
+"""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+ALARM = re.compile(r"\s*([^<>=\s](?:[^<>=]*[^<>=\s])?)\s*([<>]=?)\s*(\d+(?:\.\d+)?)\s*(%?)\s*")
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_PROXY = re.compile(r"(https?|socks4a?|socks5h?)://(\S*@)?[^\s/@]+/?")
+
+
+def number(kind: type[float], least: float, most: float = 1e12) -> Callable[[Any], Any]:
+    wanted = "a whole number" if kind is int else "a number"
+    wanted += f" from {least} to {most}" if most < 1e12 else f", {least} or more"
+
+    def read(value: Any) -> Any:
+        try:
+            found = float(value.removesuffix("%") if isinstance(value, str) else value)
+        except (TypeError, ValueError):
+            found = math.nan
+        if not least <= found <= min(most, 1e12) or kind(found) != found:
+            raise ValueError(f"expected {wanted}, not {value!r}")
+        return kind(found)
+
+    return read
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected True or False, not {value!r}")
+    return value
+
+
+def size(value: Any) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", str(value).strip().lower())
+    if not found or not float(found[1]):
+        raise ValueError(f"expected a size such as 500kB or 32MB, not {value!r}")
+    return int(float(found[1]) * 1024 ** " kmg".index(found[2] or " "))
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """One value or many, as a tuple."""
+    many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return tuple(value) if many else (value,)
+
+
+def words(value: Any) -> tuple[str, ...]:
+    """A list, or text with commas, as a tuple of names."""
+    parts = (part.strip() for each in several(value) for part in str(each).split(","))
+    return tuple(dict.fromkeys(filter(None, parts)))
+
+
+def statuses(value: Any) -> frozenset[int]:
+    return frozenset(map(number(int, 100, 999), words(value)))
+
+
+def statuses_or_all(value: Any) -> frozenset[int] | Literal["all"]:
+    return "all" if value == "all" else statuses(value)
+
+
+def token(value: Any) -> str:
+    if not isinstance(value, str) or not _TOKEN.fullmatch(value):
+        raise ValueError("a name holds only letters, digits and marks such as - and _")
+    return value
+
+
+def header_text(value: Any) -> str:
+    if not isinstance(value, str | int) or re.search(r"[\r\n\0]", str(value)):
+        raise ValueError("a header's value is text with no line break")
+    return str(value).strip()
+
+
+def headers(value: Any) -> dict[str, str]:
+    if isinstance(value, Mapping):
+        return {token(name): header_text(text) for name, text in value.items()}
+    pairs = [str(line).split(":", 1) for line in several(value)]
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("expected 'Name: value'")
+    return headers({name.strip(): text for name, text in pairs})
+
+
+def credentials(value: Any) -> tuple[str, ...]:
+    found = several(value)
+    if not all(isinstance(each, str) and ":" in each for each in found):
+        raise ValueError("expected USER:PASSWORD or https://USER:PASSWORD@HOST")
+    return found
+
+
+def proxies(value: Any) -> tuple[str, ...]:
+    found = tuple(str(each) if "://" in str(each) else f"http://{each}" for each in several(value))
+    if not all(map(_PROXY.fullmatch, found)):
+        raise ValueError("expected a proxy such as http://HOST:PORT or socks5h://HOST:PORT")
+    return found
+
+
+def alarms(value: Any) -> tuple[str, ...]:
+    for rule in (found := several(value)):
+        if not ALARM.fullmatch(str(rule)):
+            raise ValueError(f"expected 'COUNTER > N', 'COUNTER < N' or N%, not {rule!r}")
+    return found
+
+
+def location(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value):
+        raise ValueError("expected a path or a URL")
+    return str(value) if "://" in str(value) else str(Path(value).expanduser())
+
+
+def name(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w[\w.-]{0,99}", value):
+        raise ValueError(f"expected letters, digits, '.', '-' and '_', not {value!r}")
+    return value
+
+
+def without_password(text: str) -> str:
+    """Text that is safe to show, with the password of any URL in it hidden."""
+    text = re.sub(r"(://[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
+    return re.sub(r"(?i)([?&;][a-z]*password=)[^\s&]*", r"\1***", text)
+
+
+def suggestion(wrong: str, right: Iterable[str]) -> str:
+    """The end of a message about a misspelt name."""
+    close = difflib.get_close_matches(wrong.lower(), list(right), 1)
+    return f"; did you mean {close[0]!r}?" if close else ""
