@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from silkline.version import __version__
 
 if TYPE_CHECKING:
-    from silkline.api import acrawl, crawl
+    from silkline.api import acrawl, crawl, stream
     from silkline.errors import (
         LoggedOut,
         OutputError,
@@ -44,6 +44,7 @@ __all__ = [
     "__version__",
     "acrawl",
     "crawl",
+    "stream",
 ]
 _MODULES = ("errors", "settings", "model", "report", "response", "spider", "site", "api")
 

@@ -2,11 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from silkline.errors import UsageError
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.protocol import Sink
 from silkline.outputs.stdout import Stdout
+from silkline.outputs.stream import StreamSink
 from silkline.settings import Settings
 from silkline.store.protocol import Store
 from silkline.store.sqlite import SqliteStore
@@ -15,8 +17,8 @@ from silkline.values import without_password
 FOLDER = Path(".silkline")
 
 
-def state_location(state: str | None, name: str) -> str:
-    return state or str(FOLDER / f"{name}.db")
+def state_location(state: str | os.PathLike[str] | None, name: str) -> str:
+    return os.fspath(state or FOLDER / f"{name}.db")
 
 
 def open_store(location: str, name: str, patience: float) -> Store:
@@ -25,7 +27,11 @@ def open_store(location: str, name: str, patience: float) -> Store:
     return SqliteStore(Path(location))
 
 
-def open_sink(output: str | os.PathLike[str], location: str, settings: Settings) -> Sink:
+def open_sink(output: Any, location: str, settings: Settings) -> Sink:
+    if isinstance(output, StreamSink):
+        return output
+    if not isinstance(output, str | os.PathLike):
+        raise UsageError(f"an output is a path or a URL, not a {type(output).__name__}")
     text = os.fspath(output)
     if text == "-":
         return Stdout()

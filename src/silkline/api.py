@@ -1,17 +1,19 @@
 """Running a crawl from Python."""
 
 import asyncio
+import logging
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import uvloop
 
 from silkline import values
 from silkline.errors import UsageError
+from silkline.outputs.stream import StreamSink
 from silkline.report import Report
 from silkline.settings import Settings
 from silkline.spider import Spider
@@ -38,7 +40,7 @@ def crawl(
     report = run_to_end(job)
     if report.exit_code > 128:
         signal.raise_signal(report.exit_code - 128)
-    return report
+    return _heard(report)
 
 
 async def acrawl(
@@ -50,7 +52,71 @@ async def acrawl(
     **options: Any,
 ) -> Report:
     """`crawl` on the running event loop. Cancelling it stops the crawl cleanly."""
-    return await prepare(spider, output, settings, arguments, options).run()
+    return _heard(await prepare(spider, output, settings, arguments, options).run())
+
+
+class Stream:
+    """The items of a crawl, for `async for`. `report` is there once they have run out."""
+
+    def __init__(self, make: Callable[[StreamSink], Crawl]) -> None:
+        # The generator must not refer to this object, or leaving the loop would not end it.
+        self._reports: list[Report] = []
+        self._items = _streamed(make, self._reports)
+
+    @property
+    def report(self) -> Report | None:
+        return self._reports[0] if self._reports else None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> dict[str, Any]:
+        return await anext(self._items)
+
+    async def aclose(self) -> None:
+        """Stop the crawl now. The same call resumes it."""
+        await self._items.aclose()
+
+
+def stream(
+    spider: type[Spider] | Spider,
+    *,
+    output: Any = None,
+    settings: Settings | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Stream:
+    """Run a spider and give its items as they are committed, each as a dict of JSON values.
+
+    The crawl waits for a slow reader, and stops when the loop is left. When it is resumed, the last
+    batch may come again.
+    """
+    others = () if output is None else values.several(output)
+    return Stream(lambda sink: prepare(spider, [sink, *others], settings, arguments, options))
+
+
+async def _streamed(
+    make: Callable[[StreamSink], Crawl], reports: list[Report]
+) -> AsyncGenerator[dict[str, Any], None]:
+    sink = StreamSink()
+    running = asyncio.create_task(make(sink).run())
+    running.add_done_callback(lambda _: sink.end())
+    try:
+        async for item in sink.read():
+            yield item
+        reports.append(_heard(await running))
+    finally:
+        sink.abandon()
+        running.cancel()
+        await asyncio.wait([running])
+
+
+def _heard(report: Report) -> Report:
+    """A bad crawl says so even to a program that never looks at its report."""
+    if report.exit_code:
+        why = "; ".join(filter(None, [report.reason, *report.problems]))
+        logging.getLogger("silkline").error("the crawl %s ended badly: %s", report.name, why)
+    return report
 
 
 def prepare(

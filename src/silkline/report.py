@@ -21,6 +21,7 @@ class Verdict(msgspec.Struct, kw_only=True):
     """How a run finished. It outlives the rest of the run's state."""
 
     run: str
+    by: str  # the worker that gave it
     problems: list[str]
     totals: Totals
     counters: dict[str, int]

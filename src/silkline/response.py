@@ -1,6 +1,6 @@
 """What a callback and an errback are given."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import UsageError
-from silkline.extract import links
+from silkline.extract import element, forms, links
 from silkline.model import Callback, Headers, Request
 from silkline.rules import urls
 
@@ -91,6 +91,19 @@ class Response:
     def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
         return self.selector.xpath(query, **variables)
 
+    def text_of(self, target: "str | Selector | SelectorList[Selector]") -> str | None:
+        """The whole text of the first element that a CSS query selects, or of a selected one.
+
+        Inner tags are dropped, blocks go on lines of their own, and `<pre>` keeps its layout.
+        """
+        found = self.css(target) if isinstance(target, str) else target
+        first = (found[0] if found else None) if isinstance(found, list) else found
+        return None if first is None else element.whole_text(first.root)
+
+    def texts_of(self, query: str) -> list[str]:
+        """`text_of` for every element that a CSS query selects."""
+        return [element.whole_text(each.root) for each in self.css(query)]
+
     @cached_property
     def base_url(self) -> str:
         """What relative links start from: the page's `<base>`, or else its URL."""
@@ -154,6 +167,28 @@ class Response:
             links = self.css(css) if css else self.xpath(xpath) if xpath else self.links()
         hrefs = (href for link in links if (href := _href(link)) is not None)
         return [self.follow(href, callback, **options) for href in hrefs]
+
+    def submit(
+        self,
+        selector: str = "form",
+        data: Mapping[str, Any] | None = None,
+        callback: Callback | None = None,
+        *,
+        click: str | None = None,
+        **options: Any,
+    ) -> Request:
+        """The request that submits a form, with its hidden fields and other defaults.
+
+        `selector` picks the form, or anything in it. `data` sets fields, and None leaves one out.
+        `click` picks a submit button other than the first. `options` are those of `Request`.
+        """
+        where = {"url": self.url, "base": self.base_url, "encoding": self.encoding}
+        form = forms.submit(self.tree, selector, data or {}, click, **where)
+        headers = {}
+        if form.content_type:
+            headers = {"Content-Type": form.content_type, "Origin": urls.origin_of(self.url)}
+        options["headers"] = headers | dict(options.get("headers") or {})
+        return Request(form.url, callback, method=form.method, body=form.body, **options)
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

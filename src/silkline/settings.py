@@ -1,6 +1,7 @@
 """Every option of a crawl, declared once. Flags and the reference page are made from these."""
 
 import math
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, TypeVar
@@ -134,6 +135,9 @@ class Settings:
         "an http, https, socks4, socks5 or socks5h proxy; several are used in turn",
         repeatable=True,
     )
+    cache: str | os.PathLike[str] | None = _option(
+        None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
+    )
 
     fail_if: str | Sequence[str] = _option(
         (),
@@ -143,6 +147,13 @@ class Settings:
         "call the run unhealthy if, say, 'status/404 > 10' or 'retry/count > 20%'",
         repeatable=True,
     )
+    required_fields: str | Sequence[str] = _option(
+        (),
+        HEALTH,
+        "A,B",
+        values.words,
+        "call the run unhealthy if an item leaves one of these empty",
+    )
     min_items: int = _option(1, HEALTH, "N", _count, "fewest items of a healthy run")
     max_failed: float = _option(
         5.0, HEALTH, "PERCENT", _percent, "largest share of requests that may fail"
@@ -151,8 +162,11 @@ class Settings:
         50.0, HEALTH, "PERCENT", _percent, "largest drop in items since the last healthy run"
     )
     max_callback_errors: int = _option(0, HEALTH, "N", _count, "most callbacks that may raise")
+    notify: str | None = _option(
+        None, HEALTH, "URL", values.web_url, "POST the report here as JSON if the run ends badly"
+    )
 
-    state: str | None = _option(
+    state: str | os.PathLike[str] | None = _option(
         None, RUNS, "FILE", values.location, "where the crawl is kept (.silkline/NAME.db)"
     )
     name: str | None = _option(

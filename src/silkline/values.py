@@ -100,6 +100,12 @@ def proxies(value: Any) -> tuple[str, ...]:
     return found
 
 
+def web_url(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"https?://\S+", value):
+        raise ValueError("expected an http or https URL")
+    return value
+
+
 def alarms(value: Any) -> tuple[str, ...]:
     for rule in (found := several(value)):
         if not ALARM.fullmatch(str(rule)):

@@ -5,9 +5,11 @@ import logging
 import os
 import socket
 import time
+import traceback
 from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,6 +20,7 @@ from silkline.definition import Definition
 from silkline.engine import heartbeat
 from silkline.engine.callbacks import Callbacks, awaited
 from silkline.engine.check import Checker
+from silkline.engine.conclusion import conclude
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
 from silkline.engine.heartbeat import Heartbeat
@@ -28,8 +31,11 @@ from silkline.engine.outbox import Outbox
 from silkline.engine.seeder import Seeder
 from silkline.engine.visit import Parts
 from silkline.engine.wire import Wire
-from silkline.errors import StoreError, UsageError
+from silkline.errors import Stop, StoreError, UsageError
+from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
+from silkline.fetch.protocol import Fetcher
+from silkline.notify import notify
 from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls
 from silkline.rules.identity import Identity
@@ -65,6 +71,7 @@ class Crawl:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._signal: int | None = None
         self._before = Status()
+        self._alerts = True
 
     @property
     def totals(self) -> Totals | None:
@@ -97,7 +104,12 @@ class Crawl:
                 await asyncio.wait([work])
         if work.cancelled():
             return self._report(End("interrupted"), self._last_known(), "")
-        return work.result()
+        try:
+            report = work.result()
+        except StoreError as error:  # out of reach from the start, which a webhook must hear too
+            report = self._report(End("stopped", str(error)), self._last_known(), "")
+        await self._notify(report)
+        return report
 
     async def _run(self) -> Report:
         async with AsyncExitStack() as stack:
@@ -108,7 +120,8 @@ class Crawl:
                 return self._report(End("finished"), await store.status(), joined.run)
             async with AsyncExitStack() as working:
                 self._engine = engine = await self._assemble(store, joined, working)
-                await awaited(self._spider.on_open())
+                if why := await self._hook("on_open"):
+                    engine.stop(End("stopped", why))
                 if self._signal:
                     engine.stop(End("interrupted"))
                 end = await engine.run()
@@ -117,8 +130,28 @@ class Crawl:
             except StoreError:
                 status = self._last_known()
             report = self._report(end, status, joined.run)
-            await awaited(self._spider.on_close(report))
+            if why := await self._hook("on_close", report):
+                report.problems.append(why)
+                report.healthy, report.exit_code = False, report.exit_code or 1
+                self._alerts = True
             return report
+
+    async def _hook(self, name: str, *arguments: Any) -> str | None:
+        """Call one of the spider's hooks, and say what went wrong with it, if anything."""
+        try:
+            await awaited(getattr(self._spider, name)(*arguments))
+        except Stop as reason:
+            return str(reason) or "the spider raised Stop"
+        except Exception as error:
+            log.error("%s() raised an error", name, extra={"trace": traceback.format_exc()})
+            return f"{name}() raised {type(error).__name__}: {error}"
+        return None
+
+    async def _notify(self, report: Report) -> None:
+        if self._settings.notify and self._alerts and report.exit_code in (1, 3):
+            fetcher = CurlFetcher(1)
+            await notify(fetcher, report, self._settings)
+            await fetcher.close()
 
     async def _join(self, store: Store) -> Joined:
         settings, status = self._settings, await store.status()
@@ -171,8 +204,10 @@ class Crawl:
             log.info("Queued %d failed requests again", await store.retry_failed())
             self._before = await store.status()
 
-        fetcher = CurlFetcher(settings.concurrency)
+        fetcher: Fetcher = CurlFetcher(settings.concurrency)
         stack.push_async_callback(fetcher.close)
+        if settings.cache:
+            fetcher = CachingFetcher(Path(settings.cache), fetcher)
         outbox = Outbox()
         tally.counters.set(outbox.counters)
         jobs = Jobs(spider, identity.credentials)
@@ -191,8 +226,10 @@ class Crawl:
         for delivery in deliveries:
             stack.callback(delivery.close)
         max_pages = settings.max_pages and self._before.totals.pages + settings.max_pages
-        judges = joined.how != "joined"
-        return Engine(store, parts, seeder, deliveries, deadline, max_pages, judges)
+        ending = partial(
+            conclude, store, deliveries, spider, self._worker.id, joined.how != "joined"
+        )
+        return Engine(store, parts, seeder, deliveries, deadline, max_pages, ending)
 
     async def _leave(self, store: Store, beat: Heartbeat) -> None:
         beat.stop()
@@ -214,6 +251,7 @@ class Crawl:
         if end.kind == "finished" and verdict and verdict.run == run:
             totals, counters, problems = verdict.totals, verdict.counters, verdict.problems
             exit_code = 1 if problems else 0
+            self._alerts = verdict.by == self._worker.id  # a fleet sends one alert
         else:
             problems = health.problems(totals, counters, status.baseline, self._settings, False)
             exit_code = 0 if end.kind == "limit" else 3

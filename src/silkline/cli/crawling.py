@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from silkline import api
 from silkline.cli import progress, terminal
+from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.outputs.stdout import CLOSED
@@ -26,6 +27,10 @@ def crawl(options: Namespace) -> int:
 
 def fetch(options: Namespace) -> int:
     return _run(Fetch(*options.urls, seed_files=options.seeds, fields=options.fields), options)
+
+
+def run(options: Namespace) -> int:
+    return _run(load_spider(options.file, options.spider, options.arguments), options)
 
 
 def _run(spider: Spider, options: Namespace) -> int:

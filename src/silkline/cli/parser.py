@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from silkline import values
 from silkline.errors import UsageError
-from silkline.settings import DEFAULTS, GROUPS, OPTIONS, flags
+from silkline.settings import DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
 from silkline.version import __version__
 
 _EXIT = """exit status:
@@ -98,6 +98,29 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     _crawling(fetch)
 
+    run = command(
+        "run", "crawling", "run a spider", "SPIDER.py [-a NAME=VALUE] [-o OUTPUT] [options]"
+    )
+    run.add_argument("file", metavar="SPIDER.py", help="a Python file that defines a spider")
+    run.add_argument(
+        "-a",
+        dest="arguments",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an argument for the spider; repeatable",
+    )
+    run.add_argument("--spider", metavar="NAME", help="which one, if the file defines several")
+    _crawling(run)
+
+    shell = command("shell", "shell", "try selectors on a page", "URL [-c CODE] [options]")
+    shell.add_argument("url", metavar="URL", help="the page, or a saved file")
+    shell.add_argument(
+        "-c", dest="code", metavar="CODE", help="print an expression's value and exit"
+    )
+    _settings(shell, [name for name in OPTIONS if OPTIONS[name].group == REQUESTS])
+    _settings(shell, ["ignore_robots", "timeout", "retries"])
+
     status = command("status", "reading", "show how a crawl stands, live or ended", "[options]")
     _reading(status)
     status.add_argument("--json", action="store_true", help="print one JSON object")
@@ -147,14 +170,20 @@ def _crawling(parser: argparse.ArgumentParser) -> None:
         help="a .jsonl file (default: JSON Lines on standard output); repeatable",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
-    groups = {name: parser.add_argument_group(name) for name in GROUPS}
-    for name, option in OPTIONS.items():
+    for group in GROUPS:
+        names = [name for name in OPTIONS if OPTIONS[name].group == group]
+        _settings(parser.add_argument_group(group), names)
+
+
+def _settings(parser: argparse._ActionsContainer, names: list[str]) -> None:
+    for name in names:
+        option = OPTIONS[name]
         default = shown_default(name)
         text = option.help + (f" (default: {default})" if default else "")
         kind: dict[str, Any] = {"action": "store_true"}
         if option.metavar:
             kind = {"action": "append" if option.repeatable else "store", "metavar": option.metavar}
-        groups[option.group].add_argument(
+        parser.add_argument(
             *flags(name), dest=name, default=None, help=text.replace("%", "%%"), **kind
         )
 

@@ -43,7 +43,7 @@ def summary(report: Report, command: list[str]) -> str:
     elif report.exit_code == 0:
         head = f"Stopped at {report.reason} after {took}."
     else:
-        head = f"Stopped after {took} with work left: {one_line(report.reason)}."
+        head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
     rows = accounts(report, report.counters)
     rows.append(("items", f"{report.items:,} in {', '.join(report.outputs)}"))
     for partial in (each for each in report.outputs if each.endswith(".partial")):

@@ -1,17 +1,16 @@
 """Runs a spider's methods, whatever their style, and gathers what they give."""
 
 import asyncio
-import dataclasses
 import inspect
-import os
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
 from typing import Any
 
 import msgspec
 
 from silkline import tally
 from silkline.engine.deadline import Deadline, Overdue
+from silkline.engine.items import checked, encode_item, is_item
 from silkline.engine.jobs import Jobs, Parent
 from silkline.errors import UsageError
 from silkline.model import Request
@@ -71,7 +70,7 @@ class Callbacks:
                     if isinstance(each, Request):
                         self._jobs.admit(each, parent, given.harvest, given.offered)
                     elif each is not None:
-                        self._keep(self._spider.process_item(_checked(each)), given.harvest)
+                        self._keep(self._spider.process_item(checked(each)), given.harvest)
                 except UsageError as error:
                     results.throw(error)  # so that the traceback shows the yield
                     raise
@@ -91,13 +90,13 @@ class Callbacks:
                 raise
 
     async def add_item(self, item: Any, harvest: Harvest) -> None:
-        self._keep(await awaited(self._spider.process_item(_checked(item))), harvest)
+        self._keep(await awaited(self._spider.process_item(checked(item))), harvest)
 
     def _keep(self, item: Any, harvest: Harvest) -> None:
         if item is None:
             tally.count("items/dropped")
         else:
-            harvest.items.append(encode_item(_checked(item)))
+            harvest.items.append(encode_item(checked(item)))
 
 
 async def awaited(result: Any) -> Any:
@@ -126,47 +125,3 @@ async def each_of(result: Any) -> AsyncGenerator[Any, None]:
             if isinstance(result, Generator):
                 result.throw(error)
             raise
-
-
-def is_item(value: Any) -> bool:
-    return isinstance(value, dict | Mapping | msgspec.Struct) or (
-        not isinstance(value, type)
-        and (dataclasses.is_dataclass(value) or hasattr(value, "model_dump"))
-    )
-
-
-def _checked(value: Any) -> Any:
-    if is_item(value):
-        return value
-    hint = "; use `yield from` for several" if isinstance(value, list | Generator) else ""
-    raise UsageError(
-        f"a {type(value).__name__} is neither a Request nor an item"
-        f" (a dict, a dataclass, or a msgspec or pydantic model){hint}"
-    )
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, os.PathLike | str):
-        return str(value)
-    hint = "; did you forget .get()?" if "Selector" in type(value).__name__ else ""
-    raise TypeError(f"a {type(value).__name__} has no form in JSON{hint}")
-
-
-_encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=_plain).encode
-
-
-def encode_item(item: Any) -> bytes:
-    try:
-        return _encode(item)
-    except (TypeError, ValueError, RecursionError) as error:
-        problem = f"an item cannot be stored: {error}"
-    for name, value in item.items() if isinstance(item, Mapping) else ():
-        try:
-            _encode(value)
-        except (TypeError, ValueError, RecursionError) as error:
-            problem = f"the item's field {name!r} cannot be stored: {error}"
-    raise UsageError(problem)

@@ -53,6 +53,7 @@ class Checker:
         url = condition.robots_url or f"{lease.origin}/robots.txt"
         call = self._wire.call(ticket, url, condition.probes)
         call.max_size, call.truncate = robots.MAX_SIZE, True
+        call.fresh = condition.doubted
         match await self._wire.send(ticket, call):
             case Fault(kind, message):
                 self._failed(ticket, kind, message, None)

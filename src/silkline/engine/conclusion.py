@@ -9,8 +9,13 @@ from silkline.spider import Spider
 from silkline.store.protocol import Ending, Store
 
 
-async def conclude(store: Store, deliveries: list[Delivery], spider: Spider, judges: bool) -> bool:
-    """Every worker that finds the queue empty tries this until it holds. Each step can repeat."""
+async def conclude(
+    store: Store, deliveries: list[Delivery], spider: Spider, worker: str, judges: bool
+) -> bool:
+    """Every worker that finds the queue empty tries this until it holds. Each step can repeat.
+
+    `judges` lets this worker replace the verdict of a run that had already finished.
+    """
     for delivery in deliveries:
         await delivery.catch_up()
     status = await store.status()
@@ -26,7 +31,9 @@ async def conclude(store: Store, deliveries: list[Delivery], spider: Spider, jud
     if not all(each.duty.done or not each.duty.owner for each in deliveries):
         return False
 
-    verdict = Verdict(run=status.run, problems=problems, totals=totals, counters=status.counters)
+    verdict = Verdict(
+        run=status.run, by=worker, problems=problems, totals=totals, counters=status.counters
+    )
     return await store.finish(
         Ending(
             msgspec.json.encode(verdict),

@@ -3,12 +3,11 @@
 import asyncio
 import math
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from silkline import tally
-from silkline.engine.conclusion import conclude
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
 from silkline.engine.seeder import Seeder
@@ -42,9 +41,8 @@ class Engine:
         deliveries: list[Delivery],
         deadline: Deadline,
         max_pages: int | None,
-        judges: bool,
+        conclude: Callable[[], Awaitable[bool]],
     ) -> None:
-        """`judges` lets this worker replace the verdict of a run that had already finished."""
         self.totals = Totals()
         self._store = store
         self._parts = parts
@@ -54,7 +52,7 @@ class Engine:
         self._deliveries = deliveries
         self._deadline = deadline
         self._max_pages = max_pages
-        self._judges = judges
+        self._conclude = conclude
         self._visits: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
         self._held = 0
@@ -130,8 +128,7 @@ class Engine:
         elif turn.halt:
             self.stop(End("stopped", turn.halt))
         elif not (totals.pending or totals.active) and self._seeder.done:
-            spider = self._parts.spider
-            if await conclude(self._store, self._deliveries, spider, self._judges):
+            if await self._conclude():
                 self._end = End("finished")
         elif self._max_pages is not None and totals.pages >= self._max_pages and totals.pending:
             self.stop(End("limit", f"--max-pages {self._settings.max_pages}"))

@@ -14,6 +14,7 @@ from silkline import kwargs, tally
 from silkline.engine import jobs
 from silkline.engine.callbacks import Callbacks
 from silkline.engine.check import Checker
+from silkline.engine.items import missing_fields
 from silkline.engine.jobs import Jobs, Parent
 from silkline.engine.login import Logins
 from silkline.engine.outbox import Outbox
@@ -23,7 +24,7 @@ from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.model import Job, Request, Tries
 from silkline.report import Note
 from silkline.response import Failure, Response
-from silkline.rules import health, origins, pace, redirects, retry, urls
+from silkline.rules import health, identity, origins, pace, redirects, retry, urls
 from silkline.rules.retry import Attempt, Trouble
 from silkline.spider import Spider
 from silkline.store.protocol import Again, Done, Failed, Harvest, Moved, Outcome, Settlement
@@ -111,12 +112,16 @@ class Visit:
     def _call(self) -> Call:
         job = self._job
         call = self._parts.wire.call(self._ticket, job.url, self._tries.sent)
+        if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
+            call.headers = {"Referer": referrer, **call.headers}
         if job.headers:
             own = set(map(str.lower, job.headers))
             call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
             call.headers |= job.headers
         call.method, call.body, call.once = job.method, job.body, job.once
         call.wants_body = self._spider.wants_body
+        returned = job.first is not None and job.first.url == job.url
+        call.fresh = bool(self._tries.used or self._tries.logouts or self._lease.login or returned)
         return call
 
     async def _on_fault(self, fault: Fault) -> Outcome:
@@ -239,6 +244,10 @@ class Visit:
     async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
         parent = Parent(self._job, self._lease.depth, self._lease.login)
         given = await self._parts.callbacks.run(name, subject, arguments, parent)
+        if isinstance(subject, Response) and (required := self._settings.required_fields):
+            for item in given.harvest.items:
+                for field in missing_fields(item, required):
+                    self._count(health.MISSING + field)
         for counter in given.counters.items():
             self._count(*counter)
         self._ticket.offered = given.offered

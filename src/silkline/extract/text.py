@@ -2,11 +2,12 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-_UNSEEN = ["script", "style", "template", "svg"]
-_BLOCKS = (
+UNSEEN = ["script", "style", "template", "svg"]
+_BLOCK_SELECTOR = (
     "address,article,aside,blockquote,br,caption,dd,details,div,dl,dt,figcaption,figure,footer,"
-    "form,h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,option,p,pre,section,summary,td,th,ul"
+    "form,h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,option,p,pre,section,summary,td,th,tr,ul"
 )
+BLOCKS = frozenset(_BLOCK_SELECTOR.split(","))
 
 
 def tidy(text: str | None) -> str:
@@ -37,8 +38,8 @@ def headings(tree: LexborHTMLParser) -> list[str]:
 def body_text(tree: LexborHTMLParser) -> str:
     """What a reader sees, with a space wherever a block begins or ends."""
     copy = tree.clone()
-    copy.strip_tags(_UNSEEN)
-    for node in copy.css(_BLOCKS):
+    copy.strip_tags(UNSEEN)
+    for node in copy.css(_BLOCK_SELECTOR):
         node.insert_before(" ")
         node.insert_after(" ")
     return tidy(copy.body.text()) if copy.body else ""

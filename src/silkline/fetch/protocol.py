@@ -20,6 +20,7 @@ class Call(Struct):
     cookies: Sequence[bytes] = ()  # lines of a Netscape cookie file
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
+    fresh: bool = False  # a kept reply will not do
     sent_at: float | None = None  # set by the fetcher, on the monotonic clock
 
 

@@ -12,6 +12,7 @@ from silkline.values import ALARM
 # Counters that the rules read.
 BROKEN_LINKS = "links/broken"
 CALLBACK_ERRORS = "callback/errors"
+MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -50,6 +51,9 @@ def problems(
         )
     if (raised := counters.get(CALLBACK_ERRORS, 0)) > settings.max_callback_errors:
         found.append(f"{raised:,} callbacks raised (--max-callback-errors sets how many may)")
+    for field in settings.required_fields:
+        if lacking := counters.get(MISSING + field):
+            found.append(f"{lacking:,} items have no {field}, which --required-fields names")
     failed = totals.failed - counters.get(BROKEN_LINKS, 0)
     tried = totals.done + totals.failed
     if failed * 100 > tried * settings.max_failed:

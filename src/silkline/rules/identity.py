@@ -66,3 +66,11 @@ class Identity:
         if origin in self.credentials:
             headers["Authorization"] = self.credentials[origin]
         return headers
+
+
+def referrer(source: str, url: str) -> str | None:
+    """The Referer header as browsers send it: other origins get the origin alone, or nothing."""
+    origin = urls.origin_of(source)
+    if url.startswith(origin + "/"):
+        return source if len(source) <= 4096 else origin + "/"
+    return None if source.startswith("https") and not url.startswith("https") else origin + "/"

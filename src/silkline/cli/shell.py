@@ -1,0 +1,94 @@
+"""`silkline shell`: a Python prompt with a page loaded, for trying selectors."""
+
+import code
+import logging
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from silkline import api, testing
+from silkline.cli import terminal
+from silkline.cli.parser import given_settings
+from silkline.errors import SilklineError
+from silkline.model import Request
+from silkline.response import Failure, Response
+from silkline.spider import Spider
+
+_BANNER = """{response}
+  response     the page: try response.css("title::text").get() or response.links()
+  fetch(link)  load another page, or a request such as response.submit(...)"""
+
+
+class _OnePage(Spider):
+    request: Request
+    result: Response | Failure | None = None
+
+    def start(self) -> Iterator[Request]:
+        yield self.request
+
+    def parse(self, response: Response) -> None:
+        self.result = response
+
+    def on_error(self, failure: Failure) -> None:
+        self.result = failure
+
+    def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
+        return os.urandom(16)  # the same page may be asked for again
+
+    def definition(self) -> dict[str, Any]:
+        return {"command": "shell"}
+
+
+class _Session:
+    """Each page is one more seed of the same crawl, so cookies, robots.txt and pace carry on."""
+
+    def __init__(self, folder: str, settings: dict[str, Any]) -> None:
+        self._output = Path(folder, "items.jsonl")
+        self._settings = {**settings, "state": Path(folder, "state.db"), "accept_status": "all"}
+        self.names: dict[str, Any] = {"fetch": self.fetch, "Request": Request}
+
+    def fetch(self, link: str | Request) -> Response:
+        """Load a URL, a link of the current page, a saved file or a request, as `response`."""
+        last = self.names.get("response")
+        if isinstance(link, str) and last is None and Path(link[:255]).is_file():
+            response = testing.make_response(Path(link))
+        elif isinstance(link, str):
+            response = self._send(last.follow(link) if last else Request(link))
+        else:
+            response = self._send(link)
+        self.names["response"] = response
+        return response
+
+    def _send(self, request: Request) -> Response:
+        request.cb_kwargs, request.callback, request.errback = {}, None, None
+        spider = _OnePage(request=request)
+        api.run_to_end(api.prepare(spider, self._output, None, None, self._settings))
+        if isinstance(spider.result, Response):
+            return spider.result
+        why = f"{spider.result.kind}: {spider.result.message}" if spider.result else "interrupted"
+        raise SilklineError(f"cannot load {request.url} ({why})")
+
+
+def shell(options: Namespace) -> int:
+    logging.getLogger("silkline").setLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory(prefix="silkline-") as folder:
+        session = _Session(folder, given_settings(options))
+        response = session.fetch(options.url)
+        if options.code:
+            print(terminal.safe(str(eval(options.code, session.names))))
+            return 0
+        if sys.stdin.isatty():
+            with suppress(ImportError):
+                readline = import_module("readline")
+                readline.set_completer(
+                    import_module("rlcompleter").Completer(session.names).complete
+                )
+                readline.parse_and_bind("tab: complete")
+        code.interact(_BANNER.format(response=response), local=session.names, exitmsg="")
+    return 0

@@ -1,0 +1,67 @@
+"""A fetcher that keeps replies in a folder, so that work on selectors asks a site only once."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from silkline.errors import UsageError
+from silkline.fetch.protocol import Call, Fault, Fetcher, Reply, media_type
+from silkline.model import Headers
+from silkline.rules import urls
+
+
+class _Kept(msgspec.Struct):
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes | None  # None if it was not wanted, and so not downloaded
+
+
+class CachingFetcher:
+    """Nothing expires. Errors that may pass are not kept, and cookies are not replayed."""
+
+    def __init__(self, folder: Path, fetcher: Fetcher) -> None:
+        self._folder = folder
+        self._fetcher = fetcher
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot use {folder} as --cache: {error.strerror}") from None
+
+    async def fetch(self, call: Call) -> Reply | Fault:
+        key = urls.fingerprint(call.url, call.method, call.body).hex()
+        path = self._folder / key[:2] / key[2:]
+        if not call.fresh and (reply := _read(path, call)):
+            return reply
+        result = await self._fetcher.fetch(call)
+        if isinstance(result, Reply) and (result.status < 400 or result.status in (404, 410)):
+            body = result.body if _wants(call, result.status, result.headers) else None
+            _write(path, _Kept(result.status, result.headers.pairs, body))
+        return result
+
+    async def close(self) -> None:
+        await self._fetcher.close()
+
+
+def _wants(call: Call, status: int, headers: Headers) -> bool:
+    return status >= 300 or not call.wants_body or call.wants_body(media_type(headers))
+
+
+def _read(path: Path, call: Call) -> Reply | None:
+    try:
+        kept = msgspec.msgpack.decode(path.read_bytes(), type=_Kept)
+    except (OSError, msgspec.DecodeError):
+        return None
+    headers = Headers(kept.headers)
+    if kept.body is None and _wants(call, kept.status, headers):
+        return None
+    return Reply(kept.status, headers, kept.body or b"", cached=True)
+
+
+def _write(path: Path, kept: _Kept) -> None:
+    with suppress(OSError):  # a cache that cannot be written only means asking again
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        whole = path.with_suffix(f".{os.getpid()}")
+        whole.write_bytes(msgspec.msgpack.encode(kept))
+        whole.replace(path)

@@ -1,0 +1,34 @@
+"""Tells a webhook about a run that ended badly."""
+
+import asyncio
+import logging
+
+import msgspec
+
+from silkline.fetch.protocol import Call, Fault, Fetcher
+from silkline.report import Report
+from silkline.rules import pace
+from silkline.settings import Settings
+from silkline.version import __version__
+
+log = logging.getLogger("silkline")
+_ATTEMPTS = 3
+_TIMEOUT = 10.0
+
+
+async def notify(fetcher: Fetcher, report: Report, settings: Settings) -> None:
+    """A webhook that cannot be reached is logged, and changes nothing else."""
+    headers = {"Content-Type": "application/json", "User-Agent": f"silkline/{__version__}"}
+    body = msgspec.json.encode(report)
+    for attempt in range(_ATTEMPTS):
+        if attempt:
+            await asyncio.sleep(pace.backoff(attempt - 1, settings.backoff, 0))
+        call = Call(settings.notify or "", headers, _TIMEOUT, 1024, "POST", body, truncate=True)
+        result = await fetcher.fetch(call)
+        if isinstance(result, Fault):
+            why = result.message
+        elif result.status < 300:
+            return
+        else:
+            why = f"it answered {result.status}"
+    log.error("--notify could not deliver the report: %s", why)  # the URL itself may be a secret

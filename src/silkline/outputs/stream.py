@@ -1,0 +1,42 @@
+"""Hands items to an `async for`. A batch counts as written once the loop has had all of it."""
+
+import asyncio
+import queue
+from collections.abc import AsyncIterator
+from typing import Any
+
+import msgspec
+
+from silkline.errors import OutputClosedError
+from silkline.outputs.protocol import Onward
+
+
+class StreamSink(Onward):
+    name = "-"
+    location = "the stream"
+
+    def __init__(self) -> None:
+        self._batches: asyncio.Queue[list[bytes] | None] = asyncio.Queue()
+        self._taken: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._loop = asyncio.get_running_loop()
+
+    def write(self, position: int, items: list[bytes]) -> bytes:
+        self._loop.call_soon_threadsafe(self._batches.put_nowait, items)
+        if not self._taken.get():
+            self.abandon()
+            raise OutputClosedError("the stream was closed")
+        return b""
+
+    async def read(self) -> AsyncIterator[dict[str, Any]]:
+        while (batch := await self._batches.get()) is not None:
+            for item in batch:
+                yield msgspec.json.decode(item)
+            self._taken.put(True)
+
+    def end(self) -> None:
+        """No more will be written."""
+        self._batches.put_nowait(None)
+
+    def abandon(self) -> None:
+        """No more will be read."""
+        self._taken.put(False)
