@@ -71,8 +71,9 @@ class JsonLines:
     def open(self, run: str, place: Place) -> Place:
         with self._errors():
             mark = self._resume(_decode(place.mark)) if place.mark else None
-            self._mark = mark or _Mark(self._mark.home, partial=_size(self._path) > 0)
-            self._mark.sealed = False
+            home = self._mark.home
+            self._mark = mark or _Mark(home, partial=_size(self._path) > 0)
+            self._mark.home, self._mark.sealed = home, False
             self._file = os.open(self._where(self._mark), os.O_WRONLY | os.O_CREAT, 0o666)
             if os.fstat(self._file).st_size != self._mark.size:
                 os.ftruncate(self._file, self._mark.size)
@@ -102,9 +103,13 @@ class JsonLines:
         with self._errors():
             # Always the same bytes at the same offset, so a stale owner that wakes does no harm.
             written = 0
-            while written < len(data):
-                written += os.pwrite(self._file, data[written:], mark.size + written)
-            os.fsync(self._file)
+            try:
+                while written < len(data):
+                    written += os.pwrite(self._file, data[written:], mark.size + written)
+                os.fsync(self._file)
+            except OSError:  # leave no torn line behind on a full disk
+                os.ftruncate(self._file, mark.size)
+                raise
         mark.size += len(data)
         mark.head = (mark.head + data[:_SAMPLE])[:_SAMPLE]
         mark.tail = (mark.tail + data[-_SAMPLE:])[-_SAMPLE:]
@@ -128,8 +133,6 @@ class JsonLines:
         try:
             yield
         except OSError as error:
-            if self._file is not None:  # leave no torn line behind on a full disk
-                os.ftruncate(self._file, self._mark.size)
             raise OutputError(f"cannot write {self.location}: {error.strerror}") from None
 
 

@@ -117,7 +117,7 @@ class Database:
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"
         )
-        if tables and application != _APPLICATION:
+        if (tables or version or application) and application != _APPLICATION:
             raise UsageError(f"{self.path} is a database, but not a silkline state")
         if version > FORMAT:
             raise UsageError(

@@ -85,14 +85,15 @@ class Queue:
 
     def _lower(self, request: int | None, entry: Entry) -> None:
         deeper = self._db.row(
-            "SELECT priority FROM requests WHERE id = ? AND depth > ? AND due IS NOT NULL",
+            "SELECT priority, login FROM requests WHERE id = ? AND depth > ? AND due IS NOT NULL",
             request,
             entry.depth,
         )
         if deeper:
+            priority, login = deeper
             self._db.execute(
                 "UPDATE requests SET depth = ?1, level = min(level, ?1), rank = ?2 WHERE id = ?3",
-                (entry.depth, rank(entry.depth, deeper[0], 0, self._run.by_depth), request),
+                (entry.depth, rank(entry.depth, priority, login, self._run.by_depth), request),
             )
             self._woken[entry.origin] = entry.host
 
@@ -257,7 +258,8 @@ class Queue:
         Returns False if a suspect request means that this worker should get nothing more.
         """
         name, own_host, via, held, open_until, checking, gap, condition, version = origin
-        now, booked, check = self._now, via or own_host, open_until <= self._now
+        now, check = self._now, open_until <= self._now
+        booked = via if via and check else own_host
         host, gap = self._host(booked), max(gap, batch.delay)
         room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
         heads = self._db.rows(

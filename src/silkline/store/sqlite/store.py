@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from silkline.report import Totals
 from silkline.store.protocol import (
@@ -80,6 +81,7 @@ class SqliteStore:
             self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
             self._hear(joining.worker)
             self._worker, self._run = joining.worker.id, crawl.run.id
+            self._cookie_version = 0
             return Joined("began" if began else "resumed" if alone else "joined", crawl.run.id)
 
     def _begin(self, crawl: Crawl, joining: Joining, fresh: bool) -> None:
@@ -199,7 +201,7 @@ class SqliteStore:
                     if record.retry:
                         self._db.execute("DELETE FROM records WHERE id = ?", (after,))
                         queue.counters.subtract(record.counters)
-                        queue.add(record.retry)
+                        queue.add(replace(record.retry, filtered=False))
                         queued += 1
             crawl.run.totals.failed -= queued
         return queued

@@ -1,0 +1,44 @@
+"""The contract suite runs on every store in `open_store`'s parameters.
+
+To add a store, write a fixture like `sqlite` and add its name there.
+"""
+
+import pytest
+
+from silkline.store.sqlite import SqliteStore
+from support.stores import Clock, Fleet
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def sqlite(tmp_path, clock):
+    return lambda: SqliteStore(tmp_path / "crawl.db", clock=clock)
+
+
+@pytest.fixture(params=["sqlite"])
+def open_store(request):
+    """Each call gives another store object on this test's crawl, with `clock` as its time."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+async def fleet(open_store):
+    fleet = Fleet(open_store)
+    yield fleet
+    await fleet.close()
+
+
+@pytest.fixture
+async def worker(fleet):
+    """The worker that began the run."""
+    return await fleet.join()
+
+
+@pytest.fixture
+async def other(fleet, worker):
+    """A second worker of the same run."""
+    return await fleet.join()
