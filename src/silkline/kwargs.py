@@ -37,8 +37,10 @@ def pack(kwargs: Mapping[str, Any]) -> bytes:
     packed = {}
     for name, value in kwargs.items():
         try:
-            packed[name] = _pack(value)
-        except (TypeError, RecursionError) as error:
+            if not isinstance(name, str):
+                raise TypeError("an argument's name is text")
+            packed[name] = msgspec.Raw(msgspec.msgpack.encode(_pack(value)))
+        except (TypeError, ValueError, AttributeError, RecursionError) as error:
             raise UsageError(f"cb_kwargs[{name!r}] cannot be stored: {error}") from None
     return msgspec.msgpack.encode(packed)
 
@@ -83,7 +85,9 @@ def _fields(value: Any) -> dict[str, Any] | None:
     if isinstance(value, type):
         return None
     if isinstance(value, Enum):
-        return {"name": value.name}
+        return {"value": value.value}
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return dict(value._asdict())
     if dataclasses.is_dataclass(value):
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     if isinstance(value, msgspec.Struct):
@@ -96,13 +100,13 @@ def _rebuild(path: str, fields: dict[str, Any]) -> Any:
     kind = _find(path)
     if isinstance(kind, type):
         if issubclass(kind, Enum):
-            return kind[fields["name"]]
+            return kind(fields["value"])
         if dataclasses.is_dataclass(kind):
             record = object.__new__(kind)
             for name, value in fields.items():
                 object.__setattr__(record, name, value)
             return record
-        if issubclass(kind, msgspec.Struct):
+        if issubclass(kind, msgspec.Struct) or (issubclass(kind, tuple) and hasattr(kind, "_make")):
             return kind(**fields)
         if hasattr(kind, "model_construct"):
             return kind.model_construct(**fields)

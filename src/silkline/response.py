@@ -1,6 +1,8 @@
 """What a callback and an errback are given."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -66,9 +68,11 @@ class Response:
 
     def json(self) -> Any:
         """The body, read as JSON."""
-        try:
-            return msgspec.json.decode(self.body.removeprefix(b"\xef\xbb\xbf"))
-        except (ValueError, msgspec.DecodeError) as error:
+        with suppress(ValueError, msgspec.DecodeError):
+            return msgspec.json.decode(self.body)
+        try:  # slower, but it takes other encodings, NaN and lone surrogates
+            return json.loads(self.text)
+        except ValueError as error:
             raise ValueError(f"{self.url} is not JSON ({error}): {self.text[:60]!r}") from None
 
     @cached_property

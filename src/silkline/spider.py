@@ -3,16 +3,26 @@
 import logging
 import operator
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from hashlib import blake2b
+from inspect import isfunction
 from typing import Any, Self
 
 import msgspec
 
-from silkline import tally
+from silkline import tally, values
+from silkline.errors import UsageError
 from silkline.report import Report
 from silkline.response import Failure, Response
 from silkline.rules import urls
 from silkline.settings import Settings
+
+# Scrapy's names for what a spider here says in another way. Left alone, they would do nothing.
+_INSTEAD = {
+    "start_requests": ("start", "start()"),
+    "custom_settings": ("settings", "settings = Settings(...)"),
+    "handle_httpstatus_list": ("settings", "settings = Settings(accept_status=...)"),
+}
 
 
 class Spider:
@@ -37,6 +47,9 @@ class Spider:
     def __init_subclass__(cls) -> None:
         if not any("name" in vars(each) for each in cls.__mro__ if each is not Spider):
             cls.name = _ClassName()  # type: ignore[assignment]
+        for theirs, (ours, advice) in _INSTEAD.items():
+            if hasattr(cls, theirs) and getattr(cls, ours) is getattr(Spider, ours):
+                raise UsageError(f"silkline does not read {cls.__name__}.{theirs}; use {advice}")
 
     def __new__(cls, *positional: Any, **arguments: Any) -> Self:
         self = super().__new__(cls)
@@ -44,6 +57,9 @@ class Spider:
         return self
 
     def __init__(self, **arguments: Any) -> None:
+        for name in arguments:
+            if name in ("logger", "settings") or isfunction(getattr(type(self), name, None)):
+                raise UsageError(f"the argument {name!r} would hide the spider's own {name}")
         vars(self).update(arguments)
 
     def start(self) -> Any:
@@ -88,9 +104,7 @@ class Spider:
         """Whether a request or a redirect may go to `url`. `home` is where its seed led."""
         if not self.allowed_domains:
             return True
-        host = "." + urls.host_of(url)
-        domains = (urls.host_of(urls.resolve(f"http://{d}")) for d in self.allowed_domains)
-        return any(host.endswith("." + domain.lstrip(".")) for domain in domains)
+        return f".{urls.host_of(url)}".endswith(_endings(values.several(self.allowed_domains)))
 
     def wants_body(self, media_type: str) -> bool:
         """Whether to download a 2xx body of this type. If not, the callback gets an empty one."""
@@ -113,6 +127,13 @@ class Spider:
 class _ClassName:
     def __get__(self, _spider: Spider | None, owner: type[Spider]) -> str:
         return owner.__name__.lower()
+
+
+@lru_cache(maxsize=16)
+def _endings(domains: tuple[str, ...]) -> tuple[str, ...]:
+    """Takes domains as people write them: with commas, a scheme, a port or a leading dot."""
+    bare = (each.rpartition("://")[2].lstrip("*.") for each in values.words(domains))
+    return tuple("." + urls.host_of(urls.resolve(f"http://{each}")) for each in bare)
 
 
 def _describe(value: Any) -> str:

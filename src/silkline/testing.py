@@ -1,7 +1,10 @@
 """Run a spider's callbacks on saved pages in your own tests, with no network and no state."""
 
 import asyncio
+import mimetypes
 import os
+import re
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,10 +40,18 @@ def make_response(
     headers: dict[str, str] | None = None,
 ) -> Response:
     """A response from HTML as text or bytes, or from the `Path` of a saved page."""
+    given = Headers((headers or {}).items())
     if isinstance(page, str):
-        page = b"\xef\xbb\xbf" + page.encode()  # the mark outranks any charset that the page names
-    body = page if isinstance(page, bytes) else Path(page).read_bytes()
-    pairs = {"Content-Type": "text/html", **(headers or {})}.items()
+        if re.fullmatch(r"[^<\s]+\.(html?|xml|json)", page):
+            raise UsageError(f"text is taken as the page itself; did you mean Path({page!r})?")
+        kind = given.get("content-type", "text/html").partition(";")[0] + "; charset=utf-8"
+        body = page.encode()
+    elif isinstance(page, bytes):
+        kind, body = given.get("content-type", "text/html"), page
+    else:
+        kind = given.get("content-type") or mimetypes.guess_type(page)[0] or "text/html"
+        body = Path(page).read_bytes()
+    pairs = {**given, "content-type": kind}.items()
     return Response(url, body, status=status, headers=Headers(pairs))
 
 
@@ -49,7 +60,8 @@ def run_callback(
     page: Page | Response | Failure,
     /,
     url: str = "https://example.com/",
-    **cb_kwargs: Any,
+    *,
+    cb_kwargs: Mapping[str, Any] | None = None,
 ) -> Result:
     """Call a method of a spider, such as `Shop().parse`, and gather what it gives.
 
@@ -63,13 +75,15 @@ def run_callback(
     async def gather() -> Result:
         result = Result()
         tally.counters.set(result.counters)
-        async for each in each_of(callback(subject, **cb_kwargs)):
+        async for each in each_of(callback(subject, **(cb_kwargs or {}))):
             if isinstance(each, Request):
                 Jobs(spider, ()).job(each, "https://example.com/", None)
                 result.requests.append(each)
             elif (item := await awaited(spider.process_item(checked(each)))) is not None:
                 encode_item(checked(item))
                 result.items.append(item)
+            else:
+                tally.count("items/dropped")
         return result
 
     with ThreadPoolExecutor(1) as thread:  # so that it also works inside an async test

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import tempfile
+import traceback
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +19,9 @@ from silkline.cli.parser import given_settings
 from silkline.errors import SilklineError
 from silkline.model import Request
 from silkline.response import Failure, Response
+from silkline.runner import Runner
 from silkline.spider import Spider
+from silkline.values import without_password
 
 _BANNER = """{response}
   response     the page: try response.css("title::text").get() or response.links()
@@ -53,26 +56,36 @@ class _Session:
         self._settings = {**settings, "state": Path(folder, "state.db"), "accept_status": "all"}
         self.names: dict[str, Any] = {"fetch": self.fetch, "Request": Request}
 
-    def fetch(self, link: str | Request) -> Response:
+    def fetch(self, link: Any) -> Response:
         """Load a URL, a link of the current page, a saved file or a request, as `response`."""
         last = self.names.get("response")
         if isinstance(link, str) and last is None and Path(link[:255]).is_file():
             response = testing.make_response(Path(link))
-        elif isinstance(link, str):
-            response = self._send(last.follow(link) if last else Request(link))
-        else:
+        elif isinstance(link, Request):
             response = self._send(link)
+        else:
+            response = self._send(last.follow(link) if last else Request(link))
         self.names["response"] = response
         return response
 
     def _send(self, request: Request) -> Response:
         request.cb_kwargs, request.callback, request.errback = {}, None, None
         spider = _OnePage(request=request)
-        api.run_to_end(api.prepare(spider, self._output, None, None, self._settings))
+        Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
         if isinstance(spider.result, Response):
             return spider.result
         why = f"{spider.result.kind}: {spider.result.message}" if spider.result else "interrupted"
-        raise SilklineError(f"cannot load {request.url} ({why})")
+        raise SilklineError(without_password(f"cannot load {request.url} ({why})"))
+
+
+def _evaluate(expression: str, names: dict[str, Any]) -> int:
+    try:
+        value = eval(expression, names)
+    except Exception as error:
+        terminal.say("".join(traceback.format_exception_only(error)).rstrip())
+        return 1
+    print(terminal.safe(str(value)))
+    return 0
 
 
 def shell(options: Namespace) -> int:
@@ -81,8 +94,7 @@ def shell(options: Namespace) -> int:
         session = _Session(folder, given_settings(options))
         response = session.fetch(options.url)
         if options.code:
-            print(terminal.safe(str(eval(options.code, session.names))))
-            return 0
+            return _evaluate(options.code, session.names)
         if sys.stdin.isatty():
             with suppress(ImportError):
                 readline = import_module("readline")

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
+from contextlib import aclosing
 from typing import Any
 
 import msgspec
@@ -40,7 +41,10 @@ class Callbacks:
         deadline.started[task] = started = time.monotonic()
         outer = tally.counters.set(given.counters)
         try:
-            result = getattr(self._spider, name)(subject, **kwargs)
+            try:
+                result = getattr(self._spider, name)(subject, **kwargs)
+            finally:
+                self.blocked += time.monotonic() - started
             if isinstance(result, Generator) and not self._awaits_items:
                 self._drain(result, parent, given)
             else:
@@ -53,6 +57,11 @@ class Callbacks:
                 raise
             why = f"{name}() ran for longer than --callback-timeout ({deadline.seconds:g} s)"
             raise TimeoutError(why).with_traceback(error.__traceback__) from None
+        except asyncio.CancelledError as error:
+            if task and task.cancelling():
+                raise
+            # Taken for the worker stopping, this would put the page back again and again.
+            raise RuntimeError(f"{name}() awaited something that was cancelled") from error
         finally:
             del deadline.started[task]
             tally.counters.reset(outer)
@@ -78,16 +87,16 @@ class Callbacks:
             self.blocked += time.monotonic() - started
 
     async def _drain_async(self, result: Any, parent: Parent, given: Yield) -> None:
-        results = each_of(result)
-        async for each in results:
-            try:
-                if isinstance(each, Request):
-                    self._jobs.admit(each, parent, given.harvest, given.offered)
-                else:
-                    await self.add_item(each, given.harvest)
-            except UsageError as error:
-                await results.athrow(error)
-                raise
+        async with aclosing(each_of(result)) as results:
+            async for each in results:
+                try:
+                    if isinstance(each, Request):
+                        self._jobs.admit(each, parent, given.harvest, given.offered)
+                    else:
+                        await self.add_item(each, given.harvest)
+                except UsageError as error:
+                    await results.athrow(error)
+                    raise
 
     async def add_item(self, item: Any, harvest: Harvest) -> None:
         self._keep(await awaited(self._spider.process_item(checked(item))), harvest)

@@ -41,12 +41,21 @@ def _plain(value: Any) -> Any:
 _encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
+def _fields(item: Any) -> Mapping[Any, Any]:
+    if isinstance(item, Mapping):
+        return item
+    names = getattr(item, "__dataclass_fields__", None) or getattr(item, "__struct_fields__", ())
+    return {name: getattr(item, name, None) for name in names}
+
+
 def encode_item(item: Any) -> bytes:
     try:
-        return _encode(item)
+        if (encoded := _encode(item)).startswith(b"{"):
+            return encoded
+        problem = f"a {type(item).__name__} is not an item, since its JSON has no named fields"
     except (TypeError, ValueError, RecursionError) as error:
         problem = f"an item cannot be stored: {error}"
-    for name, value in item.items() if isinstance(item, Mapping) else ():
+    for name, value in _fields(item).items():
         try:
             _encode(value)
         except (TypeError, ValueError, RecursionError) as error:

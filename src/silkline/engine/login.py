@@ -1,22 +1,40 @@
 """Logs in when the store asks for it, and decides when logging in again is no use."""
 
 import logging
-import traceback
+
+import msgspec
 
 from silkline import tally
-from silkline.engine import jobs
+from silkline.engine import jobs, listing
 from silkline.engine.callbacks import each_of
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket
 from silkline.errors import Stop, UsageError
-from silkline.model import Request
+from silkline.model import Job, Request
 from silkline.spider import Spider
-from silkline.store.protocol import Login
+from silkline.store.protocol import Harvest, Login
+from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 MAX_REPEATS = 2  # of one request
 MAX_BARREN = 5  # logins in a row after which no page worked
+MAX_STEPS = 100  # requests that one login may lead to
+
+
+class _Hop(Job):
+    session: int = 0
+
+
+def stamped(hop: Job, session: int) -> Job:
+    """A redirect's hop, marked with the login that its request was first sent under."""
+    marked = _Hop(**msgspec.structs.asdict(hop))
+    marked.session = session
+    return marked
+
+
+def session_of(payload: bytes) -> int:
+    return msgspec.msgpack.decode(payload, type=_Hop).session
 
 
 def has_login(spider: Spider) -> bool:
@@ -29,6 +47,7 @@ class Logins:
         self._jobs = jobs
         self._outbox = outbox
         self._barren: set[int] = set()
+        self._steps: dict[int, int] = {}  # by session
 
     async def begin(self, session: int) -> None:
         entries = []
@@ -38,9 +57,9 @@ class Logins:
                     raise UsageError(f"login() yields requests, not a {type(found).__name__}")
                 entries.append(jobs.entry(self._jobs.seed(found), None, login=session))
         except Stop as reason:
-            self.failed(session, str(reason))
-        except Exception as error:
-            self.failed(session, f"{type(error).__name__}: {error}", traceback.format_exc())
+            self.failed(session, str(reason) or "the spider raised Stop")
+        except (Exception, SystemExit) as error:
+            self.failed(session, f"{type(error).__name__}: {error}", listing.trace(error))
         else:
             tally.add(self._outbox.counters, "login/count")
             self._outbox.batch.login = Login(session, entries)
@@ -50,25 +69,33 @@ class Logins:
         """Stop the crawl. The next command logs in from the start."""
         if trace:
             log.error("the login raised an error", extra={"trace": trace})
-        self._outbox.batch.halt = self._outbox.batch.halt or f"the login failed: {why}"
+        batch = self._outbox.batch
+        batch.halt = batch.halt or f"the login failed: {without_password(why)}"
         self._end(session)
 
-    def worked(self, ticket: Ticket) -> None:
-        if self._barren and not ticket.lease.login and ticket.session > max(self._barren):
+    def worked(self, ticket: Ticket, harvest: Harvest) -> None:
+        """Note a page whose callback returned."""
+        if session := ticket.lease.login:
+            # Steps are not filtered, so a crawl begun from one would go round its links for ever.
+            self._steps = {session: self._steps.get(session, 0) + len(harvest.entries)}
+            if self._steps[session] > MAX_STEPS:
+                why = f"it led to over {MAX_STEPS} requests; yield the crawl's pages from start()"
+                self.failed(session, why)
+        elif self._barren and ticket.session > max(self._barren):
             self._barren.clear()
 
-    def logged_out(self, ticket: Ticket, repeats: int) -> str | None:
+    def logged_out(self, session: int, login: int, repeats: int) -> str | None:
         """Have the crawl log in again, or return why the request is not to be repeated."""
         if not has_login(self._spider):
             return "logged out, and the spider has no login()"
-        if ticket.lease.login:
+        if login:
             return "still logged out"
         if repeats >= MAX_REPEATS:
             return f"still logged out after {repeats + 1} logins"
-        self._barren.add(ticket.session)
+        self._barren.add(session)
         if len(self._barren) >= MAX_BARREN:
-            self.failed(ticket.session, f"still logged out after {MAX_BARREN} logins in a row")
-        self._end(ticket.session)
+            self.failed(session, f"still logged out after {MAX_BARREN} logins in a row")
+        self._end(session)
         return None
 
     def _end(self, session: int) -> None:

@@ -3,37 +3,33 @@
 import asyncio
 import logging
 import random
-import traceback
 from dataclasses import dataclass
 from functools import partial
-from http import HTTPStatus
 
 from msgspec.structs import replace
 
 from silkline import kwargs, tally
-from silkline.engine import jobs
+from silkline.engine import jobs, listing
 from silkline.engine.callbacks import Callbacks
 from silkline.engine.check import Checker
 from silkline.engine.items import missing_fields
 from silkline.engine.jobs import Jobs, Parent
-from silkline.engine.login import Logins
+from silkline.engine.login import Logins, session_of, stamped
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket, Wire
 from silkline.errors import LoggedOut, Retry, Skip, Stop
 from silkline.fetch.protocol import Call, Fault, Reply
-from silkline.model import Job, Request, Tries
+from silkline.model import Job, Tries
 from silkline.report import Note
 from silkline.response import Failure, Response
 from silkline.rules import health, identity, origins, pace, redirects, retry, urls
 from silkline.rules.retry import Attempt, Trouble
 from silkline.spider import Spider
 from silkline.store.protocol import Again, Done, Failed, Harvest, Moved, Outcome, Settlement
-from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 MAX_CRASHES = 4
 _NO_TRIES = Tries()
-_NOT_REPEATED = "it may have reached the server, so it is not repeated without idempotent=True"
 
 
 @dataclass(frozen=True)
@@ -57,6 +53,8 @@ class Visit:
         self._ticket = ticket
         self._lease = ticket.lease
         self._job = ticket.job
+        # The login that the request was first sent under, which a redirect may outlast.
+        self._session = session_of(ticket.lease.payload) if ticket.job.hops else ticket.session
         self._tries = ticket.job.tries or _NO_TRIES
         self._response: Response | None = None
         self._status: int | None = None
@@ -67,7 +65,7 @@ class Visit:
         try:
             outcome = await self._visit()
         except asyncio.CancelledError:  # the worker is stopping
-            outcome = self._put_back("the crawl was stopped while this was in flight")
+            outcome = self._put_back("crashed", "the crawl was stopped while this was in flight")
         self._parts.outbox.settle(
             Settlement(
                 lease.key, lease.token, outcome, ticket.next_start, ticket.counters, ticket.cookies
@@ -83,9 +81,11 @@ class Visit:
         if lease.login and lease.login != ticket.session:  # a step of a login that was abandoned
             return Done(Harvest())
         if job.once and lease.crashes:
-            return await self._fail("crashed", f"its worker died; {_NOT_REPEATED}")
+            return await self._fail("crashed", "its worker died")
         if lease.crashes >= MAX_CRASHES:
             return await self._fail("crashed", f"{lease.crashes} workers died while they held it")
+        if self._session != ticket.session and self._beginning is not job:
+            return self._start_over()  # the redirect may have been to the login page
         if given_up := ticket.condition.given_up:
             return await self._fail(*given_up, skipped=given_up[0] == "robots")
         if parts.checker.is_outdated(ticket):
@@ -160,8 +160,8 @@ class Visit:
             if again := self._retry(retry.trouble_of(status), told, allowed=retried):
                 return again
             if told and told > self._settings.max_wait:
-                why = f"{_describe(status)}, with a Retry-After of {told:g} s, past --max-wait"
-                return await self._fail("http", why)
+                why = f"with a Retry-After of {told:g} s, past --max-wait"
+                return await self._fail("http", f"{listing.describe(status)}, {why}")
         elif status in redirects.STATUSES and "location" in headers and not named:
             self._note_answer()
             return await self._follow(status, headers["location"])
@@ -169,7 +169,7 @@ class Visit:
             self._note_answer()
         if 200 <= status < 300 or named or accept == "all":
             return await self._call_back(self._response)
-        return await self._fail("http", _describe(status))
+        return await self._fail("http", listing.describe(status))
 
     def _note_answer(self) -> None:
         self._tries = replace(self._tries, sent=self._tries.sent + 1)
@@ -202,7 +202,23 @@ class Visit:
         return self._again(ruling.wait)
 
     def _again(self, wait: float = 0.0) -> Again:
-        return Again(wait, jobs.encode(replace(self._job, tries=self._tries)))
+        return Again(wait, self._payload(replace(self._job, tries=self._tries)))
+
+    def _payload(self, job: Job) -> bytes:
+        return jobs.encode(stamped(job, self._session) if job.hops else job)
+
+    @property
+    def _beginning(self) -> Job:
+        """The request before its redirects, if that may be sent again; or else its last hop."""
+        first = self._job.first
+        return self._job if not first or first.once or self._spider.merge_redirects else first
+
+    def _start_over(self, wait: float = 0.0) -> Outcome:
+        """Ask for the page that was wanted, not the error or login page that it led to."""
+        job, lease = replace(self._beginning, tries=self._tries), self._lease
+        if urls.origin_of(job.url) == lease.origin:
+            return Again(wait, self._payload(job))
+        return Moved(jobs.entry(job, None, lease.depth, lease.login))
 
     async def _follow(self, status: int, location: str) -> Outcome:
         job, lease = self._job, self._lease
@@ -215,12 +231,16 @@ class Visit:
         if not urls.is_web(url):
             why = f"redirects to {url[:200]}, which is not http or https"
             return await self._fail("scope", why, skipped=True)
-        hop = redirects.follow(replace(job, tries=replace(self._tries, sent=0)), status, url)
+        tries = replace(self._tries, sent=self._tries.sent - 1)  # a hop is not another attempt
+        hop = redirects.follow(replace(job, tries=tries), status, url)
         if not (lease.login or self._spider.allows(url, hop.home or hop.seed)):
             return await self._fail("scope", f"redirects out of scope, to {url}", skipped=True)
         self._count("redirect/count")
         key = self._parts.jobs.key(hop) if self._spider.merge_redirects else None
-        return Moved(jobs.entry(hop, key, lease.depth, lease.login))
+        entry = jobs.entry(stamped(hop, self._session), key, lease.depth, lease.login)
+        if key is None:  # next in line, so that a lost login shows before the whole queue meets it
+            entry.priority += 1
+        return Moved(entry)
 
     async def _call_back(self, response: Response) -> Outcome:
         job = self._job
@@ -229,16 +249,20 @@ class Visit:
         except Retry as reason:
             self._tries = replace(self._tries, sent=self._tries.sent - 1)  # counted again below
             why = str(reason) or "the callback asked for a retry"
-            return self._retry(Trouble.PAGE) or await self._fail("rejected", why)
+            again = self._retry(Trouble.PAGE)
+            return self._start_over(again.wait) if again else await self._fail("rejected", why)
         except LoggedOut as reason:
-            return await self._logged_out(str(reason))
+            if refusal := self._log_in_again():
+                why = f"{refusal}: {reason}" if str(reason) else refusal
+                return await self._fail("rejected", why)
+            return self._start_over()
         except Skip as reason:
             return self._listed(reason.kind, str(reason), Harvest(), skipped=True)
         except Stop as reason:
             return self._stop(reason)
         except (Exception, SystemExit) as error:
             return await self._fail("callback", f"{type(error).__name__}: {error}", error=error)
-        self._parts.logins.worked(self._ticket)
+        self._parts.logins.worked(self._ticket, harvest)
         return Done(harvest)
 
     async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
@@ -253,11 +277,13 @@ class Visit:
         self._ticket.offered = given.offered
         return given.harvest
 
-    async def _logged_out(self, reason: str) -> Outcome:
-        if why := self._parts.logins.logged_out(self._ticket, self._tries.logouts):
-            return await self._fail("rejected", f"{why}: {reason}" if reason else why)
-        self._tries = replace(self._tries, logouts=self._tries.logouts + 1)
-        return self._again()
+    def _log_in_again(self) -> str | None:
+        """Returns why the request is not to be repeated afterwards, if it is not."""
+        job, logouts = self._job, self._tries.logouts
+        if why := self._parts.logins.logged_out(self._session, self._lease.login, logouts):
+            return why
+        self._tries = replace(self._tries, logouts=logouts + 1)
+        return "logged out" if (job.first or job).once else None
 
     def _stop(self, reason: Stop) -> Outcome:
         why = str(reason) or "the spider raised Stop"
@@ -265,15 +291,15 @@ class Visit:
             self._parts.logins.failed(self._ticket.session, why)
             return Done(Harvest())
         self._parts.outbox.batch.halt = why
-        return self._put_back(f"the spider stopped the crawl: {why}")
+        return self._put_back("rejected", f"the spider stopped the crawl: {why}")
 
-    def _put_back(self, why: str) -> Outcome:
+    def _put_back(self, kind: str, why: str) -> Outcome:
         if (
             self._job.once
             and self._ticket.was_sent
             and not (self._lease.check or self._lease.login)
         ):
-            return self._listed("crashed", why, Harvest())
+            return self._listed(kind, why, Harvest())
         return Again()
 
     async def _fail(
@@ -287,7 +313,7 @@ class Visit:
             failure = Failure(
                 kind=kind,
                 message=message,
-                request=self._request(),
+                request=self._parts.jobs.request(self._job),
                 attempts=self._tries.sent,
                 status=self._status,
                 response=self._response,
@@ -298,23 +324,19 @@ class Visit:
         except Stop as reason:
             self._parts.outbox.batch.halt = str(reason) or "the spider raised Stop"
         except LoggedOut:
-            if not self._parts.logins.logged_out(self._ticket, self._tries.logouts):
-                self._tries = replace(self._tries, logouts=self._tries.logouts + 1)
-                return self._again()
+            if not self._log_in_again():
+                return self._start_over()
         except (Exception, SystemExit) as raised:
             errback_error = raised
             message += f"; then its errback raised {type(raised).__name__}: {raised}"
+        trace = listing.trace(error, errback_error)
         if self._lease.login:
-            errors = _traceback(error, errback_error)
             why = f"{self._job.url}: {message}"
-            self._parts.logins.failed(self._ticket.session, why, errors)
+            self._parts.logins.failed(self._ticket.session, why, trace)
             return Done(Harvest())
         if harvest.items:
             self._count(health.ERRBACK_ITEMS, len(harvest.items))
-        return self._listed(kind, message, harvest, skipped, _traceback(error, errback_error))
-
-    def _request(self) -> Request:
-        return self._parts.jobs.request(self._job)
+        return self._listed(kind, message, harvest, skipped, trace)
 
     def _listed(
         self,
@@ -322,49 +344,21 @@ class Visit:
         message: str,
         harvest: Harvest,
         skipped: bool = False,
-        errors: str | None = None,
+        trace: str | None = None,
     ) -> Failed:
-        job, lease = self._job, self._lease
-        # A merged redirect holds the key of its last URL, so that is the one to list and retry.
-        asked: Job = job if self._spider.merge_redirects else job.first or job
-        spent = asked.once and (self._ticket.was_sent or job.hops > 0 or lease.crashes > 0)
-        if spent and _NOT_REPEATED not in message and not skipped:
-            message += f"; {_NOT_REPEATED}"
         note = Note(
-            url=asked.url,
+            url=self._job.url,
             kind=kind,
             status=self._status,
             attempts=self._tries.sent,
-            message=message if asked.url == job.url else f"{message} (at {job.url})",
-            referrer=job.referrer,
-            traceback=errors,
+            message=message,
+            traceback=trace,
         )
-        counters = [health.CALLBACK_ERRORS] if errors else []
-        if skipped:
-            return Failed(harvest, jobs.record(note, True, *counters))
-        broken_link = kind == "http" and self._status in (404, 410) and job.referrer is not None
-        counters.append(health.BROKEN_LINKS if broken_link else "log/error")
-        if self._exhausted:
-            counters.append("retry/max_reached")
-        again = jobs.entry(replace(asked, tries=None, hops=0), None, lease.depth)
-        if self._spider.merge_redirects:
-            again.key = lease.key
-        record = jobs.record(note, False, *counters, retry=None if spent else again)
-        level = logging.DEBUG if broken_link else logging.ERROR
-        log.log(level, "%s failed (%s): %s", note.url, kind, note.message, extra={"trace": errors})
-        return Failed(harvest, record)
+        merged, exhausted = self._spider.merge_redirects, self._exhausted
+        line = listing.record(
+            self._ticket, note, skipped=skipped, exhausted=exhausted, merged=merged
+        )
+        return Failed(harvest, line)
 
     def _count(self, name: str, change: int = 1) -> None:
         tally.add(self._ticket.counters, name, change)
-
-
-def _describe(status: int) -> str:
-    try:
-        return f"HTTP {status} {HTTPStatus(status).phrase}"
-    except ValueError:
-        return f"HTTP {status}"
-
-
-def _traceback(*errors: BaseException | None) -> str | None:
-    lines = [line for error in errors if error for line in traceback.format_exception(error)]
-    return without_password("".join(lines)).encode(errors="replace").decode()[-20_000:] or None

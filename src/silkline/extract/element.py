@@ -28,4 +28,4 @@ def whole_text(root: Any) -> str:
             contents = [edge, node.text or "", *inside, edge]
             stack += [(each, preformatted) for each in reversed(contents)]
     lines = (line.strip(" ").strip("\3") for line in _SPACES.sub(" ", "".join(parts)).split(_BREAK))
-    return "\n".join(filter(None, lines)).translate(_RESTORED).strip()
+    return "\n".join(filter(None, lines)).strip().translate(_RESTORED).rstrip()

@@ -13,6 +13,7 @@ from silkline.model import encode_form
 from silkline.rules import urls
 
 Fields = list[tuple[str, str]]
+_CAN_BE_DISABLED = {"button", "fieldset", "input", "optgroup", "option", "select", "textarea"}
 
 
 class Submission(NamedTuple):
@@ -91,7 +92,7 @@ def _inside(node: LexborNode | None, outer: LexborNode) -> bool:
 
 def _is_disabled(node: LexborNode | None) -> bool:
     while node and node.is_element_node:
-        if "disabled" in node.attributes and node.tag not in ("div", "form", "span"):
+        if "disabled" in node.attributes and node.tag in _CAN_BE_DISABLED:
             return True
         node = node.parent
     return False
@@ -151,8 +152,12 @@ def _filled(fields: Fields, data: Mapping[str, Any]) -> Fields:
         if name not in data:
             filled.append((name, value))
         elif (given := left.pop(name, None)) is not None:
-            filled += [(name, str(each)) for each in values.several(given)]
+            filled += [(name, _as_text(each)) for each in values.several(given)]
     return [(name, re.sub(r"\r\n?|\n", "\r\n", value)) for name, value in filled]
+
+
+def _as_text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _multipart(fields: Fields, encoding: str) -> tuple[str, bytes]:
