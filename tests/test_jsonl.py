@@ -37,7 +37,7 @@ def write(path):
             sink = sinks.enter_context(closing(JsonLines("pages", path, overwrite)))
             place = sink.open("run", place)
             if items := ITEMS[place.position : count]:
-                place = Place(count, sink.write(place.position, items))
+                place = Place(count, sink.write(place.position, items).mark)
             return sink, place
 
         yield write
@@ -87,10 +87,10 @@ def test_an_earlier_file_stays_until_the_new_one_is_published(write, path, parti
     path.write_bytes(b"earlier\n")
     sink, _ = write(3)
     place = Place(3, sink.seal(publish=False))
-    assert (path.read_bytes(), sink.location) == (b"earlier\n", str(partial))
+    assert (path.read_bytes(), sink.where(b"")) == (b"earlier\n", str(partial))
     sink, _ = write(6, place)
     sink.seal(publish=True)
-    assert (path.read_bytes(), sink.location, partial.exists()) == (lines(6), str(path), False)
+    assert (path.read_bytes(), sink.where(b""), partial.exists()) == (lines(6), str(path), False)
 
 
 def test_a_kill_between_the_rename_and_its_mark_loses_nothing(write, path, partial):

@@ -3,18 +3,15 @@
 import asyncio
 import logging
 import signal
-import threading
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any, Self
-
-import uvloop
 
 from silkline import values
 from silkline.errors import UsageError
 from silkline.outputs.stream import StreamSink
+from silkline.plan import Plan
 from silkline.report import Report
+from silkline.runner import Runner
 from silkline.settings import Settings
 from silkline.spider import Spider
 from silkline.wiring import Crawl
@@ -36,8 +33,7 @@ def crawl(
     An unhealthy crawl raises nothing: look at `report.healthy`. Ctrl-C stops the crawl cleanly and
     then raises `KeyboardInterrupt`. It also works inside a running event loop, as in a notebook.
     """
-    job = prepare(spider, output, settings, arguments, options)
-    report = run_to_end(job)
+    report = Runner(prepare(spider, output, settings, arguments, options)).run()
     if report.exit_code > 128:
         signal.raise_signal(report.exit_code - 128)
     return _heard(report)
@@ -52,13 +48,13 @@ async def acrawl(
     **options: Any,
 ) -> Report:
     """`crawl` on the running event loop. Cancelling it stops the crawl cleanly."""
-    return _heard(await prepare(spider, output, settings, arguments, options).run())
+    return _heard(await _on_this_loop(prepare(spider, output, settings, arguments, options)))
 
 
 class Stream:
     """The items of a crawl, for `async for`. `report` is there once they have run out."""
 
-    def __init__(self, make: Callable[[StreamSink], Crawl]) -> None:
+    def __init__(self, make: Callable[[StreamSink], Plan]) -> None:
         # The generator must not refer to this object, or leaving the loop would not end it.
         self._reports: list[Report] = []
         self._items = _streamed(make, self._reports)
@@ -96,10 +92,10 @@ def stream(
 
 
 async def _streamed(
-    make: Callable[[StreamSink], Crawl], reports: list[Report]
+    make: Callable[[StreamSink], Plan], reports: list[Report]
 ) -> AsyncGenerator[dict[str, Any], None]:
     sink = StreamSink()
-    running = asyncio.create_task(make(sink).run())
+    running = asyncio.create_task(_on_this_loop(make(sink)))
     running.add_done_callback(lambda _: sink.end())
     try:
         async for item in sink.read():
@@ -109,6 +105,12 @@ async def _streamed(
         sink.abandon()
         running.cancel()
         await asyncio.wait([running])
+
+
+async def _on_this_loop(plan: Plan) -> Report:
+    if plan.spider.settings.workers > 1:
+        raise UsageError("`workers` starts processes, which crawl() can do and async calls cannot")
+    return await Crawl(plan).run()
 
 
 def _heard(report: Report) -> Report:
@@ -125,7 +127,7 @@ def prepare(
     settings: Settings | None,
     arguments: Mapping[str, Any] | None,
     options: Mapping[str, Any],
-) -> Crawl:
+) -> Plan:
     if isinstance(spider, type) and issubclass(spider, Spider):
         spider = spider(**(arguments or {}))
     elif not isinstance(spider, Spider):
@@ -137,38 +139,4 @@ def prepare(
     layers = [Settings(**each) if isinstance(each, Mapping) else each for each in (own, settings)]
     given = {name: value for each in layers if each for name, value in each.given().items()}
     spider.settings = Settings(**{**given, **options})
-    return Crawl(spider, () if output is None else values.several(output))
-
-
-def run_to_end(job: Crawl) -> Report:
-    with _signals_interrupt(job):
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            with ThreadPoolExecutor(1, "silkline") as thread:
-                return thread.submit(lambda: uvloop.run(job.run())).result()
-        return uvloop.run(job.run())
-
-
-@contextmanager
-def _signals_interrupt(job: Crawl) -> Iterator[None]:
-    """The first SIGINT or SIGTERM stops the crawl cleanly, and a second acts as it used to."""
-    before: dict[int, Any] = {}
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
-
-    def interrupt(number: int, _frame: object) -> None:
-        restore()
-        job.interrupt(number)
-
-    if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):
-            before[number] = signal.signal(number, interrupt)
-    try:
-        yield
-    finally:
-        restore()
+    return Plan(spider, () if output is None else values.several(output))

@@ -17,8 +17,16 @@ class OutputError(SilklineError):
     """An output cannot be written."""
 
 
+class OutputUnreachableError(OutputError):
+    """An output's server does not answer, which may pass."""
+
+
 class OutputClosedError(OutputError):
-    """Whatever was reading the items wants no more, as when a pipe is closed."""
+    """Whatever was reading the items wants no more. With `rewind`, the next reader gets all."""
+
+    def __init__(self, message: str, rewind: bool = False) -> None:
+        super().__init__(message)
+        self.rewind = rewind
 
 
 class Retry(Exception):

@@ -20,7 +20,7 @@ class Request:
     - `callback` and `errback` are methods of the spider, by default `parse` and `on_error`.
     - `body`, `json` or `form` gives a body, and makes the default method POST.
     - `cb_kwargs` are passed to the callback. They are stored with the request, as data.
-    - Among the requests for one host, a higher `priority` goes first.
+    - Among the requests for one origin, a higher `priority` goes first.
     - `dont_filter` fetches a URL even if it has been seen.
     - `idempotent=True` lets a POST be repeated after an error or a kill.
     - `retries`, `accept_status`, `timeout` and `proxy` replace the crawl's settings.
@@ -176,4 +176,5 @@ class Job(msgspec.Struct, omit_defaults=True):
     proxy: str | None = None
     tries: Tries | None = None
     hops: int = 0
+    fed: bool = False  # its seed came through Redis, so no user is known to have named it
     first: "Job | None" = None  # the request as it was before its redirects

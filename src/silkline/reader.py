@@ -1,7 +1,8 @@
 """Finding a crawl's state and reading it, without joining the crawl."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -9,12 +10,17 @@ import msgspec
 from msgspec.structs import asdict
 
 from silkline import adapters
+from silkline.engine import jobs
 from silkline.engine.heartbeat import has_died
+from silkline.engine.jobs import Jobs
 from silkline.errors import UsageError
 from silkline.report import Note, Totals, Verdict
 from silkline.rules import health
 from silkline.settings import Settings
-from silkline.store.protocol import Store, Worker
+from silkline.site import Fetch
+from silkline.spider import Spider
+from silkline.store.protocol import Batch, Harvest, HostView, Store, Worker
+from silkline.values import without_password
 
 _PAGE = 1000
 
@@ -29,14 +35,16 @@ class Standing(Totals, kw_only=True):
     reason: str | None
     counters: dict[str, int]
     workers: list[Worker]
+    hosts: list[HostView]
 
 
 class Reader:
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, name: str, location: str) -> None:
         self.store = store
         self.name = name
+        self.location = location
 
-    async def standing(self) -> Standing:
+    async def standing(self, hosts: int = 10) -> Standing:
         status = await self.store.status()
         totals, counters = status.totals, status.counters
         workers = [worker for worker in status.workers if not has_died(worker)]
@@ -51,13 +59,30 @@ class Reader:
         return Standing(
             **asdict(totals),
             name=self.name,
-            state="finished" if status.finished else "running" if workers else "paused",
+            state="finished"
+            if status.finished
+            else "running"
+            if workers and not status.paused
+            else "paused",
             healthy=not problems,
             problems=problems,
             reason=status.halt,
             counters=dict(sorted(counters.items())),
             workers=workers,
+            hosts=await self.store.hosts(hosts),
         )
+
+    async def add(self, seeds: Iterable[str]) -> int:
+        """Queue seeds for the crawl's workers, and count those that were new."""
+        status = await self.store.status()
+        if status.cleared:
+            raise UsageError(f"{self.name} has finished, and --no-persist left no queue to add to")
+        is_list = msgspec.json.decode(status.definition).get("command") == "fetch"
+        maker, remaining, added = Jobs(Fetch() if is_list else Spider(), ()), iter(seeds), 0
+        while made := [maker.seed(url) for url in islice(remaining, _PAGE)]:
+            entries = [jobs.entry(job, maker.key(job)) for job in made]
+            added += (await self.store.settle(Batch(seeds=Harvest(entries=entries)))).new_seeds
+        return added
 
     async def notes(self, skipped: bool) -> AsyncIterator[Note]:
         after = 0
@@ -69,31 +94,43 @@ class Reader:
 
 @asynccontextmanager
 async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
-    location, name = _locate(state, name)
+    location, name = await _locate(state, name)
     store = adapters.open_store(location, name, patience=0)
     try:
         if not (await store.status()).run:
-            raise UsageError(f"there is no crawl in {location}")
-        yield Reader(store, name)
+            raise UsageError(f"there is no crawl in {without_password(location)}")
+        yield Reader(store, name, location)
     finally:
         await store.close()
 
 
-def _locate(state: str | None, name: str | None) -> tuple[str, str]:
+async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
+    if state and adapters.is_redis(state):
+        store = adapters.extra("store.redis", "redis").RedisStore(state, name or "")
+        try:
+            names, exists = await store.names(), bool((await store.status()).run)
+        finally:
+            await store.close()
+        return state, name if name and exists else _choose(names, name, without_password(state))
+    return _locate_file(state, name)
+
+
+def _locate_file(state: str | None, name: str | None) -> tuple[str, str]:
     if state is None:
-        name = _choose(sorted(path.stem for path in adapters.FOLDER.glob("*.db")), name)
+        files = sorted(adapters.FOLDER.glob("*.db"), key=lambda path: -path.stat().st_mtime)
+        name = _choose([path.stem for path in files], name, "this folder")
     location = adapters.state_location(state, name or "")
     if not Path(location).is_file():
-        raise UsageError(f"there is no crawl in {location}")
+        raise UsageError(f"there is no crawl in {without_password(location)}")
     return location, name or Path(location).stem
 
 
-def _choose(names: list[str], wanted: str | None) -> str:
+def _choose(names: list[str], wanted: str | None, place: str) -> str:
     """The only crawl, or the only one whose name begins as `wanted` does."""
     found = [wanted] if wanted in names else [n for n in names if n.startswith(wanted or "")]
     if len(found) == 1:
         return found[0]
     if not names:
-        raise UsageError("there is no crawl here; run this where you crawled, or give --state")
+        raise UsageError(f"there is no crawl in {place}; --state says where one is")
     problem = "there are several crawls" if found else f"there is no crawl named {wanted}"
     raise UsageError(f"{problem}; choose one with --name: {', '.join(found or names)}")

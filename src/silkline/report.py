@@ -16,12 +16,16 @@ class Totals(msgspec.Struct, kw_only=True):
     items: int = 0
     pages: int = 0  # requests that reached a callback or gave an item
 
+    @property
+    def ended(self) -> int:
+        return self.done + self.failed + self.skipped
+
 
 class Verdict(msgspec.Struct, kw_only=True):
     """How a run finished. It outlives the rest of the run's state."""
 
     run: str
-    by: str  # the worker that gave it
+    by: str  # the command that gave it
     problems: list[str]
     totals: Totals
     counters: dict[str, int]
@@ -53,8 +57,12 @@ class Report(Totals, kw_only=True):
     counters: dict[str, int]
     outputs: list[str]
     """Where the items are now; a file ends in `.partial` until it replaces an earlier one."""
+    written: int
+    """How many of the items every output has."""
     seconds: float
     location: str
     """The state, as `--state` takes it, with any password hidden."""
     fetched: int
     """Requests that ended during this call, as opposed to before it."""
+    judge: str | None = None
+    """An id for the call or command, of a whole fleet's, that gave the verdict."""

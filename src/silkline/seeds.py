@@ -20,15 +20,13 @@ class Seeds:
     def __init__(self, typed: Iterable[str], files: Iterable[str] = ()) -> None:
         self._typed = [urls.seed_url(each) for each in typed]
         self._files = [os.fspath(each) for each in files]
-        if not (self._typed or self._files):
-            raise UsageError("give a URL to start from, or --seeds FILE")
         if "-" in self._files:
             self._stdin = tempfile.NamedTemporaryFile(prefix="silkline-seeds-")  # noqa: SIM115
             shutil.copyfileobj(sys.stdin.buffer, self._stdin)
             self._stdin.flush()
         self.first = list(islice(self, READ_AHEAD))
         """The seeds that every worker knows, for scope and for credentials."""
-        if not self.first:
+        if self._files and not self.first:
             raise UsageError(f"there is no URL in {', '.join(self._files)}")
 
     def __iter__(self) -> Iterator[str]:
@@ -43,7 +41,9 @@ class Seeds:
 
     @property
     def label(self) -> str:
-        return urls.host_of(self._typed[0]) if self._typed else Path(self._files[0]).stem
+        if self._typed:
+            return urls.host_of(self._typed[0])
+        return Path(self._files[0]).stem if self._files else "crawl"
 
     def definition(self) -> list[str]:
         typed = (urls.split_credentials(url)[0] for url in self._typed)

@@ -62,6 +62,7 @@ class Settings:
     delay: float = _option(
         0.25, PACE, "S", _seconds, "least gap between request starts to one host name"
     )
+    workers: int = _option(1, PACE, "N", values.number(int, 1, 256), "processes on this machine")
     ignore_robots: bool = _switch(PACE, "do not read or obey robots.txt")
 
     depth: int | None = _option(
@@ -167,10 +168,17 @@ class Settings:
     )
 
     state: str | os.PathLike[str] | None = _option(
-        None, RUNS, "FILE", values.location, "where the crawl is kept (.silkline/NAME.db)"
+        None, RUNS, "FILE|redis://…", values.location, "where the crawl is kept (.silkline/NAME.db)"
     )
     name: str | None = _option(
         None, RUNS, "NAME", values.name, "the crawl's name (the host or spider, and a hash)"
+    )
+    wait: bool = _switch(RUNS, "stay for new seeds, from `silkline add` or a Redis list")
+    seed_key: str | None = _option(
+        None, RUNS, "KEY", str, "the Redis key that --wait takes seeds from (SPIDER:start_urls)"
+    )
+    max_idle: float | None = _option(
+        None, RUNS, "S", _deadline, "with --wait, finish after S seconds with nothing to do"
     )
     retry_failed: bool = _switch(RUNS, "queue this run's failures again, into the same outputs")
     again: bool = _switch(RUNS, "start a new run if the last one has finished")

@@ -3,9 +3,13 @@
 To add a store, write a fixture like `sqlite` and add its name there.
 """
 
+from contextlib import closing
+
 import pytest
 
+from silkline.store.redis import RedisStore
 from silkline.store.sqlite import SqliteStore
+from support.redis_server import RedisServer
 from support.stores import Clock, Fleet
 
 
@@ -19,7 +23,19 @@ def sqlite(tmp_path, clock):
     return lambda: SqliteStore(tmp_path / "crawl.db", clock=clock)
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    with closing(RedisServer(tmp_path_factory.mktemp("redis"))) as server:
+        yield server
+
+
+@pytest.fixture
+def redis(shared_redis, clock):
+    shared_redis.client.flushall()
+    return lambda: RedisStore(shared_redis.url, "crawl", clock=clock)
+
+
+@pytest.fixture(params=["sqlite", "redis"])
 def open_store(request):
     """Each call gives another store object on this test's crawl, with `clock` as its time."""
     return request.getfixturevalue(request.param)

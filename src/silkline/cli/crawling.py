@@ -9,6 +9,7 @@ from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.outputs.stdout import CLOSED
+from silkline.runner import Runner
 from silkline.site import Fetch, Site
 from silkline.spider import Spider
 
@@ -34,10 +35,10 @@ def run(options: Namespace) -> int:
 
 
 def _run(spider: Spider, options: Namespace) -> int:
-    job = api.prepare(spider, options.output, None, None, given_settings(options))
+    runner = Runner(api.prepare(spider, options.output, None, None, given_settings(options)))
     items_on_terminal = sys.stdout.isatty() and "-" in (options.output or ["-"])
-    with progress.showing(lambda: job.totals, live=not items_on_terminal, quiet=options.quiet):
-        report = api.run_to_end(job)
+    with progress.showing(runner.totals, live=not items_on_terminal, quiet=options.quiet):
+        report = runner.run()
     if report.reason != CLOSED and (report.exit_code or not options.quiet):
         terminal.say(summary(report, sys.argv[1:]))
     return report.exit_code

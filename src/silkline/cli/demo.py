@@ -14,6 +14,7 @@ from silkline.cli.reading import list_notes
 from silkline.cli.summary import accounts, duration, table
 from silkline.demo import Shop
 from silkline.errors import UsageError
+from silkline.runner import Runner
 from silkline.site import Site
 
 
@@ -38,9 +39,9 @@ def _crawl(url: str, folder: Path) -> int:
     print(f"A practice shop with some flaky pages is up at {url}\n")
     print(f"$ silkline crawl {url} -o pages.jsonl --delay 0.05", flush=True)
     pages, state = folder / "pages.jsonl", str(folder / "state.db")
-    job = api.prepare(Site(url), pages, None, None, {"delay": 0.05, "state": state})
-    with progress.showing(lambda: job.totals, live=True, quiet=False):
-        report = api.run_to_end(job)
+    runner = Runner(api.prepare(Site(url), pages, None, None, {"delay": 0.05, "state": state}))
+    with progress.showing(runner.totals, live=True, quiet=False):
+        report = runner.run()
     if report.exit_code > 1:
         return report.exit_code
     print(

@@ -28,6 +28,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser, commands = build()
+    if arguments and arguments[0] == "help":
+        arguments = [*arguments[1:2], "--help"]
     if not arguments:
         parser.print_help()
         parser.exit(2)
@@ -79,7 +81,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     crawl.add_argument(
         "--fields",
         metavar="A,B",
-        help="default: url,status,title,description,language,depth,fetched_at,text;"
+        help="default: url, status, title, description, language, depth, fetched_at, text;"
         " also links, headings, canonical, html",
     )
     _crawling(crawl)
@@ -94,7 +96,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     fetch.add_argument(
         "--fields",
         metavar="A,B",
-        help="default: url,status,error; also final_url, content_type and those of crawl",
+        help="default: url, status, error; also final_url, content_type and those of crawl",
     )
     _crawling(fetch)
 
@@ -132,6 +134,10 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     failures.add_argument("--json", action="store_true", help="print a line of JSON for each")
 
+    add = command("add", "reading", "give a crawl more seeds", "URL... [--seeds FILE] [options]")
+    _seeds(add)
+    _reading(add)
+
     demo = command("demo", "demo", "crawl a practice shop on this machine", "[--serve] [--port N]")
     demo.add_argument("--serve", action="store_true", help="leave the shop up until Ctrl-C")
     demo.add_argument("--port", type=int, metavar="N", help="default: 8000 with --serve")
@@ -167,7 +173,8 @@ def _crawling(parser: argparse.ArgumentParser) -> None:
         "--output",
         action="append",
         default=[],
-        help="a .jsonl file (default: JSON Lines on standard output); repeatable",
+        help="a .jsonl file, mongodb://HOST/DB?collection=NAME or redis://HOST?key=KEY"
+        " (default: JSON Lines on standard output); repeatable",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
     for group in GROUPS:
@@ -198,8 +205,10 @@ def shown_default(name: str) -> str:
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--state", metavar="FILE", help="needed where there are several crawls")
-    parser.add_argument("--name", help="the crawl's name, in place of --state")
+    parser.add_argument(
+        "--state", metavar="FILE|redis://…", help="needed where there are several crawls"
+    )
+    parser.add_argument("--name", help="the crawl's name, or the start of it")
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class _Meter:
         totals, now = self._totals(), time.monotonic()
         if totals is None:
             return "starting", 0, 1
-        ended = totals.done + totals.failed + totals.skipped
+        ended = totals.ended
         self._samples.append((now, ended))
         while len(self._samples) > 2 and self._samples[1][0] < now - _RATE_WINDOW:
             self._samples.popleft()
@@ -89,7 +89,9 @@ def _live(meter: _Meter) -> Iterator[Callable[[str], None]]:
     def render() -> Table:
         line, ended, known = meter.read()
         row = Table.grid(padding=(0, 2))
-        row.add_row(ProgressBar(total=known or 1, completed=ended, width=16), line)
+        row.add_column()
+        row.add_column(no_wrap=True, max_width=console.width - 22)  # leaves room for an echoed ^C
+        row.add_row(ProgressBar(total=known or 1, completed=ended, width=12), line)
         return row
 
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)

@@ -9,8 +9,11 @@ import msgspec
 
 from silkline.cli import terminal
 from silkline.cli.summary import accounts, table
+from silkline.errors import UsageError
 from silkline.reader import reading
 from silkline.report import Note
+from silkline.seeds import Seeds
+from silkline.store.protocol import HostView
 
 
 def status(options: Namespace) -> int:
@@ -21,6 +24,22 @@ def status(options: Namespace) -> int:
 def failures(options: Namespace) -> int:
     asyncio.run(list_notes(options.state, options.name, options.skipped, options.json))
     return 0
+
+
+def add(options: Namespace) -> int:
+    seeds = Seeds(options.urls, options.seeds)
+    if not seeds.first:
+        raise UsageError("give a URL to add, or --seeds FILE")
+    asyncio.run(_add(seeds, options))
+    return 0
+
+
+async def _add(seeds: Seeds, options: Namespace) -> None:
+    async with reading(options.state, options.name) as reader:
+        added = await reader.add(seeds)
+        idle = added and not (await reader.standing()).workers
+    waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
+    terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
 
 
 def _print_json(value: object) -> None:
@@ -37,6 +56,7 @@ async def _status(options: Namespace) -> None:
     so_far = "" if standing.state == "finished" else " so far"
     rows = [*accounts(standing, standing.counters), ("items", f"{standing.items:,}")]
     rows += [("worker", f"process {each.pid} on {each.machine}") for each in standing.workers]
+    rows += [("host", _host(each)) for each in standing.hosts if each.queued or each.paused_for]
     rows += [("stopped", standing.reason)] if standing.reason else []
     rows += [("problem", problem) for problem in standing.problems]
     print(f"{standing.name}: {standing.state}, {verdict}{so_far}\n{table(rows)}")
@@ -54,6 +74,12 @@ async def list_notes(state: str | None, name: str | None, skipped: bool, as_json
                 print(_describe(note))
     if not (listed or as_json):
         terminal.say("Nothing was skipped." if skipped else "Nothing has failed.")
+
+
+def _host(host: HostView) -> str:
+    pace = f", one every {host.gap:.2f} s" if host.gap else ""
+    paused = f"; paused for {host.paused_for:.0f} s more: {host.why}" if host.paused_for else ""
+    return f"{host.name}: {host.queued:,} left, {host.active} active{pace}{paused}"
 
 
 def _describe(note: Note) -> str:

@@ -45,7 +45,8 @@ def summary(report: Report, command: list[str]) -> str:
     else:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
     rows = accounts(report, report.counters)
-    rows.append(("items", f"{report.items:,} in {', '.join(report.outputs)}"))
+    written = f"{report.written:,} of " if report.written < report.items else ""
+    rows.append(("items", f"{written}{report.items:,} in {', '.join(report.outputs)}"))
     for partial in (each for each in report.outputs if each.endswith(".partial")):
         rows.append(("", f"{partial.removesuffix('.partial')} is untouched until a healthy finish"))
     rows += [("problem", problem) for problem in report.problems]
@@ -61,6 +62,8 @@ def _next_steps(report: Report, command: list[str]) -> list[str]:
         return [*steps, f"run the same command{once} to go on"]
     if report.failed and not report.healthy:
         return [*steps, _with_flag(command, "--retry-failed")]
+    if any("--max-shrink" in problem for problem in report.problems):
+        return [*steps, "if the site really shrank: " + _with_flag(command, "--max-shrink=100")]
     if report.skipped and not report.healthy:
         steps.append(f"silkline failures --skipped{where}")
     return steps or [_with_flag(command, "--again")]

@@ -91,7 +91,7 @@ class Checker:
         )
         if not ticket.condition.probes and not change.condition.given_up:
             log.warning("%s is on hold: %s", ticket.lease.origin, message)
-        self._outbox.publish(ticket.lease, change)
+        self._outbox.publish(ticket.lease, change, why=message)
 
 
 def _redirect(reply: Reply, url: str) -> str | None:

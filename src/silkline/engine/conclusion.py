@@ -1,5 +1,7 @@
 """The end of a run: complete the outputs, judge it, publish, and only then call it finished."""
 
+import time
+
 import msgspec
 
 from silkline.engine.delivery import Delivery
@@ -8,38 +10,61 @@ from silkline.rules import health
 from silkline.spider import Spider
 from silkline.store.protocol import Ending, Store
 
+_PUBLISH_GAP = 2.0
 
-async def conclude(
-    store: Store, deliveries: list[Delivery], spider: Spider, worker: str, judges: bool
-) -> bool:
+
+class Conclusion:
     """Every worker that finds the queue empty tries this until it holds. Each step can repeat.
 
     `judges` lets this worker replace the verdict of a run that had already finished.
     """
-    for delivery in deliveries:
-        await delivery.catch_up()
-    status = await store.status()
-    totals, settings = status.totals, spider.settings
-    seeding = any(each.owner and not (each.output or each.done) for each in status.duties)
-    behind = any(each.duty.position < totals.items for each in deliveries)
-    if totals.pending or totals.active or seeding or behind:
-        return False
 
-    problems = health.problems(totals, status.counters, status.baseline, settings)
-    for delivery in deliveries:
-        await delivery.seal(publish=spider.always_publish or not problems, done=True)
-    if not all(each.duty.done or not each.duty.owner for each in deliveries):
-        return False
+    def __init__(
+        self, store: Store, deliveries: list[Delivery], spider: Spider, judge: str, judges: bool
+    ) -> None:
+        self._store = store
+        self._deliveries = deliveries
+        self._spider = spider
+        self._judge = judge
+        self._judges = judges
+        self._published: int | None = None
+        self._published_at = 0.0
 
-    verdict = Verdict(
-        run=status.run, by=worker, problems=problems, totals=totals, counters=status.counters
-    )
-    return await store.finish(
-        Ending(
-            msgspec.json.encode(verdict),
-            totals.items,
-            None if problems else health.good_items(totals, status.counters),
-            replace=judges,
-            clear=settings.no_persist and not problems,
+    async def finish(self) -> bool:
+        if not (verdict := await self._publish()):
+            return False
+        healthy = not verdict.problems
+        return await self._store.finish(
+            Ending(
+                msgspec.json.encode(verdict),
+                verdict.totals.items,
+                health.good_items(verdict.totals, verdict.counters) if healthy else None,
+                replace=self._judges,
+                clear=self._spider.settings.no_persist and healthy,
+            )
         )
-    )
+
+    async def publish_so_far(self, ended: int) -> None:
+        """For a worker that stays for more seeds: the outputs are whole whenever the queue is."""
+        if ended != self._published and time.monotonic() - self._published_at > _PUBLISH_GAP:
+            self._published_at = time.monotonic()
+            if await self._publish():
+                self._published = ended
+
+    async def _publish(self) -> Verdict | None:
+        for delivery in self._deliveries:
+            await delivery.catch_up()
+        status = await self._store.status()
+        totals, counters = status.totals, status.counters
+        seeding = any(each.owner and not (each.output or each.done) for each in status.duties)
+        behind = any(each.duty.position < totals.items for each in self._deliveries)
+        if totals.pending or totals.active or seeding or behind:
+            return None
+        problems = health.problems(totals, counters, status.baseline, self._spider.settings)
+        for delivery in self._deliveries:
+            await delivery.seal(publish=self._spider.always_publish or not problems, done=True)
+        if not all(each.duty.done for each in self._deliveries):
+            return None
+        return Verdict(
+            run=status.run, by=self._judge, problems=problems, totals=totals, counters=counters
+        )

@@ -32,6 +32,9 @@ class Known:
             self._new[url] = known
         return known is not None and known <= depth
 
+    def forget(self) -> None:
+        self._new, self._old = {}, {}
+
     def learn(self, offered: dict[str, int]) -> None:
         self._new.update(offered)
         if len(self._new) > _KNOWN:
@@ -98,6 +101,7 @@ class Jobs:
             seed=parent.seed if parent else url,
             home=parent.home if parent else None,
             referrer=parent.url if parent else None,
+            fed=parent.fed if parent else False,
             callback=self._name(request.callback),
             errback=self._name(request.errback),
             kwargs=kwargs.pack(request.cb_kwargs) if request.cb_kwargs else None,

@@ -3,13 +3,15 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from silkline import tally
+from silkline.engine.conclusion import Conclusion
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
+from silkline.engine.inbox import Inbox
 from silkline.engine.seeder import Seeder
 from silkline.engine.visit import Parts, Visit
 from silkline.engine.wire import Ticket
@@ -30,6 +32,7 @@ class End:
 
     kind: Literal["finished", "limit", "stopped", "interrupted"]
     reason: str | None = None
+    signal: int = 0
 
 
 class Engine:
@@ -38,11 +41,14 @@ class Engine:
         store: Store,
         parts: Parts,
         seeder: Seeder,
+        inbox: Inbox | None,
         deliveries: list[Delivery],
+        conclusion: Conclusion,
         deadline: Deadline,
         max_pages: int | None,
-        conclude: Callable[[], Awaitable[bool]],
+        stop_at: float | None,
     ) -> None:
+        """`max_pages` is a value of `Totals.pages`, and `stop_at` is on the monotonic clock."""
         self.totals = Totals()
         self._store = store
         self._parts = parts
@@ -52,7 +58,11 @@ class Engine:
         self._deliveries = deliveries
         self._deadline = deadline
         self._max_pages = max_pages
-        self._conclude = conclude
+        self._stop_at = stop_at
+        self._inbox = inbox
+        self._conclusion = conclusion
+        self._workers = 1
+        self._busy_at = time.monotonic()
         self._visits: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
         self._held = 0
@@ -73,8 +83,10 @@ class Engine:
                 await delivery.catch_up()
                 self._spawn(self._chores, delivery.follow())
             self._spawn(self._chores, self._seeder.run())
-            if self._settings.max_time:
-                self._spawn(self._chores, self._time_limit(self._settings.max_time))
+            if self._inbox:
+                self._spawn(self._chores, self._inbox.run(self._seeder.has_room))
+            if self._stop_at:
+                self._spawn(self._chores, self._time_limit(self._stop_at))
             await self._crawl()
             return await self._leave()
         except (OutputError, StoreError) as error:
@@ -90,19 +102,23 @@ class Engine:
                 await self._outbox.wait(self._rest(turn))
 
     async def _exchange(self, want: int) -> Turn:
-        batch, offered = self._outbox.take()
+        batch, offered, sent = self._outbox.take()
         self._held -= len(batch.settlements)
         batch.want, batch.idle, batch.max_pages = want, not self._held, self._max_pages
         batch.per_host, batch.delay = self._settings.per_host, self._settings.delay * pace.MARGIN
+        if self._workers > 1:  # leave the others a chance at a host's slots
+            batch.share = math.ceil(batch.per_host / self._workers)
         asked_at = time.monotonic()
         turn = await self._store.settle(batch)
         if turn.gone:
             return turn
-        self.totals = turn.totals
+        self.totals, self._workers, self._seeder.turn = turn.totals, turn.workers, turn
+        sent.set()
+        if turn.resync:
+            self._resync()
         for key in offered.keys() - turn.lost:
             self._parts.jobs.known.learn(offered[key])
         self._parts.wire.jar.update(turn.cookies)
-        self._seeder.observe(turn, emptied=not self._outbox.batch.seeds.entries)
         for delivery in self._deliveries:
             delivery.items = turn.totals.items
         if turn.log_in:
@@ -114,6 +130,15 @@ class Engine:
             self._spawn(self._visits, Visit(self._parts, ticket).run())
         return turn
 
+    def _resync(self) -> None:
+        """The store may have lost its last writes: trust nothing that was remembered of it."""
+        self._parts.jobs.known.forget()
+        for delivery in self._deliveries:
+            delivery.stale = True
+        if self._seeder.done:
+            self._seeder.done = False
+            self._spawn(self._chores, self._seeder.run())
+
     def _room(self) -> int:
         busy = self._held - len(self._outbox.batch.settlements)
         lag = max((each.items - each.duty.position for each in self._deliveries), default=0)
@@ -122,16 +147,21 @@ class Engine:
         return self._settings.concurrency - busy
 
     async def _decide(self, turn: Turn) -> None:
-        totals = turn.totals
+        totals, settings = turn.totals, self._settings
+        drained = self._seeder.done and not (totals.pending or totals.active)
+        if not drained:
+            self._busy_at = time.monotonic()
         if turn.gone:
             self.stop(End("finished"))
         elif turn.halt:
             self.stop(End("stopped", turn.halt))
-        elif not (totals.pending or totals.active) and self._seeder.done:
-            if await self._conclude():
+        elif drained:
+            if settings.wait and time.monotonic() - self._busy_at < (settings.max_idle or math.inf):
+                await self._conclusion.publish_so_far(totals.ended)
+            elif await self._conclusion.finish():
                 self._end = End("finished")
         elif self._max_pages is not None and totals.pages >= self._max_pages and totals.pending:
-            self.stop(End("limit", f"--max-pages {self._settings.max_pages}"))
+            self.stop(End("limit", f"--max-pages {settings.max_pages}"))
 
     def _rest(self, turn: Turn) -> float:
         longest = _POLL_SHARED if turn.totals.active > self._held else _POLL
@@ -139,9 +169,9 @@ class Engine:
         # What is due and was not leased is waiting for something else, such as a free slot.
         return min(longest, due_in + 0.001) if due_in > 0 else longest
 
-    async def _time_limit(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
-        self.stop(End("limit", f"--max-time {seconds:g}"))
+    async def _time_limit(self, stop_at: float) -> None:
+        await asyncio.sleep(stop_at - time.monotonic())
+        self.stop(End("limit", f"--max-time {self._settings.max_time:g}"))
 
     async def _leave(self) -> End:
         assert self._end
@@ -150,7 +180,8 @@ class Engine:
         if self._visits:
             await asyncio.wait(self._visits, timeout=GRACE)
         await _cancel(self._visits | self._chores)
-        await self._exchange(want=0)
+        if not isinstance(self._error, StoreError):
+            await self._exchange(want=0)
         if self._error:
             raise self._error
         for delivery in self._deliveries:

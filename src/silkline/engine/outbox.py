@@ -7,6 +7,8 @@ from silkline.rules import pace
 from silkline.rules.origins import Change
 from silkline.store.protocol import Batch, Lease, Notice, Settlement
 
+_BUSY = "it answered 429 or 503"
+
 
 class Outbox:
     def __init__(self) -> None:
@@ -14,6 +16,7 @@ class Outbox:
         self.counters: dict[str, int] = {}  # from outside any callback
         self._offered: dict[bytes, dict[str, int]] = {}
         self._filled = asyncio.Event()
+        self._sent = asyncio.Event()
 
     def settle(self, settlement: Settlement, offered: dict[str, int]) -> None:
         self.batch.settlements.append(settlement)
@@ -22,7 +25,13 @@ class Outbox:
         self.wake()
 
     def publish(
-        self, lease: Lease, change: Change, *, via: str | None = None, robots: bytes | None = None
+        self,
+        lease: Lease,
+        change: Change,
+        *,
+        why: str | None = None,
+        via: str | None = None,
+        robots: bytes | None = None,
     ) -> None:
         """Send news of an origin without waiting for its page's callback."""
         condition = change.condition
@@ -40,6 +49,7 @@ class Outbox:
                 shut=condition.given_up is not None,
                 via=via,
                 robots=robots,
+                why=why or (_BUSY if change.pause else None),
             )
         )
         self.wake()
@@ -47,9 +57,16 @@ class Outbox:
     def is_pausing(self, host: str) -> bool:
         return any(notice.pause and notice.host == host for notice in self.batch.notices)
 
-    def take(self) -> tuple[Batch, dict[bytes, dict[str, int]]]:
-        """The batch, and the URLs that each of its pages offers to the store."""
-        taken = self.batch, self._offered
+    async def sent(self, hurry: bool = True) -> None:
+        """Wait until the store has what is in the batch now."""
+        if hurry:
+            self.wake()
+        await self._sent.wait()
+
+    def take(self) -> tuple[Batch, dict[bytes, dict[str, int]], asyncio.Event]:
+        """The batch, the URLs that each of its pages offers, and an event for when it is sent."""
+        taken = self.batch, self._offered, self._sent
+        self._sent = asyncio.Event()
         self.batch.counters = self.counters.copy()
         self.counters.clear()
         self.batch, self._offered = Batch(), {}

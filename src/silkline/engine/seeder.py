@@ -41,24 +41,23 @@ class Seeder:
         duty: str,
     ) -> None:
         self.done = False
+        self.turn: Turn | None = None
         self._spider = spider
         self._jobs = jobs
         self._identity = identity
         self._outbox = outbox
         self._store = store
         self._duty = duty
-        self._turn: Turn | None = None
-        self._turned = asyncio.Event()
         self._repeats: dict[bytes, int] = {}
         # A list is read at once, so that no host waits behind another's share of it.
         listed = type(spider).start is Spider.start and not isinstance(spider.start_urls, Iterator)
         self._lazy = not listed
 
-    def observe(self, turn: Turn, emptied: bool) -> None:
-        """`emptied` says that every seed given so far was in this turn's batch."""
-        if emptied:
-            self._turn = turn
-            self._turned.set()
+    def has_room(self) -> bool:
+        """Whether the crawl has use for seeds that are read as needed."""
+        return bool(
+            self.turn and self.turn.logged_in and self.turn.totals.pending < _ENOUGH_PENDING
+        )
 
     async def run(self) -> None:
         while not self.done:
@@ -76,6 +75,7 @@ class Seeder:
 
     async def _feed(self) -> bool:
         await self._flush()
+        self._repeats.clear()
         flushed = time.monotonic()
         try:
             async with aclosing(each_of(self._spider.start())) as seeds:
@@ -121,11 +121,6 @@ class Seeder:
 
     async def _flush(self, last: bool = False) -> None:
         """Wait until the store has the seeds so far, and has use for more."""
-        self._outbox.wake()
-        while True:
-            self._turned.clear()
-            await self._turned.wait()
-            turn = self._turn
-            full = self._lazy and turn and turn.totals.pending >= _ENOUGH_PENDING
-            if last or (turn and turn.logged_in and not full):
-                return
+        await self._outbox.sent()
+        while not (last or (self.has_room() if self._lazy else self.turn and self.turn.logged_in)):
+            await self._outbox.sent(hurry=False)

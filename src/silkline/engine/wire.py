@@ -94,7 +94,7 @@ class Wire:
 
     def _too_soon(self, ticket: Ticket) -> bool:
         lease, now = ticket.lease, time.monotonic()
-        if self._outbox.is_pausing(lease.host) or (lease.gap and now - ticket.leased_at > _STALE):
+        if self._outbox.is_pausing(lease.host) or now - ticket.leased_at > _STALE:
             return True
         if latest := self._latest.get(lease.host):
             start = (latest.sent_at or now) + lease.gap / pace.MARGIN

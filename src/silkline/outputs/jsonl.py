@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from silkline.errors import OutputError, UsageError
-from silkline.outputs.protocol import Place
+from silkline.outputs.protocol import Place, Written
 
 _SAMPLE = 256
 
@@ -39,9 +39,10 @@ class JsonLines:
         self._mark = _Mark(f"{socket.gethostname()}:{path.resolve()}", partial=False)
         self._file: int | None = None
 
-    @property
-    def location(self) -> str:
-        return str(self._where(self._mark))
+    def where(self, mark: bytes) -> str:
+        saved = _decode(mark) if mark else self._mark
+        elsewhere = f"{saved.home}{'.partial' * saved.partial}"
+        return str(self._where(saved)) if saved.home == self._mark.home else elsewhere
 
     def _where(self, mark: _Mark) -> Path:
         return self._partial if mark.partial else self._path
@@ -97,7 +98,7 @@ class JsonLines:
             )
         return None
 
-    def write(self, position: int, items: list[bytes]) -> bytes:
+    def write(self, position: int, items: list[bytes]) -> Written:
         data, mark = b"\n".join(items) + b"\n", self._mark
         assert self._file is not None
         with self._errors():
@@ -113,7 +114,7 @@ class JsonLines:
         mark.size += len(data)
         mark.head = (mark.head + data[:_SAMPLE])[:_SAMPLE]
         mark.tail = (mark.tail + data[-_SAMPLE:])[-_SAMPLE:]
-        return msgspec.msgpack.encode(mark)
+        return Written(msgspec.msgpack.encode(mark))
 
     def seal(self, publish: bool) -> bytes:
         if publish and self._mark.partial:
@@ -133,7 +134,7 @@ class JsonLines:
         try:
             yield
         except OSError as error:
-            raise OutputError(f"cannot write {self.location}: {error.strerror}") from None
+            raise OutputError(f"cannot write {self._where(self._mark)}: {error.strerror}") from None
 
 
 def _size(path: Path) -> int:

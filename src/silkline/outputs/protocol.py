@@ -15,15 +15,19 @@ class Place(Struct):
     mark: bytes = b""
 
 
+class Written(Struct):
+    mark: bytes = b""
+    rejected: list[tuple[int, str]] = []  # items that the output cannot hold: index, reason
+
+
 class Sink(Protocol):
     """Methods raise `OutputError`."""
 
     name: str
     """The same on every worker and in every run. It holds no password."""
 
-    @property
-    def location(self) -> str:
-        """Where the items are now."""
+    def where(self, mark: bytes) -> str:
+        """Where the items are, as of a mark, for a person to read."""
 
     def probe(self) -> bool:
         """Refuse an output that cannot be written; say whether a run would replace something."""
@@ -34,8 +38,8 @@ class Sink(Protocol):
     def open(self, run: str, place: Place) -> Place:
         """Get ready to write, from `place` or from an earlier one."""
 
-    def write(self, position: int, items: list[bytes]) -> bytes:
-        """Write the items that follow `position`, and return the new mark."""
+    def write(self, position: int, items: list[bytes]) -> Written:
+        """Write the items that follow `position`."""
 
     def seal(self, publish: bool) -> bytes:
         """Make what was written readable, and with `publish` let it replace an earlier run's."""
@@ -46,6 +50,11 @@ class Sink(Protocol):
 
 class Onward:
     """The rest of a `Sink` for an output that any worker can carry on and that replaces nothing."""
+
+    name: str
+
+    def where(self, mark: bytes) -> str:
+        return self.name
 
     def probe(self) -> bool:
         return False

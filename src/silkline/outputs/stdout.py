@@ -4,16 +4,18 @@ import os
 import sys
 
 from silkline.errors import OutputClosedError, OutputError
-from silkline.outputs.protocol import Onward
+from silkline.outputs.protocol import Onward, Written
 
 CLOSED = "standard output was closed"
 
 
 class Stdout(Onward):
     name = "-"
-    location = "standard output"
 
-    def write(self, position: int, items: list[bytes]) -> bytes:
+    def where(self, mark: bytes) -> str:
+        return "standard output"
+
+    def write(self, position: int, items: list[bytes]) -> Written:
         data = b"\n".join(items) + b"\n"
         # JSON escapes the other control characters that a terminal would obey.
         if b"\xc2" in data and sys.stdout.isatty():
@@ -22,12 +24,12 @@ class Stdout(Onward):
         try:
             if sys.stdout is not sys.__stdout__:  # as in a notebook
                 sys.stdout.write(data.decode())
-                return b""
+                return Written()
             # Unbuffered, so that a reader that has stopped cannot keep the process from ending.
             while data:
                 data = data[os.write(1, data) :]
         except BrokenPipeError:
-            raise OutputClosedError(CLOSED) from None
+            raise OutputClosedError(CLOSED, rewind=True) from None
         except OSError as error:
             raise OutputError(f"cannot write to standard output: {error.strerror}") from None
-        return b""
+        return Written()

@@ -8,24 +8,26 @@ from typing import Any
 import msgspec
 
 from silkline.errors import OutputClosedError
-from silkline.outputs.protocol import Onward
+from silkline.outputs.protocol import Onward, Written
 
 
 class StreamSink(Onward):
     name = "-"
-    location = "the stream"
+
+    def where(self, mark: bytes) -> str:
+        return "the stream"
 
     def __init__(self) -> None:
         self._batches: asyncio.Queue[list[bytes] | None] = asyncio.Queue()
         self._taken: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._loop = asyncio.get_running_loop()
 
-    def write(self, position: int, items: list[bytes]) -> bytes:
+    def write(self, position: int, items: list[bytes]) -> Written:
         self._loop.call_soon_threadsafe(self._batches.put_nowait, items)
         if not self._taken.get():
             self.abandon()
             raise OutputClosedError("the stream was closed")
-        return b""
+        return Written()
 
     async def read(self) -> AsyncIterator[dict[str, Any]]:
         while (batch := await self._batches.get()) is not None:

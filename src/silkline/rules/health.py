@@ -42,7 +42,7 @@ def problems(
         found.append(
             f"{items:,} items, fewer than --min-items {settings.min_items}"
             if items
-            else "no items (--min-items 0 accepts that)"
+            else "no items" + " (--min-items 0 accepts that)" * bool(totals.done)
         )
     elif whole and items * 100 < baseline * (100 - settings.max_shrink):
         found.append(

@@ -59,7 +59,8 @@ class Identity:
         if not (self._private or self.credentials or self._unnamed):
             return self._public
         headers = dict(self._public)
-        if origin in self._origins or (not self._whole and origin == urls.origin_of(job.seed)):
+        its_seed = not (self._whole or job.fed) and origin == urls.origin_of(job.seed)
+        if its_seed or origin in self._origins:
             headers |= self._private
             if self._unnamed:
                 headers["Authorization"] = self._unnamed

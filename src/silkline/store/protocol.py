@@ -4,6 +4,7 @@ Requests queue by origin, because robots.txt and outages belong to an origin. Pa
 pauses are kept by host name, across its origins. Times are the store's own, in Unix seconds.
 """
 
+from collections.abc import Iterable
 from typing import Literal, Protocol, TypeAlias
 
 from msgspec import Struct, field
@@ -12,13 +13,16 @@ from silkline.report import Totals
 
 SILENCE = 10.0  # a worker unheard for this long is dead
 SUSPECT = 2  # a request that was in this many dead workers' hands is leased alone
+SAMPLE = 5  # seconds between samples of the totals
+SAMPLES, SPARSE = 720, 60  # beyond the last SAMPLES of them, one in SPARSE is kept
 _LEVEL = 2**32
 
 
 class Entry(Struct, array_like=True, gc=False):
     """A request to queue. One that is `filtered` is dropped if its key has been seen.
 
-    If the request with that key is still waiting at a greater depth, its depth is lowered.
+    If the request with that key is still waiting at a greater depth, its depth is lowered. The
+    key of one that is not filtered must not be that of any other unfinished request.
     """
 
     key: bytes
@@ -47,6 +51,7 @@ class Harvest(Struct, array_like=True):
     items: list[bytes] = []
     entries: list[Entry] = []
     records: list[Record] = []
+    links: list[tuple[bytes, str]] = []  # a target's key, and the URL of a page that links to it
 
 
 class Done(Struct, array_like=True, tag="done"):
@@ -70,9 +75,9 @@ class Again(Struct, array_like=True, tag="again"):
 class Moved(Struct, array_like=True, tag="moved"):
     """The request was redirected, and goes on as `entry`.
 
-    If that is filtered, the request gives up its own key and takes the entry's. A key that was
-    given up still counts as seen, but can be taken. If another request holds the key, that one
-    will get the page, and this one is done.
+    If that is filtered, the request gives up its own key, if seen, and takes the entry's. A key
+    that was given up still counts as seen, but can be taken. If another request holds the key,
+    that one will get the page, and this one is done.
     """
 
     entry: Entry
@@ -94,7 +99,10 @@ class Settlement(Struct, array_like=True):
 
 
 class Notice(Struct, array_like=True):
-    """News of an origin. Only `pause` applies if other news has come since `version`."""
+    """News of an origin.
+
+    Only `pause` applies if other news has come since `version`, or the origin was never queued.
+    """
 
     origin: str
     host: str
@@ -108,6 +116,7 @@ class Notice(Struct, array_like=True):
     shut: bool = False  # a worker that joins makes a check due
     via: str | None = None  # the host to book for the next check, if not the origin's own
     robots: bytes | None = None
+    why: str | None = None  # the reason for a pause or a hold, for readers
 
 
 class Login(Struct, array_like=True):
@@ -115,6 +124,14 @@ class Login(Struct, array_like=True):
 
     session: int
     entries: list[Entry]
+
+
+class Taken(Struct, array_like=True):
+    """A seed from `peek`. Its harvest counts only if this batch is the one to remove it."""
+
+    key: str
+    seed: bytes
+    harvest: Harvest
 
 
 class Batch(Struct, array_like=True):
@@ -132,6 +149,8 @@ class Batch(Struct, array_like=True):
     max_pages: int | None = None  # lease nothing that could take `Totals.pages` past this
     per_host: int = 2
     delay: float = 0.0
+    share: int | None = None  # the most leases of one origin in this turn
+    taken: list[Taken] = []
 
 
 class Lease(Struct, array_like=True, gc=False):
@@ -165,6 +184,9 @@ class Turn(Struct, array_like=True):
     log_in: bool = False  # this worker is to send the session's `Login`
     halt: str | None = None
     gone: bool = False  # the run that this worker joined is no longer in the store
+    workers: int = 1
+    new_seeds: int = 0
+    resync: bool = False  # the store may have lost its last writes since the previous turn
 
 
 class Worker(Struct):
@@ -197,7 +219,7 @@ class Joined(Struct):
 class Duty(Struct):
     """Work that one worker does at a time: reading seeds, or writing one output.
 
-    A duty has no owner once its worker is gone, and is not done once all workers are.
+    A duty has no owner once its worker is gone, and is no longer done when a worker joins alone.
     """
 
     name: str
@@ -218,6 +240,8 @@ class Status(Struct):
     verdict: bytes | None = None  # of the last run to finish
     baseline: int = 0  # the items of the last healthy run before this one
     halt: str | None = None
+    paused: bool = False
+    dropped: int = 0  # items that are no longer in the log, because every output has them
     totals: Totals = field(default_factory=Totals)
     counters: dict[str, int] = {}
     workers: list[Worker] = []  # those alive
@@ -231,6 +255,38 @@ class Ending(Struct):
     healthy_items: int | None = None  # the next run's baseline, if this one is healthy
     replace: bool = False  # whether it takes the place of a verdict that the run already has
     clear: bool = False  # discard all else
+
+
+class HostView(Struct):
+    name: str
+    queued: int  # pending or active
+    active: int
+    ended: int
+    gap: float  # between request starts, as last booked
+    paused_for: float
+    why: str | None  # the reason for its last pause
+    delay: float | None  # as steered
+
+
+class Sample(Struct):
+    """Totals at a moment. `errors` are attempts that were retried or failed."""
+
+    time: float
+    done: int
+    errors: int
+    items: int
+
+
+class Steering(Struct):
+    """A pause lasts until it is lifted or a worker joins alone; a delay lasts for the run."""
+
+    paused: bool | None = None
+    host: str | None = None
+    delay: float | None = None  # for `host`, in place of the crawl's; None puts that back
+
+
+def busiest(hosts: Iterable[HostView], limit: int) -> list[HostView]:
+    return sorted(hosts, key=lambda host: (-host.paused_for, -host.queued, host.name))[:limit]
 
 
 def rank(depth: int, priority: int, login: int, by_depth: bool) -> int:
@@ -271,14 +327,29 @@ class Store(Protocol):
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
         """The notes of failed or skipped requests, each with a number to pass as `after`."""
 
+    async def links(self, key: bytes) -> list[str]:
+        """The pages that link to a key, of those that harvests have named."""
+
+    async def hosts(self, limit: int) -> list[HostView]:
+        """Paused hosts first, then those with the most requests left."""
+
+    async def history(self) -> list[Sample]:
+        """Samples over the whole run, oldest first."""
+
+    async def peek(self, key: str, limit: int) -> list[bytes]:
+        """The next seeds that other programs have left under a key. Only Redis has any."""
+
+    async def steer(self, steering: Steering) -> None:
+        """Change the course of every worker."""
+
     async def retry_failed(self) -> int:
         """Queue the failures that can be retried, take them off the list, and count them."""
 
     async def claim(self, name: str, output: bool) -> Duty:
         """Take a duty unless it has an owner. Returns it in either case."""
 
-    async def save(self, duty: Duty) -> bool:
-        """Record progress, unless this worker no longer owns the duty."""
+    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+        """Record progress, with what it gave. After False, claim the duty again to see it."""
 
     async def finish(self, ending: Ending) -> bool:
         """End the run, unless a request, an unjudged item or an owned duty is left."""

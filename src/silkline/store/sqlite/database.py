@@ -22,7 +22,8 @@ _SCHEMA = """
 CREATE TABLE crawl (data BLOB NOT NULL);
 CREATE TABLE workers (id TEXT PRIMARY KEY, data BLOB, heard REAL) WITHOUT ROWID;
 CREATE TABLE hosts (
-    name TEXT PRIMARY KEY, active INT, due REAL, paused REAL, booked BLOB, undo REAL, origin TEXT
+    name TEXT PRIMARY KEY, active INT, due REAL, paused REAL, booked BLOB, undo REAL, origin TEXT,
+    queued INT, ended INT, gap REAL, quiet REAL, why TEXT, delay REAL
 ) WITHOUT ROWID;
 
 -- `due` is null while an origin has nothing ready; `parked` names the host that it waits for.
@@ -53,6 +54,8 @@ CREATE TABLE leases (
 CREATE TABLE items (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE records (id INTEGER PRIMARY KEY, skipped INT, data BLOB);
 CREATE INDEX records_kind ON records (skipped);
+CREATE TABLE links (target BLOB, source TEXT, PRIMARY KEY (target, source)) WITHOUT ROWID;
+CREATE TABLE history (number INTEGER PRIMARY KEY, time REAL, done INT, errors INT, items INT);
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INT) WITHOUT ROWID;
 CREATE TABLE cookies (name BLOB PRIMARY KEY, value BLOB, version INT) WITHOUT ROWID;
 CREATE INDEX cookies_version ON cookies (version);
@@ -60,7 +63,9 @@ CREATE TABLE duties (
     name TEXT PRIMARY KEY, output INT, owner TEXT, position INT, mark BLOB, done INT
 ) WITHOUT ROWID;
 """
-_OF_ONE_RUN = "origins robots seen requests leases items records counters cookies duties"
+_OF_ONE_RUN = (
+    "origins robots seen requests leases items records links history counters cookies duties"
+)
 
 
 class Run(msgspec.Struct):
@@ -68,6 +73,9 @@ class Run(msgspec.Struct):
     by_depth: bool = False
     finished: bool = False
     cleared: bool = False
+    paused: bool = False
+    errors: int = 0
+    sampled: int = 0
     halt: str | None = None
     totals: Totals = msgspec.field(default_factory=Totals)
     last_request: int = 0
@@ -167,7 +175,8 @@ class Database:
         except apsw.NotADBError:
             raise UsageError(f"{self.path} is not a silkline state") from None
         except (apsw.FullError, apsw.IOError) as error:
-            raise StoreError(f"cannot write {self.path}: {error}. Is the disk full?") from None
+            hint = ", as when the disk is full" * isinstance(error, apsw.IOError)
+            raise StoreError(f"cannot write {self.path}: {error}{hint}") from None
         except apsw.Error as error:
             raise StoreError(f"cannot use the state {self.path}: {error}") from None
 
@@ -187,7 +196,7 @@ class Database:
         for table in _OF_ONE_RUN.split():
             self.execute(f"DELETE FROM {table}")
         self.execute("DELETE FROM hosts WHERE max(due, paused) < ?", (now,))
-        self.execute("UPDATE hosts SET active = 0")
+        self.execute("UPDATE hosts SET active = 0, queued = 0, ended = 0, delay = NULL")
 
     def shrink(self) -> None:
         with self._translated():

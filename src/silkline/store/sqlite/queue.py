@@ -7,6 +7,9 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from silkline.store.protocol import (
+    SAMPLE,
+    SAMPLES,
+    SPARSE,
     SUSPECT,
     Again,
     Batch,
@@ -24,6 +27,7 @@ from silkline.store.protocol import (
 from silkline.store.sqlite.database import Database, Run, encode
 
 _LOGIN = ""  # what an origin is parked on while a login is under way
+_MOMENT = 1e-6
 _LEASE = "request, origin, host, booked, is_check, login, session"
 
 
@@ -34,6 +38,12 @@ class Host(Struct):
     booked: bytes | None = None  # the last request to book it
     undo: float = 0.0  # when it would be due without that booking
     origin: str | None = None  # the last one served
+    queued: int = 0
+    ended: int = 0
+    gap: float = 0.0  # as last booked
+    quiet: float = 0.0  # the end of its last pause or hold, and why that began, for readers
+    why: str | None = None
+    delay: float | None = None  # in place of the crawl's
 
 
 class Queue:
@@ -78,6 +88,7 @@ class Queue:
             ),
         )
         self._totals.pending += 1
+        self._host(entry.host).queued += 1
         self._run.finished = False
         self._woken[entry.origin] = entry.host
         self.step(entry.login, 1)
@@ -119,6 +130,8 @@ class Queue:
                 "INSERT OR IGNORE INTO seen VALUES (?, 0)", record.key
             ):
                 self._list(record)
+        if harvest.links:
+            self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", harvest.links)
 
     def _list(self, record: Record) -> None:
         self._db.execute(
@@ -137,7 +150,7 @@ class Queue:
         )
         if lease is None:
             return False
-        request, _, _, booked, _, login, session = lease
+        request, _, host, booked, _, login, session = lease
         self._release(settlement.key, lease)
         self._rebook(self._host(booked), settlement)
         for name, change in settlement.counters.items():
@@ -150,6 +163,7 @@ class Queue:
             )
         match settlement.outcome:
             case Again(wait, payload):
+                self._run.errors += payload is not None
                 self._totals.pending += 1
                 self._db.execute(
                     "UPDATE requests SET due = ?, payload = coalesce(?, payload) WHERE id = ?",
@@ -162,6 +176,7 @@ class Queue:
                 self.gather(harvest)
             case Failed(harvest, record):
                 self._totals.pages += bool(harvest.items)
+                self._run.errors += not record.skipped
                 self._list(record)
                 self.gather(harvest)
             case Moved(entry):
@@ -171,6 +186,8 @@ class Queue:
                     )
                 self._totals.done += not self.add(entry, take=True)
         self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
+        self._host(host).queued -= 1
+        self._host(host).ended += 1
         self.step(login, -1)
         return True
 
@@ -205,9 +222,12 @@ class Queue:
             self.log_in_again()
 
     def notice(self, notice: Notice) -> None:
-        if notice.pause:
+        if notice.pause or notice.why:
             host = self._host(notice.host)
-            host.paused = max(host.paused, self._now + notice.pause)
+            if notice.pause:
+                host.paused = max(host.paused, self._now + notice.pause)
+            host.quiet = max(host.quiet, self._now + max(notice.pause, notice.hold))
+            host.why = notice.why
         applied = self._db.changed(
             "UPDATE origins SET condition = ?, gap = ?, via = ?, shut = ?, held = max(held, ?),"
             " open_until = coalesce(?, open_until), version = version + ?"
@@ -260,7 +280,8 @@ class Queue:
         name, own_host, via, held, open_until, checking, gap, condition, version = origin
         now, check = self._now, open_until <= self._now
         booked = via if via and check else own_host
-        host, gap = self._host(booked), max(gap, batch.delay)
+        host = self._host(booked)
+        gap = max(gap, batch.delay if host.delay is None else host.delay)
         room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
         heads = self._db.rows(
             "SELECT id, key, payload, depth, login, crashes FROM requests"
@@ -269,7 +290,7 @@ class Queue:
             max(room, 0) + 1,
         )
         level = self._shallowest(own_host) if self._run.by_depth else None
-        for request, key, payload, depth, login, crashes in heads:
+        for granted, (request, key, payload, depth, login, crashes) in enumerate(heads):
             if len(leases) >= want:
                 return True
             if self._run.steps and not login:
@@ -278,9 +299,11 @@ class Queue:
                 return self._park(name, own_host)
             if (start := max(host.due, host.paused, held)) > now:
                 # Origins of one host take turns: the last one served is due a moment later.
-                return self._schedule(name, start + 1e-6 * (host.origin == name))
+                return self._schedule(name, start + _MOMENT * (host.origin == name))
             if host.active >= batch.per_host:
                 return self._park(name, booked)
+            if batch.share and granted >= batch.share:
+                return self._schedule(name, now + _MOMENT)
             alone = crashes >= SUSPECT and not check
             if alone and (leases or not batch.idle):
                 return False
@@ -320,7 +343,8 @@ class Queue:
             self._totals.active += 1
             host.active += 1
             host.booked, host.origin, host.undo, host.due = key, name, host.due, now + gap
-            if request == heads[0][0]:  # to the back of the line
+            host.gap = gap
+            if not granted:  # to the back of the line
                 self._schedule(name, now)
             if check:
                 checking = True
@@ -340,6 +364,18 @@ class Queue:
     def _schedule(self, origin: str, due: float | None) -> bool:
         self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
         return True
+
+    def set_delay(self, host: str, delay: float | None) -> None:
+        self._host(host).delay = delay
+
+    def sample(self) -> None:
+        number, run = int(self._now / SAMPLE), self._run
+        if number != run.sampled:
+            run.sampled = number
+            figures = number, self._now, run.totals.done, run.errors, run.totals.items
+            self._db.execute("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?)", figures)
+            if number % SPARSE:
+                self._db.execute("DELETE FROM history WHERE number = ?", (number - SAMPLES,))
 
     def next_due(self) -> Any:
         return self._db.row(
@@ -369,7 +405,8 @@ class Queue:
         self._wake()
         for name, host in self._hosts.items():
             self._db.execute(
-                "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?)", (name, *astuple(host))
+                "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (name, *astuple(host)),
             )
         for counter in self.counters.items():
             self._db.execute(

@@ -19,10 +19,13 @@ from silkline.store.protocol import (
     Duty,
     Ending,
     Harvest,
+    HostView,
     Joined,
     Joining,
     Record,
+    Sample,
     Status,
+    Steering,
     Turn,
     Worker,
 )
@@ -69,7 +72,7 @@ class SqliteStore:
             elif crawl.run.cleared:
                 return Joined("cleared", crawl.run.id)
             elif alone:
-                crawl.run.halt = None
+                crawl.run.halt, crawl.run.paused = None, False
                 self._db.execute("UPDATE duties SET done = 0")
             if joining.login and not crawl.run.session:
                 crawl.run.session, crawl.run.steps = 1, -1
@@ -107,17 +110,21 @@ class SqliteStore:
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
             turn.lost = [s.key for s in batch.settlements if not queue.settle(s, self._worker)]
+            before = run.last_request
             queue.gather(batch.seeds)
+            turn.new_seeds = run.last_request - before
             queue.counters.update(batch.counters)
             if batch.login and batch.login.session == run.session and run.steps > 0:
                 queue.gather(Harvest(entries=batch.login.entries))
                 queue.step(run.session, -1)
             run.halt = run.halt or batch.halt
-            if batch.want and not run.halt and self._is_worker():
+            if batch.want and not run.halt and not run.paused and self._is_worker():
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
                 turn.leases = queue.lease(batch, self._worker, self._token)
+            queue.sample()
             queue.flush()
+            (turn.workers,) = self._db.row("SELECT count(*) FROM workers")
             turn.next_due = queue.next_due()
             turn.session, turn.logged_in, turn.halt = run.session, not run.steps, run.halt
             if run.cookie_version != self._cookie_version:
@@ -166,6 +173,7 @@ class SqliteStore:
                 verdict=crawl.verdict,
                 baseline=crawl.baseline,
                 halt=crawl.run.halt,
+                paused=crawl.run.paused,
                 totals=crawl.run.totals,
                 counters=dict(self._db.rows("SELECT * FROM counters WHERE value != 0")),
                 workers=self._workers(),
@@ -192,6 +200,38 @@ class SqliteStore:
     def _records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, Record]]:
         query = "SELECT id, data FROM records WHERE skipped = ? AND id > ? ORDER BY id LIMIT ?"
         return [(row[0], _record(row[1])) for row in self._db.rows(query, skipped, after, limit)]
+
+    async def links(self, key: bytes) -> list[str]:
+        with self._db.transaction(write=False):
+            return [
+                row[0] for row in self._db.rows("SELECT source FROM links WHERE target = ?", key)
+            ]
+
+    async def hosts(self, limit: int) -> list[HostView]:
+        with self._db.transaction(write=False):
+            rows = self._db.rows(
+                "SELECT name, queued, active, ended, gap, max(0.0, quiet - ?) AS rest, why, delay"
+                " FROM hosts ORDER BY rest DESC, queued DESC, name LIMIT ?",
+                self._clock(),
+                limit,
+            )
+            return [HostView(*row) for row in rows]
+
+    async def history(self) -> list[Sample]:
+        with self._db.transaction(write=False):
+            return [Sample(*row[1:]) for row in self._db.rows("SELECT * FROM history")]
+
+    async def peek(self, key: str, limit: int) -> list[bytes]:
+        return []
+
+    async def steer(self, steering: Steering) -> None:
+        with self._queue() as (crawl, queue):
+            if self._gone(crawl):
+                return
+            if steering.paused is not None:
+                crawl.run.paused = steering.paused
+            if steering.host is not None:
+                queue.set_delay(steering.host, steering.delay)
 
     async def retry_failed(self) -> int:
         queued = after = 0
@@ -222,9 +262,9 @@ class SqliteStore:
                 )
             return next((duty for duty in self._duties() if duty.name == name), Duty(name, output))
 
-    async def save(self, duty: Duty) -> bool:
-        with self._db.transaction():
-            return self._db.changed(
+    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+        with self._queue() as (_, queue):
+            saved = self._db.changed(
                 "UPDATE duties SET position = ?, mark = ?, done = ? WHERE name = ? AND owner = ?",
                 duty.position,
                 duty.mark,
@@ -232,6 +272,9 @@ class SqliteStore:
                 duty.name,
                 self._worker,
             )
+            if saved and harvest:
+                queue.gather(harvest)
+            return saved
 
     async def finish(self, ending: Ending) -> bool:
         with self._db.transaction() as crawl:

@@ -1,0 +1,82 @@
+"""Takes seeds from a Redis key, in the forms that scrapy-redis's producers push."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from silkline.engine import jobs
+from silkline.engine.jobs import Jobs
+from silkline.engine.outbox import Outbox
+from silkline.model import Request, encode_form
+from silkline.report import Note
+from silkline.spider import Spider
+from silkline.store.protocol import Harvest, Store, Taken
+from silkline.values import without_password
+
+_BATCH = 100
+_POLL = 0.25
+
+
+class Inbox:
+    """Seeds are only looked at here. The store removes each one as it queues it."""
+
+    def __init__(self, key: str, spider: Spider, jobs: Jobs, outbox: Outbox, store: Store) -> None:
+        self._key = key
+        self._spider = spider
+        self._jobs = jobs
+        self._outbox = outbox
+        self._store = store
+
+    async def run(self, has_room: Callable[[], bool]) -> None:
+        while True:
+            seeds = await self._store.peek(self._key, _BATCH) if has_room() else []
+            if seeds:
+                taken = [Taken(self._key, seed, self._harvest(seed)) for seed in seeds]
+                self._outbox.batch.taken += taken
+                await self._outbox.sent()
+            else:
+                await asyncio.sleep(_POLL)
+
+    def _harvest(self, seed: bytes) -> Harvest:
+        spider = self._spider
+        try:
+            read = getattr(spider, "requests_from_seed", None)
+            found = read(seed) if read else [_request(seed, spider.parse)]
+            made = [msgspec.structs.replace(self._jobs.seed(each), fed=True) for each in found]
+        except Exception as error:
+            shown = without_password(seed[:500].decode(errors="replace"))
+            note = Note(url=shown, kind="bad_seed", message=f"in {self._key}: {error}")
+            return Harvest(records=[jobs.record(note, False)])
+        # As in scrapy-redis, a seed that is pushed again is fetched again. Not so for a site
+        # crawl, which gives each page once.
+        keys = (self._jobs.key(job) if spider.merge_redirects else None for job in made)
+        return Harvest(entries=list(map(jobs.entry, made, keys)))
+
+
+def _request(seed: bytes, parse: Callable[..., Any]) -> Request:
+    text = seed.decode("utf-8-sig").strip()
+    if not text.startswith("{"):
+        return Request(text)
+    form = msgspec.json.decode(text)
+    url, method, meta = form.pop("url", None), form.pop("method", "GET"), form.pop("meta", {})
+    if not isinstance(url, str) or not isinstance(meta, dict):
+        raise ValueError('a JSON seed needs "url" as text, and any "meta" as an object')
+    arguments = _arguments(meta, parse)
+    if form and str(method).upper() != "GET":
+        return Request(url, method=method, form=form, cb_kwargs=arguments)
+    if form:
+        url = f"{url.partition('#')[0].partition('?')[0]}?{encode_form(form)}"
+    return Request(url, method=method, cb_kwargs=arguments)
+
+
+def _arguments(meta: dict[str, Any], parse: Callable[..., Any]) -> dict[str, Any]:
+    """What the callback has parameters for: `meta` whole, or any of its keys."""
+    parameters = inspect.signature(parse).parameters
+    if "meta" in parameters:
+        return {"meta": meta}
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return meta
+    return {name: meta[name] for name in list(parameters)[1:] if name in meta}

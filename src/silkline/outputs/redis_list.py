@@ -1,0 +1,63 @@
+"""A Redis list of JSON items, as scrapy-redis's pipeline fills it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlencode
+
+from redis import Redis, exceptions
+
+from silkline.errors import OutputError, OutputUnreachableError, UsageError
+from silkline.outputs.protocol import Onward, Place, Written
+from silkline.values import without_password
+
+# Readers may pop the list, so how much of the run it has had is kept beside it, in the same step.
+_APPEND = """#!lua
+local position = tonumber(ARGV[1])
+local had = math.max(tonumber(redis.call('GET', KEYS[2])) or 0, position)
+for i = had - position + 2, #ARGV do redis.call('RPUSH', KEYS[1], ARGV[i]) end
+redis.call('SET', KEYS[2], math.max(had, position + #ARGV - 1), 'EX', 90 * 86400)
+"""
+
+
+class RedisList(Onward):
+    def __init__(self, url: str, default_key: str) -> None:
+        address, _, query = url.partition("?")
+        options = dict(parse_qsl(query))
+        self._key = options.pop("key", default_key)
+        scheme, _, rest = address.partition("://")
+        self.name = f"{scheme}://{rest.rpartition('@')[2]}?key={self._key}"
+        self._run = ""
+        try:
+            self._redis = Redis.from_url(f"{address}?{urlencode(options)}", socket_timeout=15)
+        except ValueError:  # the message may quote the password
+            raise UsageError(
+                "cannot read the Redis URL of -o; its form is redis://HOST:PORT/0"
+            ) from None
+
+    def open(self, run: str, place: Place) -> Place:
+        self._run = run
+        with self._errors():
+            if self._redis.type(self._key) not in (b"list", b"none"):
+                raise UsageError(f"cannot write to {self.name}: that key is not a list")
+        return place
+
+    def write(self, position: int, items: list[bytes]) -> Written:
+        progress = f"silkline:written:{{{self._key}}}:{self._run}"
+        with self._errors():
+            self._redis.eval(_APPEND, 2, self._key, progress, position, *items)
+        return Written()
+
+    def close(self) -> None:
+        self._redis.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
+            raise UsageError(f"cannot write to {self.name}: {error}") from None
+        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
+            why = without_password(str(error))
+            raise OutputUnreachableError(f"{self.name} is out of reach ({why})") from None
+        except exceptions.RedisError as error:
+            raise OutputError(f"cannot write to {self.name}: {error}") from None

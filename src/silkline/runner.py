@@ -1,0 +1,103 @@
+"""Runs a plan to its end from plain code: in this process, or in several."""
+
+import asyncio
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import uvloop
+
+from silkline.engine.loop import End
+from silkline.errors import StoreError
+from silkline.plan import Plan, Start
+from silkline.report import Report, Totals
+from silkline.store.protocol import Status, Worker
+from silkline.supervisor import Supervisor
+from silkline.wiring import Crawl
+
+
+class Runner:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._start = Start()
+        self._signal = 0
+        count = plan.spider.settings.workers
+        self._work = Crawl(plan) if count == 1 else Supervisor(count, self._make_worker)
+
+    def totals(self) -> Totals | None:
+        return self._work.totals
+
+    def run(self) -> Report:
+        with self._signals_interrupt():
+            try:
+                asyncio.get_running_loop()
+            except RuntimeError:
+                pass
+            else:
+                with ThreadPoolExecutor(1, "silkline") as thread:
+                    return thread.submit(self._run).result()
+            return self._run()
+
+    def _run(self) -> Report:
+        if isinstance(self._work, Crawl):
+            return uvloop.run(self._work.run())
+        plan = self._plan
+        try:
+            reports = self._work.run() if uvloop.run(self._begin()) else []
+        except StoreError as error:
+            reports = [plan.report(self._start, End("stopped", str(error)), Status())]
+        if not reports:
+            end = End("interrupted", "interrupted", self._signal or signal.SIGTERM)
+            return plan.report(self._start, end, Status(totals=self.totals() or Totals()))
+        # The worker that had the others stopped knows why, and the last one has the last totals.
+        report, cause = reports[-1], next((each for each in reports if each.exit_code == 3), None)
+        if cause:
+            report.reason, report.exit_code, report.healthy = cause.reason, 3, False
+        uvloop.run(plan.alert(report))
+        return report
+
+    async def _begin(self) -> bool:
+        """Do once what the workers must not each do, such as --fresh. False if interrupted."""
+        worker = Worker(os.urandom(8).hex(), socket.gethostname(), os.getpid())
+        store = self._plan.open_store()
+        try:
+            joining = asyncio.create_task(self._plan.join(store, worker))
+            while not (joining.done() or self._signal):
+                await asyncio.wait([joining], timeout=0.1)
+            if self._signal:
+                return False
+            self._start = joining.result()
+            await store.dismiss(worker.id)
+        finally:
+            await store.close()
+        return True
+
+    def _make_worker(self) -> Crawl:
+        return Crawl(self._plan, self._start)
+
+    @contextmanager
+    def _signals_interrupt(self) -> Iterator[None]:
+        """The first SIGINT or SIGTERM stops the crawl cleanly, and a second acts as it used to."""
+        before: dict[int, Any] = {}
+
+        def restore() -> None:
+            for number, handler in before.items():
+                signal.signal(number, handler or signal.SIG_DFL)
+
+        def interrupt(number: int, _frame: object) -> None:
+            restore()
+            self._signal = number
+            self._work.interrupt(number)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                before[number] = signal.signal(number, interrupt)
+        try:
+            yield
+        finally:
+            restore()

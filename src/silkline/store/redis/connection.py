@@ -1,0 +1,101 @@
+"""One connection to Redis that outlasts restarts, and the errors that it can end in."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from redis import exceptions
+from redis.asyncio import ConnectionPool
+
+from silkline.errors import StoreError, UsageError
+from silkline.values import without_password
+
+log = logging.getLogger("silkline")
+_TIMEOUT = 15.0
+_RETRY_GAP = 0.5
+_PASSING = ("BUSY ", "MASTERDOWN", "TRYAGAIN")
+
+
+class LostReplyError(Exception):
+    """A command that is not to be repeated may or may not have run."""
+
+
+class Connection:
+    """`on_break` is called whenever the server may since have restarted."""
+
+    def __init__(self, url: str, patience: float, on_break: Callable[[], None]) -> None:
+        self.shown = without_password(url)
+        self._patience = patience
+        self._on_break = on_break
+        self._lock = asyncio.Lock()
+        try:
+            pool = ConnectionPool.from_url(
+                url, socket_timeout=_TIMEOUT, socket_connect_timeout=5, protocol=2
+            )
+            self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
+        except (ValueError, TypeError):  # their messages may quote a part of the password
+            raise UsageError(
+                "cannot read the Redis URL; its form is redis://USER:PASSWORD@HOST:PORT/0,"
+                " with any / ? # or @ in the password percent-encoded"
+            ) from None
+
+    async def send(self, *command: Any, repeat: bool = True) -> Any:
+        """Send a command until it is answered. Other error replies raise `ResponseError`."""
+        async with self._lock:
+            down_since = None
+            while True:
+                try:
+                    reply = await self._send(command)
+                except (exceptions.RedisError, OSError) as error:
+                    self._raise_unless_passing(error)
+                    await self._connection.disconnect(nowait=True)
+                    self._on_break()
+                    if not repeat:
+                        raise LostReplyError from None
+                    down_since = await self._wait(down_since, error)
+                else:
+                    if down_since and time.monotonic() - down_since > _RETRY_GAP:
+                        log.warning("Redis is back")
+                    return reply
+
+    async def _send(self, command: tuple[Any, ...]) -> Any:
+        try:
+            await self._connection.send_command(*command, check_health=False)
+            return await self._connection.read_response()
+        except asyncio.CancelledError:  # or the next command would read this one's reply
+            await self._connection.disconnect(nowait=True)
+            self._on_break()
+            raise
+
+    async def _wait(self, down_since: float | None, error: Exception) -> float:
+        if down_since is None:  # an idle connection may simply have been closed
+            return time.monotonic()
+        waited, why = time.monotonic() - down_since, without_password(str(error)).rstrip(".")
+        if waited >= self._patience:
+            raise StoreError(f"Redis at {self.shown} is out of reach: {why}")
+        if waited < _RETRY_GAP:
+            log.warning("Redis is out of reach (%s); waiting up to %g s", why, self._patience)
+        await asyncio.sleep(_RETRY_GAP)
+        return down_since
+
+    def _raise_unless_passing(self, error: Exception) -> None:
+        text = without_password(str(error))
+        if isinstance(error, exceptions.AuthenticationError | exceptions.AuthorizationError):
+            raise UsageError(f"Redis at {self.shown} refused the user name or password") from None
+        if "CERTIFICATE_VERIFY_FAILED" in text:
+            raise UsageError(
+                f"the certificate of {self.shown} cannot be verified;"
+                " name its authority with ?ssl_ca_certs=FILE"
+            ) from None
+        if isinstance(error, exceptions.OutOfMemoryError):
+            raise StoreError(
+                f"Redis at {self.shown} is out of memory; raise its maxmemory"
+            ) from None
+        passing = isinstance(error, exceptions.ReadOnlyError) or text.startswith(_PASSING)
+        if isinstance(error, exceptions.ResponseError) and not passing:
+            raise error
+
+    async def close(self) -> None:
+        await self._connection.disconnect(nowait=True)

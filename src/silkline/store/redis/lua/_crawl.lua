@@ -1,0 +1,81 @@
+-- Put before every script: the crawl, its current run, its workers and its duties.
+--
+-- KEYS[1] is the crawl's hash. Every other key extends its prefix, and so shares its hash tag.
+-- ARGV[1] is MessagePack: {a clock for tests or nil, worker, the run it joined or nil, input}.
+-- Structs arrive as arrays, in the order of their fields in store/protocol.py.
+
+local FORMAT, SILENCE = 1, 10
+local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
+local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
+local now, me, my_run, input = unpack(unpacked(ARGV[1]), 1, 4)
+if not now then
+  local time = call('TIME')
+  now = time[1] + time[2] / 1e6
+end
+
+local format, stored = unpack(call('HMGET', crawl, 'format', 'run'))
+if format and tonumber(format) > FORMAT then return redis.error_reply('NEWER ' .. format) end
+
+local function new_run(id, generation)
+  return {
+    id = id, generation = generation, by_depth = false, finished = false, cleared = false,
+    paused = false, halt = false, pending = 0, active = 0, done = 0, failed = 0, skipped = 0,
+    items = 0, pages = 0, errors = 0, sampled = 0, trimmed = 0, last_request = 0, last_record = 0,
+    seen = 0, buckets = 1, cookie_version = 0, session = 0, steps = 0,
+  }
+end
+
+local run = stored and unpacked(stored) or new_run('', 0)
+local R = prefix .. run.generation .. ':'  -- the prefix of this run's keys
+local gone = not stored or run.cleared or (my_run ~= nil and my_run ~= run.id)
+
+local function save_run() call('HSET', crawl, 'format', FORMAT, 'run', pack(run)) end
+
+local function totals()
+  return {run.pending, run.active, run.done, run.failed, run.skipped, run.items, run.pages}
+end
+
+local function get(key, field)
+  local data = call('HGET', key, field)
+  return data and unpacked(data)
+end
+
+-- The old run's keys are only marked here; the client deletes them a few at a time.
+local function replace_run(id)
+  if stored then call('SADD', prefix .. 'discarded', run.generation) end
+  local hosts = call('HGETALL', prefix .. 'hosts')
+  for i = 1, #hosts, 2 do
+    local host = unpacked(hosts[i + 1])
+    if math.max(host.due, host.paused) < now then
+      call('HDEL', prefix .. 'hosts', hosts[i])
+      call('ZREM', prefix .. 'quiet', hosts[i])
+    else
+      host.active, host.queued, host.ended, host.delay = 0, 0, 0, nil
+      call('HSET', prefix .. 'hosts', hosts[i], pack(host))
+    end
+  end
+  run = new_run(id, run.generation + 1)
+  R = prefix .. run.generation .. ':'
+end
+
+local function is_worker() return call('HEXISTS', prefix .. 'workers', me) == 1 end
+
+local function hear(id, worker)
+  call('HSET', prefix .. 'workers', id, worker)
+  call('ZADD', prefix .. 'heard', now, id)
+end
+
+local function workers()
+  local found = call('ZRANGEBYSCORE', prefix .. 'heard', now - SILENCE, '+inf')
+  for i, id in ipairs(found) do found[i] = call('HGET', prefix .. 'workers', id) end
+  return found
+end
+
+-- A duty is {name, output, owner or false, position, mark, done}.
+local function duties()
+  local found = call('HVALS', R .. 'duties')
+  for i, data in ipairs(found) do found[i] = unpacked(data) end
+  return found
+end
+
+local function save_duty(duty) call('HSET', R .. 'duties', duty[1], pack(duty)) end

@@ -1,0 +1,52 @@
+-- The seen-set: keys spread over many small hashes, which Redis keeps as compact lists.
+--
+-- One bucket is split whenever the average grows past LOAD (linear hashing), so at any size the
+-- buckets stay under Redis's default limit of 128 fields. A value is 1 while a request holds the
+-- key, and 0 once it was redirected away from it.
+
+local LOAD = 40
+
+local function hash(key) return tonumber(string.sub(redis.sha1hex(key), 1, 8), 16) end
+
+local function round() return 2 ^ (select(2, math.frexp(run.buckets)) - 1) end
+
+local function bucket_of(key)
+  local size = round()
+  local number = hash(key) % (2 * size)
+  return R .. 'seen:' .. (number < run.buckets and number or number - size)
+end
+
+local function split()
+  local size, new = round(), run.buckets
+  local source = R .. 'seen:' .. (new - size)
+  local fields, moved, names = call('HGETALL', source), {}, {}
+  for i = 1, #fields, 2 do
+    if hash(fields[i]) % (2 * size) == new then
+      names[#names + 1] = fields[i]
+      moved[#moved + 1] = fields[i]
+      moved[#moved + 1] = fields[i + 1]
+    end
+  end
+  if #names > 0 then
+    call('HSET', R .. 'seen:' .. new, unpack(moved))
+    call('HDEL', source, unpack(names))
+  end
+  run.buckets = new + 1
+end
+
+-- Marks a key as seen, and returns whether it was new.
+local function see(key)
+  if call('HSETNX', bucket_of(key), key, '1') == 0 then return false end
+  run.seen = run.seen + 1
+  if run.seen > run.buckets * LOAD then split() end
+  return true
+end
+
+local function give_up(key)
+  local bucket = bucket_of(key)
+  if call('HEXISTS', bucket, key) == 1 then call('HSET', bucket, key, '0') end
+end
+
+local function take_back(key) return call('HSET', bucket_of(key), key, '1') end
+
+local function was_given_up(key) return call('HGET', bucket_of(key), key) == '0' end

@@ -1,0 +1,11 @@
+#!lua flags=allow-oom
+--uses seen queue
+-- In: {Worker, whether to dismiss the silent}. Out: the workers that are alive.
+
+if not stored then return pack({}) end
+hear(me, input[1])
+if input[2] then
+  reap()
+  flush()
+end
+return pack(workers())

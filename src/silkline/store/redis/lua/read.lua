@@ -1,0 +1,54 @@
+#!lua flags=no-writes
+-- In: {what to read, its arguments...}. Out: as each reader says.
+
+local read = {}
+
+function read.robots(origin) return call('HGET', R .. 'robots', origin) or '' end
+
+function read.links(key) return call('SMEMBERS', R .. 'links:' .. key) end
+
+-- False if the items have been dropped.
+function read.items(after, limit)
+  if gone then return {} end
+  local first = after - run.trimmed
+  return first >= 0 and call('LRANGE', R .. 'items', first, first + limit - 1)
+end
+
+function read.records(kind, after, limit)
+  local lines = call('ZRANGEBYSCORE', R .. kind, after + 1, '+inf', 'LIMIT', 0, limit)
+  for i, line in ipairs(lines) do lines[i] = {unpack(unpacked(line), 1, 2)} end
+  return lines
+end
+
+function read.history()
+  local samples = call('HVALS', R .. 'history')
+  for i, data in ipairs(samples) do samples[i] = unpacked(data) end
+  return samples
+end
+
+-- The paused hosts and the busiest, with repeats.
+function read.hosts(limit)
+  local quiet = call('ZREVRANGEBYSCORE', prefix .. 'quiet', '+inf', now, 'LIMIT', 0, limit)
+  local found = {}
+  for _, names in ipairs({quiet, call('ZRANGE', R .. 'busy', 0, limit - 1)}) do
+    for _, name in ipairs(names) do
+      local host = get(prefix .. 'hosts', name)
+      found[#found + 1] = {
+        name, host.queued, host.active, host.ended, host.gap, math.max(0, host.quiet - now),
+        host.why or false, host.delay or false,
+      }
+    end
+  end
+  return found
+end
+
+-- The seeds that scrapy-redis would take next. False if the key holds something else.
+function read.seeds(key, limit)
+  local kind = call('TYPE', key).ok
+  return kind == 'none' and {}
+    or kind == 'list' and call('LRANGE', key, 0, limit - 1)
+    or kind == 'set' and call('SRANDMEMBER', key, limit)
+    or kind == 'zset' and call('ZREVRANGE', key, 0, limit - 1)
+end
+
+return pack(read[input[1]](unpack(input, 2)))

@@ -1,0 +1,8 @@
+#!lua flags=no-writes
+-- In: nothing. Out: the parts of a Status.
+
+return pack({
+  run.id, call('HMGET', crawl, 'definition', 'terms', 'verdict', 'baseline'), run.finished,
+  run.cleared, run.halt, run.paused, run.trimmed, totals(), call('HGETALL', R .. 'counters'),
+  workers(), duties(), call('SMEMBERS', prefix .. 'outputs'),
+})

@@ -1,0 +1,60 @@
+"""Whether a Redis server is fit to keep a crawl, and which crawls it keeps."""
+
+import logging
+from contextlib import suppress
+
+from redis.exceptions import ResponseError
+
+from silkline.errors import UsageError
+from silkline.store.redis.connection import Connection
+
+log = logging.getLogger("silkline")
+CRAWLS = "silkline:crawls"
+
+
+def prefix(name: str) -> str:
+    return f"silkline:{{{name}}}:"
+
+
+async def vet(connection: Connection) -> None:
+    try:
+        text = (await connection.send("INFO")).decode(errors="replace")
+    except ResponseError as error:
+        if "DB index" in str(error):
+            raise UsageError(f"Redis at {connection.shown}: {error}") from None
+        log.warning("This Redis user may not run INFO, so eviction and persistence are unchecked")
+        return
+    info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
+    if int(info.get("redis_version", "7").partition(".")[0]) < 7:
+        raise UsageError(f"silkline needs Redis 7.0 or later, not {info['redis_version']}")
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        raise UsageError(
+            f"Redis at {connection.shown} has maxmemory-policy {policy}, which would drop parts of"
+            " the crawl in silence; set it to noeviction"
+        )
+    if info.get("aof_enabled") == "0":
+        log.warning(
+            "Redis has no append-only persistence, so a restart loses the crawl back to any last"
+            " snapshot; set `appendonly yes`"
+        )
+
+
+async def crawls(connection: Connection) -> list[str]:
+    with suppress(ResponseError):
+        names = sorted(name.decode() for name in await connection.send("SMEMBERS", CRAWLS))
+        return [name for name in names if await connection.send("EXISTS", prefix(name) + "crawl")]
+    return []
+
+
+async def sweep(connection: Connection, name: str) -> None:
+    """Delete the keys of discarded runs, a few at a time. What a kill leaves goes next time."""
+    discarded = prefix(name) + "discarded"
+    for generation in await connection.send("SMEMBERS", discarded):
+        pattern, cursor = prefix(name).encode() + generation + b":*", None
+        while cursor != b"0":
+            cursor, keys = await connection.send(
+                "SCAN", cursor or 0, "MATCH", pattern, "COUNT", 5000
+            )
+            if keys:
+                await connection.send("UNLINK", *keys)
+        await connection.send("SREM", discarded, generation)

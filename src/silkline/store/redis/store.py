@@ -1,0 +1,256 @@
+"""The store protocol on Redis, a Lua script for each transition."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import msgpack
+import msgspec
+from msgspec.structs import astuple
+from redis.exceptions import NoPermissionError, NoScriptError, ResponseError
+
+from silkline.errors import OutputError, StoreError, UsageError
+from silkline.report import Totals
+from silkline.store.protocol import (
+    Batch,
+    Duty,
+    Ending,
+    Harvest,
+    HostView,
+    Joined,
+    Joining,
+    Lease,
+    Sample,
+    Status,
+    Steering,
+    Turn,
+    Worker,
+    busiest,
+)
+from silkline.store.redis import server
+from silkline.store.redis.connection import Connection, LostReplyError
+from silkline.store.redis.scripts import script
+
+_worker = msgspec.msgpack.Decoder(Worker).decode
+
+
+class RedisStore:
+    """See `silkline.store.protocol.Store`. Without a `clock`, it uses the server's."""
+
+    def __init__(
+        self, url: str, name: str, patience: float = 0, clock: Callable[[], float] | None = None
+    ) -> None:
+        self._connection = Connection(url, patience, self._on_break)
+        self._name = name
+        self._clock = clock
+        self._worker = os.urandom(8).hex()  # until it joins
+        self._run: str | None = None
+        self._token = self._answered = self._cookie_version = 0
+        self._claimed: set[str] = set()
+        self._doubtful: set[str] = set()
+        self._broken = False
+
+    def _on_break(self) -> None:
+        # A restarted server may have lost its last writes, so nothing remembered can be trusted.
+        self._broken = True
+        self._doubtful |= self._claimed
+
+    async def _call(self, name: str, *inputs: Any, repeat: bool = True) -> Any:
+        digest, text = script(name)
+        now = self._clock() if self._clock else None
+        plain = msgspec.to_builtins([now, self._worker, self._run, inputs], builtin_types=(bytes,))
+        # Lua's MessagePack has one type for text and bytes, the one from before the two were split.
+        arguments = 1, server.prefix(self._name) + "crawl", msgpack.packb(plain, use_bin_type=False)
+        with self._translated():
+            try:
+                reply = await self._connection.send("EVALSHA", digest, *arguments, repeat=repeat)
+            except NoScriptError:
+                reply = await self._connection.send("EVAL", text, *arguments, repeat=repeat)
+        return reply and msgpack.unpackb(reply, raw=True)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        where = f"Redis at {self._connection.shown}"
+        try:
+            yield
+        except ResponseError as error:
+            text = str(error).partition(" script: ")[0]
+            if text.startswith("NEWER "):
+                raise UsageError(
+                    f"{self._name} is from a newer silkline (format {text[6:]}); upgrade to open it"
+                ) from None
+            if (
+                isinstance(error, NoPermissionError)
+                or "can't run" in text
+                or "can't access" in text
+            ):
+                raise UsageError(f"{where} does not allow this user enough: {text}") from None
+            raise (UsageError if "DB index" in text else StoreError)(f"{where}: {text}") from None
+
+    async def names(self) -> list[str]:
+        """The crawls in this database."""
+        return await server.crawls(self._connection)
+
+    async def join(self, joining: Joining) -> Joined:
+        await server.vet(self._connection)
+        self._worker = joining.worker.id
+        how, run = await self._call("join", _pack(joining.worker), *astuple(joining)[1:])
+        joined = Joined(how.decode(), run.decode())
+        if joined.how not in ("different", "cleared"):
+            if joined.run != self._run:
+                self._answered = 0
+            self._run = joined.run
+        with self._translated():
+            await server.sweep(self._connection, self._name)
+        with suppress(ResponseError, StoreError):  # only so that readers need no --name
+            await self._connection.send("SADD", server.CRAWLS, self._name)
+        self._broken, self._cookie_version = False, 0
+        return joined
+
+    async def settle(self, batch: Batch) -> Turn:
+        self._token += 1
+        since = self._cookie_version
+        reply = await self._call("settle", self._token, self._answered, since, batch)
+        if not reply:
+            return Turn(0.0, Totals(), gone=True)
+        now, totals, leases, lost, due, cookies, version, session, *rest = reply
+        logged_in, log_in, halt, workers, new_seeds = rest
+        resync, self._broken = self._broken, False
+        self._answered = self._token
+        self._cookie_version = 0 if resync else version
+        return Turn(
+            now,
+            _totals(totals),
+            [
+                Lease(key, self._token, origin.decode(), host.decode(), *others)
+                for key, origin, host, *others in leases
+            ],
+            lost,
+            None if due is False else due,
+            dict(cookies),
+            session,
+            logged_in,
+            log_in,
+            _text(halt),
+            workers=workers,
+            new_seeds=new_seeds,
+            resync=resync,
+        )
+
+    async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
+        self._worker = worker.id
+        return [_worker(each) for each in await self._call("beat", _pack(worker), reap)]
+
+    async def dismiss(self, worker: str) -> None:
+        await self._call("dismiss", worker)
+
+    async def status(self) -> Status:
+        run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("status")
+        totals, counters, workers, duties, outputs = rest
+        definition, terms, verdict, baseline = kept
+        pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
+        return Status(
+            run=run.decode(),
+            definition=definition or b"",
+            terms=terms or b"",
+            finished=finished,
+            cleared=cleared,
+            verdict=verdict or None,
+            baseline=int(baseline or 0),
+            halt=_text(halt),
+            paused=paused,
+            dropped=trimmed,
+            totals=_totals(totals),
+            counters={name.decode(): value for name, value in pairs if value},
+            workers=sorted(map(_worker, workers), key=lambda each: each.id),
+            duties=sorted(map(self._duty, duties), key=lambda each: each.name),
+            outputs=sorted(name.decode() for name in outputs),
+        )
+
+    async def robots(self, origin: str) -> bytes:
+        return bytes(await self._call("read", "robots", origin))
+
+    async def items(self, after: int, limit: int) -> list[bytes]:
+        items = await self._call("read", "items", after, limit)
+        if items is False:
+            raise OutputError(
+                "Redis dropped this run's first items once its outputs had them,"
+                " so they cannot be written again; --again or --fresh starts a new run"
+            )
+        return list(items)
+
+    async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
+        kind = "skipped" if skipped else "failed"
+        return [tuple(each) for each in await self._call("read", "records", kind, after, limit)]
+
+    async def links(self, key: bytes) -> list[str]:
+        return sorted(each.decode() for each in await self._call("read", "links", key))
+
+    async def hosts(self, limit: int) -> list[HostView]:
+        found = {}
+        for name, *figures, why, delay in await self._call("read", "hosts", limit):
+            figures += [_text(why), None if delay is False else delay]
+            found[name] = HostView(name.decode(), *figures)
+        return busiest(found.values(), limit)
+
+    async def history(self) -> list[Sample]:
+        return [Sample(*each) for each in sorted(await self._call("read", "history"))]
+
+    async def peek(self, key: str, limit: int) -> list[bytes]:
+        seeds = await self._call("read", "seeds", key, limit)
+        if seeds is False:
+            raise UsageError(f"the Redis key {key} is not a list, a set or a sorted set of seeds")
+        return list(seeds)
+
+    async def steer(self, steering: Steering) -> None:
+        await self._call("steer", *astuple(steering))
+
+    async def retry_failed(self) -> int:
+        total, after, up_to = 0, 0, None
+        while after != up_to:
+            queued, after, up_to = await self._call("retry_failed", after, up_to)
+            total += queued
+        return total
+
+    def _duty(self, parts: list[Any]) -> Duty:
+        name, output, owner, position, mark, done = parts
+        mine = _text(owner) == self._worker
+        return Duty(name.decode(), output, _text(owner), position, mark, done, mine)
+
+    async def claim(self, name: str, output: bool) -> Duty:
+        duty = self._duty(await self._call("claim", name, output))
+        self._claimed.add(name)
+        self._doubtful.discard(name)
+        return duty
+
+    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+        if duty.name in self._doubtful:
+            return False
+        progress = duty.name, duty.position, duty.mark, duty.done, harvest
+        try:
+            return bool(await self._call("save", *progress, repeat=False))
+        except LostReplyError:
+            return False
+
+    async def finish(self, ending: Ending) -> bool:
+        finished = bool(await self._call("finish", *astuple(ending)))
+        if finished and ending.clear:
+            with self._translated():
+                await server.sweep(self._connection, self._name)
+        return finished
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+
+def _pack(worker: Worker) -> bytes:
+    return msgspec.msgpack.encode(worker)
+
+
+def _text(value: bytes | bool) -> str | None:
+    return value.decode() if isinstance(value, bytes) else None
+
+
+def _totals(figures: list[int]) -> Totals:
+    return Totals(**dict(zip(Totals.__struct_fields__, figures, strict=True)))

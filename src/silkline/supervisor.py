@@ -1,0 +1,168 @@
+"""Runs several workers of one crawl as processes, and replaces those that die.
+
+Workers are forked, so they need nothing that could not be passed to a new process. For the same
+reason the supervisor keeps no store open while they run: they send it their totals and their log.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Protocol
+
+import msgspec
+import uvloop
+
+from silkline import errors
+from silkline.report import Report, Totals
+
+log = logging.getLogger("silkline")
+_TICK = 0.2
+_FUTILE_DEATHS = 12  # for each worker, in a row, with no request ended in between
+
+
+class Member(Protocol):
+    @property
+    def totals(self) -> Totals | None: ...
+
+    def interrupt(self, signal: int) -> None: ...
+
+    async def run(self) -> Report: ...
+
+
+class _Message(msgspec.Struct, omit_defaults=True):
+    totals: Totals | None = None
+    log: tuple[str, int, str, str | None] | None = None
+    report: Report | None = None
+    error: tuple[str, str] | None = None
+
+
+class Supervisor:
+    def __init__(self, count: int, make_worker: Callable[[], Member]) -> None:
+        self.totals: Totals | None = None
+        self._count = count
+        self._make_worker = make_worker
+        self._workers: dict[Connection, BaseProcess] = {}
+        self._reports: dict[Connection, Report] = {}
+        self._error: errors.SilklineError | None = None
+        self._signal: int | None = None
+        self._deaths = 0
+
+    def interrupt(self, number: int) -> None:
+        self._signal = self._signal or number
+        for process in list(self._workers.values()):
+            with suppress(ProcessLookupError):
+                os.kill(process.pid or os.getpid(), number)
+
+    def run(self) -> list[Report]:
+        """The reports of the workers, in the order that they ended."""
+        try:
+            for _ in range(self._count):
+                self._start()
+            while self._workers:
+                for pipe in wait(list(self._workers)):
+                    assert isinstance(pipe, Connection)
+                    self._receive(pipe)
+        finally:
+            for process in self._workers.values():
+                process.kill()
+        if self._error:
+            raise self._error
+        return list(self._reports.values())
+
+    def _start(self) -> None:
+        if self._signal:
+            return
+        ours, theirs = multiprocessing.Pipe(duplex=False)
+        context = multiprocessing.get_context("fork")
+        process = context.Process(target=_work, args=(self._make_worker, theirs, os.getpid()))
+        process.start()
+        theirs.close()
+        self._workers[ours] = process
+
+    def _receive(self, pipe: Connection) -> None:
+        try:
+            message = msgspec.msgpack.decode(pipe.recv_bytes(), type=_Message)
+        except (EOFError, OSError):
+            self._on_exit(pipe)
+            return
+        if message.totals:
+            if not self.totals or message.totals.ended > self.totals.ended:
+                self._deaths = 0
+            if not self.totals or message.totals.ended >= self.totals.ended:
+                self.totals = message.totals
+        elif message.log:
+            name, level, text, trace = message.log
+            logging.getLogger(name).log(level, "%s", text, extra={"trace": trace})
+        elif message.report:
+            self._reports[pipe] = message.report
+            if message.report.exit_code == 3:
+                self.interrupt(signal.SIGTERM)
+        elif message.error:
+            self._fail(getattr(errors, message.error[0])(message.error[1]))
+
+    def _on_exit(self, pipe: Connection) -> None:
+        process = self._workers.pop(pipe)
+        pipe.close()
+        process.join()
+        report = self._reports.get(pipe)
+        if self._signal or (report and report.exit_code < 128):
+            return
+        self._reports.pop(pipe, None)
+        self._deaths += 1
+        if self._deaths > _FUTILE_DEATHS * self._count:
+            self._fail(errors.SilklineError("the workers keep dying without getting anything done"))
+        else:
+            log.warning(
+                "Worker %s died (status %s); starting another", process.pid, process.exitcode
+            )
+            self._start()
+
+    def _fail(self, error: errors.SilklineError) -> None:
+        self._error = self._error or error
+        self.interrupt(signal.SIGTERM)
+
+
+class _Upward(logging.Handler):
+    """A worker's line to its supervisor."""
+
+    def __init__(self, pipe: Connection) -> None:
+        super().__init__()
+        self._pipe = pipe
+        self._sending = threading.Lock()
+
+    def send(self, message: _Message) -> None:
+        with self._sending, suppress(OSError):
+            self._pipe.send_bytes(msgspec.msgpack.encode(message))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record).encode(errors="replace").decode()
+        self.send(_Message(log=(record.name, record.levelno, text, getattr(record, "trace", None))))
+
+
+def _work(make_worker: Callable[[], Member], pipe: Connection, supervisor: int) -> None:
+    sys.stderr = sys.__stderr__
+    upward = _Upward(pipe)
+    log.handlers, log.propagate = [upward], False
+    try:
+        worker = make_worker()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _: worker.interrupt(received))
+
+        def tell() -> None:
+            while os.getppid() == supervisor:
+                time.sleep(_TICK)
+                upward.send(_Message(totals=worker.totals))
+            worker.interrupt(signal.SIGTERM)
+
+        threading.Thread(target=tell, daemon=True).start()
+        upward.send(_Message(report=uvloop.run(worker.run())))
+    except errors.SilklineError as error:
+        upward.send(_Message(error=(type(error).__name__, str(error))))
