@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from silkline.report import Report
     from silkline.response import Failure, Response
     from silkline.settings import Settings
-    from silkline.site import Fetch, Site
+    from silkline.site import Check, Fetch, Site
     from silkline.spider import Spider
 
 __all__ = [
+    "Check",
     "Failure",
     "Fetch",
     "LoggedOut",
@@ -46,7 +47,7 @@ __all__ = [
     "crawl",
     "stream",
 ]
-_MODULES = ("errors", "settings", "model", "report", "response", "spider", "site", "api")
+_MODULES = ("errors", "settings", "model", "report", "response", "spider", "api", "site")
 
 
 def __getattr__(name: str) -> Any:

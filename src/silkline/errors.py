@@ -29,6 +29,14 @@ class OutputClosedError(OutputError):
         self.rewind = rewind
 
 
+class PageLimitError(SilklineError):
+    """A page is past one of the stated limits. It fails, and no callback is to blame."""
+
+    def __init__(self, message: str, kind: str = "too_large") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
 class Retry(Exception):
     """Raise in a callback to fetch the page again, as for an error page sent as 200.
 
@@ -38,11 +46,16 @@ class Retry(Exception):
 
 
 class Skip(Exception):
-    """Raise in a callback to leave a page out. It is listed under `failures --skipped`."""
+    """Raise in a callback to leave its page out. It is listed under `failures --skipped`.
 
-    def __init__(self, reason: str = "", *, kind: str = "spider") -> None:
+    Yielded instead, it keeps the rest of what the callback gives; with `url`, it lists that URL
+    and not the page.
+    """
+
+    def __init__(self, reason: str = "", *, kind: str = "spider", url: str | None = None) -> None:
         super().__init__(reason)
         self.kind = kind
+        self.url = url
 
 
 class Stop(Exception):

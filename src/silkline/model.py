@@ -1,7 +1,7 @@
 """A request as a spider writes it, and the same request as a store keeps it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import urlencode
 
 import msgspec
@@ -23,11 +23,14 @@ class Request:
     - Among the requests for one origin, a higher `priority` goes first.
     - `dont_filter` fetches a URL even if it has been seen.
     - `idempotent=True` lets a POST be repeated after an error or a kill.
-    - `retries`, `accept_status`, `timeout` and `proxy` replace the crawl's settings.
+    - `retries`, `accept_status`, `timeout`, `max_size` and `proxy` replace the crawl's settings.
+    - `aside=True` is for a request that serves the crawl without being one of its pages, such as a
+      sitemap: scope and depth do not apply to it, and it adds no depth to what it leads to.
     """
 
     __slots__ = (
         "accept_status",
+        "aside",
         "body",
         "callback",
         "cb_kwargs",
@@ -35,6 +38,7 @@ class Request:
         "errback",
         "headers",
         "idempotent",
+        "max_size",
         "method",
         "priority",
         "proxy",
@@ -62,6 +66,8 @@ class Request:
         accept_status: Collection[int] | Literal["all"] | None = None,
         timeout: float | None = None,
         proxy: str | None = None,
+        max_size: int | str | None = None,
+        aside: bool = False,
     ) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a request's URL is text, not {url!r}")
@@ -86,6 +92,8 @@ class Request:
         )
         self.timeout: float | None = _read("timeout", _timeout, timeout)
         self.proxy: str | None = proxy and _read("proxy", values.proxies, proxy)[0]
+        self.max_size: int | None = _read("max_size", values.size, max_size)
+        self.aside = aside
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:
@@ -113,6 +121,12 @@ def _read(name: str, read: Callable[[Any], Any], value: Any) -> Any:
 def encode_form(form: Form, encoding: str = "utf-8") -> str:
     pairs = list(form.items() if isinstance(form, Mapping) else form)
     return urlencode(pairs, doseq=True, encoding=encoding, errors="xmlcharrefreplace")
+
+
+class Link(NamedTuple):
+    """Yielded by a callback to have the store remember that its page links to `url`."""
+
+    url: str
 
 
 class Headers(Mapping[str, str]):
@@ -175,6 +189,10 @@ class Job(msgspec.Struct, omit_defaults=True):
     timeout: float | None = None
     proxy: str | None = None
     tries: Tries | None = None
+    max_size: int | None = None
+    aside: bool = False
+    raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
     hops: int = 0
+    session: int = 0  # for a hop: the login that its request was first sent under
     fed: bool = False  # its seed came through Redis, so no user is known to have named it
     first: "Job | None" = None  # the request as it was before its redirects

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from silkline import adapters
+from silkline import adapters, values
 from silkline.definition import Definition
 from silkline.engine import heartbeat
 from silkline.engine.login import has_login
@@ -22,7 +22,7 @@ from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls
 from silkline.rules.identity import Identity
 from silkline.seeds import READ_AHEAD, Seeds
-from silkline.spider import Spider
+from silkline.spider import Spider, domains
 from silkline.store.protocol import Joined, Joining, Status, Store, Worker
 from silkline.values import without_password
 
@@ -48,9 +48,12 @@ class Plan:
         self.spider = spider
         self._settings = settings = spider.settings
         self.identity = Identity(settings, *_known_seeds(spider))
+        self.identity.domains = domains(values.several(spider.allowed_domains))
         self._definition = Definition(spider)
         self.name = self._definition.name
         self.seeds_duty = f"seeds {self._definition.seeds}"
+        if isinstance(spider.start_urls, Seeds) and spider.start_urls.is_passing:
+            self.seeds_duty += f" {self.id}"
         self._location = adapters.state_location(settings.state, self.name)
         # A site crawl has no name of its own for other programs to go by.
         known_as = settings.name if isinstance(spider.start_urls, Seeds) else None

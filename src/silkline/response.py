@@ -11,8 +11,8 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from silkline.errors import UsageError
-from silkline.extract import element, forms, links
+from silkline.errors import PageLimitError, UsageError
+from silkline.extract import document, element, forms, links
 from silkline.model import Callback, Headers, Request
 from silkline.rules import urls
 
@@ -78,7 +78,7 @@ class Response:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The page as a browser parses it, from selectolax. Faster than `css`, but plainer."""
-        return LexborHTMLParser(self.text)
+        return document.parse(self.text)
 
     @cached_property
     def selector(self) -> "Selector":
@@ -86,7 +86,10 @@ class Response:
 
         kind = self.headers.get("content-type", "").partition(";")[0].strip()
         is_xml = kind.endswith(("/xml", "+xml")) and "html" not in kind
-        return Selector(self.text, type="xml" if is_xml else "html", base_url=self.url)
+        selector = Selector(self.text, type="xml" if is_xml else "html", base_url=self.url)
+        if element.is_cut_short(selector.root):
+            raise PageLimitError("the page nests too many elements for css() and xpath()")
+        return selector
 
     def css(self, query: str) -> "SelectorList[Selector]":
         """Select as in Scrapy, with `::text` and `::attr(name)`."""
@@ -111,32 +114,42 @@ class Response:
     @cached_property
     def base_url(self) -> str:
         """What relative links start from: the page's `<base>`, or else its URL."""
-        return links.base_url(self.tree, self.url)
+        return links.base_url(self.tree, self.url) if "<base" in self.text.lower() else self.url
 
     def urljoin(self, link: str) -> str:
         """The absolute URL of a link on this page. Raises ValueError if it is malformed."""
         link, mark, fragment = link.partition("#")
-        return urls.resolve(link, self.base_url) + mark + fragment.strip()
+        return self._resolve(link) + mark + fragment.strip()
+
+    def _resolve(self, link: str) -> str:
+        return urls.resolve(links.encode_query(link, self.encoding), self.base_url)
 
     @cached_property
-    def _links(self) -> tuple[list[str], int]:
-        return links.find_links(self.tree, self.base_url)
+    def _links(self) -> links.Links:
+        return links.find_links(self.tree, self.url, self.encoding, self.headers.get("refresh"))
 
     def links(self, *, new: bool = False) -> list[str]:
         """The page's http and https links: absolute, without fragments, each once.
+
+        They come from `a`, `area`, frames and a refresh.
 
         `new=True` leaves out links that this worker knows to be queued, which is much quicker
         than yielding them for the store to drop.
         """
         if new and (is_known := self._is_known):
             depth = self.depth + 1
-            return [url for url in self._links[0] if not is_known(url, depth)]
-        return list(self._links[0])
+            return [url for url in self._links.urls if not is_known(url, depth)]
+        return list(self._links.urls)
 
     @property
-    def bad_links(self) -> int:
-        """How many of the page's links are not URLs at all."""
-        return self._links[1]
+    def bad_links(self) -> list[str]:
+        """The page's links that are not URLs at all."""
+        return self._links.malformed
+
+    @property
+    def metas(self) -> list[tuple[str, str]]:
+        """The name and content of each `<meta name>`."""
+        return self._links.metas
 
     def follow(
         self, link: "str | Selector", callback: Callback | None = None, **options: Any
@@ -149,7 +162,7 @@ class Response:
         if href is None:
             raise UsageError(f"there is no link to follow in {link!r}")
         try:
-            return Request(urls.resolve(href, self.base_url), callback, **options)
+            return Request(self._resolve(href), callback, **options)
         except UsageError:
             raise
         except ValueError:  # the site's mistake: the engine lists it, and the callback goes on

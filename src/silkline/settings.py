@@ -10,9 +10,10 @@ from silkline import values
 from silkline.errors import UsageError
 
 T = TypeVar("T")
-PACE, LIMITS, FAILURE, REQUESTS, HEALTH, RUNS = GROUPS = (
+PACE, LIMITS, TRAPS, FAILURE, REQUESTS, HEALTH, RUNS = GROUPS = (
     "pace",
     "limits",
+    "traps",
     "retries",
     "requests",
     "health",
@@ -63,7 +64,11 @@ class Settings:
         0.25, PACE, "S", _seconds, "least gap between request starts to one host name"
     )
     workers: int = _option(1, PACE, "N", values.number(int, 1, 256), "processes on this machine")
-    ignore_robots: bool = _switch(PACE, "do not read or obey robots.txt")
+    ignore_robots: bool = _switch(PACE, "disregard robots.txt, noindex and nofollow")
+    ignore_meta_robots: bool = _switch(PACE, "disregard a page's noindex and nofollow")
+    max_crawl_delay: float = _option(
+        300.0, PACE, "S", _seconds, "skip a site whose robots.txt asks for a longer Crawl-delay"
+    )
 
     depth: int | None = _option(
         None, LIMITS, "N", _count, "follow links at most N clicks from a seed"
@@ -79,6 +84,17 @@ class Settings:
         32 << 20, LIMITS, "SIZE", values.size, "largest body after decompression, such as 100MB"
     )
     callback_timeout: float = _option(300.0, LIMITS, "S", _deadline, "time for one callback")
+
+    max_links: int = _option(250_000, TRAPS, "N", _positive, "most links on a page or in a sitemap")
+    max_url_length: int = _option(4096, TRAPS, "N", _positive, "longest URL that is followed")
+    max_repeats: int = _option(3, TRAPS, "N", _positive, "most times one segment may be in a path")
+    max_calendar: int = _option(500, TRAPS, "N", _count, "most steps in a row through a calendar")
+    max_combinations: int = _option(
+        1000, TRAPS, "N", _count, "most URLs of one path that combine three filters or more"
+    )
+    max_chain: int = _option(
+        10_000, TRAPS, "N", _count, "most pages in a row that lead only to the next one"
+    )
 
     retries: int = _option(3, FAILURE, "N", _count, "further attempts after a failed one")
     backoff: float = _option(
@@ -136,6 +152,7 @@ class Settings:
         "an http, https, socks4, socks5 or socks5h proxy; several are used in turn",
         repeatable=True,
     )
+    allow_private: bool = _switch(REQUESTS, "let links lead to loopback and private addresses")
     cache: str | os.PathLike[str] | None = _option(
         None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
     )

@@ -104,10 +104,10 @@ class Spider:
         """Whether a request or a redirect may go to `url`. `home` is where its seed led."""
         if not self.allowed_domains:
             return True
-        return f".{urls.host_of(url)}".endswith(_endings(values.several(self.allowed_domains)))
+        return f".{urls.host_of(url)}".endswith(domains(values.several(self.allowed_domains)))
 
     def wants_body(self, media_type: str) -> bool:
-        """Whether to download a 2xx body of this type. If not, the callback gets an empty one."""
+        """Whether `parse` has use for a 2xx body of this type. If not, it gets an empty one."""
         return True
 
     def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
@@ -130,9 +130,9 @@ class _ClassName:
 
 
 @lru_cache(maxsize=16)
-def _endings(domains: tuple[str, ...]) -> tuple[str, ...]:
-    """Takes domains as people write them: with commas, a scheme, a port or a leading dot."""
-    bare = (each.rpartition("://")[2].lstrip("*.") for each in values.words(domains))
+def domains(written: tuple[str, ...]) -> tuple[str, ...]:
+    """Each as `.example.com`, however it was written: with commas, a scheme or a port."""
+    bare = (each.rpartition("://")[2].lstrip("*.") for each in values.words(written))
     return tuple("." + urls.host_of(urls.resolve(f"http://{each}")) for each in bare)
 
 

@@ -64,7 +64,7 @@ def test_a_redirect_out_of_scope_is_skipped_unasked(site, make_site, silkline):
 def test_a_seeds_own_redirect_stays_in_scope(site, make_site, silkline):
     moved = make_site({"/": page("/a"), "/a": page()})
     site.routes["/"] = redirect(moved.url(host=OTHER), 301)
-    silkline.crawl(site.url())
+    silkline.crawl(site.url(), "--allow-private")
     assert [hit.path for hit in moved.hits()] == [ROBOTS, "/", "/a"]
     assert silkline.paths() == ["/", "/a"]
 

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from typing import Any
 
 from silkline import api
 from silkline.cli import progress, terminal
@@ -10,20 +11,21 @@ from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.outputs.stdout import CLOSED
 from silkline.runner import Runner
-from silkline.site import Fetch, Site
+from silkline.site import Check, Fetch, Site
 from silkline.spider import Spider
 
 
 def crawl(options: Namespace) -> int:
-    site = Site(
-        *options.urls,
-        seed_files=options.seeds,
-        scope=options.scope,
-        include=options.include,
-        exclude=options.exclude,
-        fields=options.fields,
-    )
-    return _run(site, options)
+    return _run(Site(*options.urls, fields=options.fields, **_reach(options)), options)
+
+
+def check(options: Namespace) -> int:
+    return _run(Check(*options.urls, external=options.external, **_reach(options)), options)
+
+
+def _reach(options: Namespace) -> dict[str, Any]:
+    names = "scope", "include", "exclude", "sitemap"
+    return {"seed_files": options.seeds, **{name: getattr(options, name) for name in names}}
 
 
 def fetch(options: Namespace) -> int:

@@ -100,6 +100,19 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     _crawling(fetch)
 
+    check = command(
+        "check",
+        "crawling",
+        "find a site's broken links, each with every page that links to it",
+        "URL... [--external] [-o OUTPUT] [options]",
+    )
+    _seeds(check)
+    _scope(check)
+    check.add_argument(
+        "--external", action="store_true", help="try outside links too, without following them"
+    )
+    _crawling(check)
+
     run = command(
         "run", "crawling", "run a spider", "SPIDER.py [-a NAME=VALUE] [-o OUTPUT] [options]"
     )
@@ -151,11 +164,14 @@ def _seeds(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a file of more URLs; - is standard input",
+        help="a text or CSV file of more URLs; - is standard input",
     )
 
 
 def _scope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sitemap", action="store_true", help="also start from the pages in the seeds' sitemaps"
+    )
     parser.add_argument(
         "--scope",
         default="host",

@@ -6,6 +6,13 @@ from pathlib import Path
 from silkline.cli.terminal import one_line
 from silkline.report import Report, Totals
 
+_FLAGGED = {
+    "trap": "links cut off as a likely trap",
+    "private": "links to private addresses",
+    "bad_seed": "lines of the seeds that are not URLs",
+    "sitemap": "sitemaps missing or left unread",
+}
+
 
 def duration(seconds: float) -> str:
     if seconds < 60:
@@ -50,6 +57,12 @@ def summary(report: Report, command: list[str]) -> str:
     for partial in (each for each in report.outputs if each.endswith(".partial")):
         rows.append(("", f"{partial.removesuffix('.partial')} is untouched until a healthy finish"))
     rows += [("problem", problem) for problem in report.problems]
+    flagged = {k: text for k, text in _FLAGGED.items() if report.counters.get(f"skipped/{k}")}
+    rows += [
+        ("warning", f"{text}: {report.counters[f'skipped/{k}']:,}") for k, text in flagged.items()
+    ]
+    if flagged and report.healthy:
+        rows.append(("next", f"silkline failures --skipped{_where(report)}"))
     rows += [("next", step) for step in _next_steps(report, command)]
     return f"{head}\n{table(rows)}"
 
@@ -60,7 +73,7 @@ def _next_steps(report: Report, command: list[str]) -> list[str]:
     if report.reason is not None:
         once = " without --fresh" if "--fresh" in command else ""
         return [*steps, f"run the same command{once} to go on"]
-    if report.failed and not report.healthy:
+    if report.failed and not report.healthy and command[:1] != ["check"]:
         return [*steps, _with_flag(command, "--retry-failed")]
     if any("--max-shrink" in problem for problem in report.problems):
         return [*steps, "if the site really shrank: " + _with_flag(command, "--max-shrink=100")]

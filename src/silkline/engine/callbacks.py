@@ -12,9 +12,9 @@ import msgspec
 from silkline import tally
 from silkline.engine.deadline import Deadline, Overdue
 from silkline.engine.items import checked, encode_item, is_item
-from silkline.engine.jobs import Jobs, Parent
-from silkline.errors import UsageError
-from silkline.model import Request
+from silkline.engine.jobs import Jobs, Parent, skipped
+from silkline.errors import Skip, UsageError
+from silkline.model import Job, Link, Request
 from silkline.spider import Spider
 from silkline.store.protocol import Harvest
 
@@ -25,6 +25,7 @@ class Yield(msgspec.Struct):
     harvest: Harvest = msgspec.field(default_factory=Harvest)
     counters: dict[str, int] = {}
     offered: dict[str, int] = {}
+    skip: Skip | None = None  # the page itself is to be listed as skipped
 
 
 class Callbacks:
@@ -76,8 +77,8 @@ class Callbacks:
         try:
             for each in results:
                 try:
-                    if isinstance(each, Request):
-                        self._jobs.admit(each, parent, given.harvest, given.offered)
+                    if isinstance(each, Request | Skip | Link):
+                        self._take(each, parent, given)
                     elif each is not None:
                         self._keep(self._spider.process_item(checked(each)), given.harvest)
                 except UsageError as error:
@@ -90,13 +91,24 @@ class Callbacks:
         async with aclosing(each_of(result)) as results:
             async for each in results:
                 try:
-                    if isinstance(each, Request):
-                        self._jobs.admit(each, parent, given.harvest, given.offered)
+                    if isinstance(each, Request | Skip | Link):
+                        self._take(each, parent, given)
                     else:
                         await self.add_item(each, given.harvest)
                 except UsageError as error:
                     await results.athrow(error)
                     raise
+
+    def _take(self, found: Request | Skip | Link, parent: Parent, given: Yield) -> None:
+        if isinstance(found, Request):
+            self._jobs.admit(found, parent, given.harvest, given.offered)
+        elif isinstance(found, Link):
+            key = self._jobs.key(Job(found.url, parent.job.seed))
+            given.harvest.links.append((key, parent.job.url))
+        elif found.url is None:
+            given.skip = found
+        else:
+            given.harvest.records.append(skipped(found, parent.job.url))
 
     async def add_item(self, item: Any, harvest: Harvest) -> None:
         self._keep(await awaited(self._spider.process_item(checked(item))), harvest)

@@ -3,10 +3,13 @@
 import logging
 import random
 
+from msgspec.structs import replace
+
 from silkline import tally
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket, Wire
 from silkline.fetch.protocol import Fault, Reply
+from silkline.model import Headers
 from silkline.rules import origins, pace, redirects, robots, urls
 from silkline.rules.robots import Robots
 from silkline.settings import Settings
@@ -45,21 +48,30 @@ class Checker:
         self._rules[origin] = stamp, Robots(body, self._user_agent)
         return self._rules[origin][1]
 
-    async def check(self, ticket: Ticket) -> None:
+    async def check(self, ticket: Ticket) -> Fault | None:
+        """Returns a fault only if the request that called for the check may not go there."""
         lease, condition = ticket.lease, ticket.condition
         if self._settings.ignore_robots and not condition.doubted:
             self._outbox.publish(lease, origins.unchecked(condition))
-            return
+            return None
         url = condition.robots_url or f"{lease.origin}/robots.txt"
         call = self._wire.call(ticket, url, condition.probes)
         call.max_size, call.truncate = robots.MAX_SIZE, True
-        call.fresh = condition.doubted
+        call.fresh, call.raw = condition.doubted, condition.raw
         match await self._wire.send(ticket, call):
+            case Fault("private") as fault:
+                ticket.next_start = None
+                if not condition.robots_url:
+                    return fault
+                self._answered(ticket, url, Reply(403, Headers(), b""))  # as if it were missing
+            case Fault(undecodable=True) if not condition.raw:
+                self._outbox.publish(lease, origins.Change(replace(condition, raw=True)))
             case Fault(kind, message):
                 self._failed(ticket, kind, message, None)
             case Reply() as reply:
                 tally.add(ticket.counters, f"robots/status/{reply.status}")
                 self._answered(ticket, url, reply)
+        return None
 
     def _answered(self, ticket: Ticket, url: str, reply: Reply) -> None:
         lease, condition, settings = ticket.lease, ticket.condition, self._settings

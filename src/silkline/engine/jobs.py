@@ -6,7 +6,7 @@ from collections.abc import Container
 import msgspec
 
 from silkline import kwargs, tally
-from silkline.errors import UsageError
+from silkline.errors import Skip, UsageError
 from silkline.model import Callback, Job, Request
 from silkline.report import Note
 from silkline.rules import urls
@@ -59,33 +59,40 @@ class Jobs:
         self, request: Request, parent: Parent, harvest: Harvest, offered: dict[str, int]
     ) -> None:
         """Add a callback's request to its harvest, or the reason why it is not to be fetched."""
-        depth, limit = parent.depth + 1, self._spider.settings.depth
+        depth = parent.depth + (not (request.aside or parent.job.aside))
         plain = request.method == "GET" and not (
-            request.dont_filter or request.body or parent.login
+            request.dont_filter or request.body or request.aside
         )
-        if plain and self.known.has(request.url, depth):
+        if plain and not parent.login and self.known.has(request.url, depth):
+            tally.count("duplicates")
             return
         try:
             url = urls.resolve(request.url, parent.job.url)
         except ValueError:
-            tally.count("links/malformed")
-            return
+            url = ""
+        limit = self._spider.settings.depth
         if not urls.is_web(url):
-            tally.count("links/not_web")
-            return
-        if limit is not None and depth > limit and not parent.login:
+            why = "not an http or https URL"
+            if parent.login:
+                raise UsageError(f"the login leads to {without_password(request.url)!r}, {why}")
+            harvest.records.append(
+                skipped(Skip(why, kind="bad_url", url=request.url), parent.job.url)
+            )
+        elif parent.login:
+            harvest.entries.append(entry(self.job(request, url, parent.job), None, 0, parent.login))
+        elif limit is not None and depth > limit:
             tally.count("links/too_deep")
-            return
-        job = self.job(request, url, parent.job)
-        if parent.login or self._spider.allows(job.url, job.home or job.seed):
-            key = None if request.dont_filter or parent.login else self.key(job)
-            harvest.entries.append(entry(job, key, depth, parent.login))
-            if plain:
-                offered[request.url] = depth
         else:
-            note = Note(url=job.url, kind="scope", message="out of scope", referrer=job.referrer)
-            # Its own key, as another seed may yet bring the URL into scope.
-            harvest.records.append(record(note, True, key=urls.fingerprint(job.url, "SKIP")))
+            job = self.job(request, url, parent.job)
+            if job.aside or self._spider.allows(job.url, job.home or job.seed):
+                harvest.entries.append(
+                    entry(job, None if request.dont_filter else self.key(job), depth)
+                )
+                if plain:
+                    offered[request.url] = depth
+            else:
+                reason = Skip("out of scope", kind="scope", url=job.url)
+                harvest.records.append(skipped(reason, job.referrer))
 
     def seed(self, found: str | Request) -> Job:
         request = Request(found) if isinstance(found, str) else found
@@ -114,10 +121,14 @@ class Jobs:
             accept=request.accept_status,
             timeout=request.timeout,
             proxy=request.proxy,
+            max_size=request.max_size,
+            aside=request.aside,
         )
 
     def key(self, job: Job) -> bytes:
         key = self._spider.fingerprint(job.url, job.method, job.body)
+        if job.aside:  # a link to a sitemap must not stand in for reading it
+            return urls.fingerprint("aside", body=key)
         return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
 
     def _name(self, callback: Callback | None) -> str | None:
@@ -149,6 +160,8 @@ class Jobs:
             accept_status=job.accept,
             timeout=job.timeout,
             proxy=job.proxy,
+            max_size=job.max_size,
+            aside=job.aside,
         )
 
 
@@ -172,3 +185,11 @@ def record(
     note.message = without_password(note.message).encode(errors="replace").decode()[:2000]
     kind = f"{'skipped' if skipped else 'failed'}/{note.kind}"
     return Record(msgspec.json.encode(note), [kind, *counters], skipped, retry, key)
+
+
+def skipped(reason: Skip, referrer: str | None) -> Record:
+    """The line for a URL that is not queued. It is listed once, however often it is found."""
+    url = without_password((reason.url or "")[:2000]).encode(errors="replace").decode()
+    note = Note(url=url, kind=reason.kind, message=str(reason), referrer=referrer)
+    # Not the URL's own key, as another page may yet lead to it on better terms.
+    return record(note, True, key=urls.fingerprint(url, "SKIP"))

@@ -2,8 +2,6 @@
 
 import logging
 
-import msgspec
-
 from silkline import tally
 from silkline.engine import jobs, listing
 from silkline.engine.callbacks import each_of
@@ -11,7 +9,7 @@ from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket
 from silkline.errors import Stop, UsageError
-from silkline.model import Job, Request
+from silkline.model import Request
 from silkline.spider import Spider
 from silkline.store.protocol import Harvest, Login
 from silkline.values import without_password
@@ -20,21 +18,6 @@ log = logging.getLogger("silkline")
 MAX_REPEATS = 2  # of one request
 MAX_BARREN = 5  # logins in a row after which no page worked
 MAX_STEPS = 100  # requests that one login may lead to
-
-
-class _Hop(Job):
-    session: int = 0
-
-
-def stamped(hop: Job, session: int) -> Job:
-    """A redirect's hop, marked with the login that its request was first sent under."""
-    marked = _Hop(**msgspec.structs.asdict(hop))
-    marked.session = session
-    return marked
-
-
-def session_of(payload: bytes) -> int:
-    return msgspec.msgpack.decode(payload, type=_Hop).session
 
 
 def has_login(spider: Spider) -> bool:

@@ -8,14 +8,14 @@ import asyncio
 import logging
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, Iterator
 from contextlib import aclosing
 
 from silkline.engine import jobs
-from silkline.engine.callbacks import each_of
+from silkline.engine.callbacks import awaited, each_of
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
-from silkline.errors import SilklineError, Stop, UsageError
+from silkline.errors import SilklineError, Skip, Stop, UsageError
 from silkline.model import Request
 from silkline.rules import urls
 from silkline.rules.identity import Identity
@@ -49,9 +49,7 @@ class Seeder:
         self._store = store
         self._duty = duty
         self._repeats: dict[bytes, int] = {}
-        # A list is read at once, so that no host waits behind another's share of it.
-        listed = type(spider).start is Spider.start and not isinstance(spider.start_urls, Iterator)
-        self._lazy = not listed
+        self._lazy = False
 
     def has_room(self) -> bool:
         """Whether the crawl has use for seeds that are read as needed."""
@@ -78,7 +76,12 @@ class Seeder:
         self._repeats.clear()
         flushed = time.monotonic()
         try:
-            async with aclosing(each_of(self._spider.start())) as seeds:
+            found = await awaited(self._spider.start())
+            # A list is read at once, so that no host waits behind another's share of it.
+            self._lazy = isinstance(found, Iterator | AsyncIterable)
+            if self._lazy:
+                await self._flush()
+            async with aclosing(each_of(found)) as seeds:
                 position = 0
                 async for seed in seeds:
                     self._add(seed, position := position + 1)
@@ -102,10 +105,15 @@ class Seeder:
         return False
 
     def _add(self, seed: object, position: int) -> None:
+        if isinstance(seed, Skip):
+            log.warning("%s: %s", seed.url, seed)
+            self._outbox.batch.seeds.records.append(jobs.skipped(seed, None))
+            return
         if not isinstance(seed, str | Request):
             raise UsageError(f"start() yields URLs or requests, not a {type(seed).__name__}")
         job = self._jobs.seed(seed)
         self._identity.meet_seed(urls.origin_of(job.url))
+        self._identity.name_host(urls.host_of(job.url))
         key = self._jobs.key(job)
         if isinstance(seed, Request) and seed.dont_filter:
             key = urls.fingerprint(self._occurrence(key, position), "SEED", key)

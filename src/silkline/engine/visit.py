@@ -14,10 +14,10 @@ from silkline.engine.callbacks import Callbacks
 from silkline.engine.check import Checker
 from silkline.engine.items import missing_fields
 from silkline.engine.jobs import Jobs, Parent
-from silkline.engine.login import Logins, session_of, stamped
+from silkline.engine.login import Logins
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket, Wire
-from silkline.errors import LoggedOut, Retry, Skip, Stop
+from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
 from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.model import Job, Tries
 from silkline.report import Note
@@ -54,11 +54,12 @@ class Visit:
         self._lease = ticket.lease
         self._job = ticket.job
         # The login that the request was first sent under, which a redirect may outlast.
-        self._session = session_of(ticket.lease.payload) if ticket.job.hops else ticket.session
+        self._session = ticket.job.session if ticket.job.hops else ticket.session
         self._tries = ticket.job.tries or _NO_TRIES
         self._response: Response | None = None
         self._status: int | None = None
         self._exhausted = False
+        self._skip: Skip | None = None
 
     async def run(self) -> None:
         ticket, lease = self._ticket, self._lease
@@ -76,8 +77,12 @@ class Visit:
     async def _visit(self) -> Outcome:
         parts, ticket, lease, job = self._parts, self._ticket, self._lease, self._job
         if lease.check:
-            await parts.checker.check(ticket)
-            return Again()
+            refusal = await parts.checker.check(ticket)
+            return (
+                await self._fail(refusal.kind, refusal.message, skipped=True)
+                if refusal
+                else Again()
+            )
         if lease.login and lease.login != ticket.session:  # a step of a login that was abandoned
             return Done(Harvest())
         if job.once and lease.crashes:
@@ -119,15 +124,20 @@ class Visit:
             call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
             call.headers |= job.headers
         call.method, call.body, call.once = job.method, job.body, job.once
-        call.wants_body = self._spider.wants_body
+        call.wants_body = None if job.callback else self._spider.wants_body
+        call.max_size, call.raw = max(job.max_size or call.max_size, 1), job.raw
         returned = job.first is not None and job.first.url == job.url
         call.fresh = bool(self._tries.used or self._tries.logouts or self._lease.login or returned)
         return call
 
     async def _on_fault(self, fault: Fault) -> Outcome:
         self._status = fault.status
+        if fault.kind == "private":
+            return await self._fail(fault.kind, fault.message, skipped=True)
         self._count(f"error/{fault.kind}")
-        if fault.kind == "too_large":
+        if fault.undecodable and not (self._job.raw or self._job.once):
+            return Again(0.0, jobs.encode(replace(self._job, raw=True)))
+        if fault.final:
             self._note_answer()
             return await self._fail(fault.kind, fault.message)
         if self._ticket.was_sent:
@@ -202,10 +212,7 @@ class Visit:
         return self._again(ruling.wait)
 
     def _again(self, wait: float = 0.0) -> Again:
-        return Again(wait, self._payload(replace(self._job, tries=self._tries)))
-
-    def _payload(self, job: Job) -> bytes:
-        return jobs.encode(stamped(job, self._session) if job.hops else job)
+        return Again(wait, jobs.encode(replace(self._job, tries=self._tries)))
 
     @property
     def _beginning(self) -> Job:
@@ -217,7 +224,7 @@ class Visit:
         """Ask for the page that was wanted, not the error or login page that it led to."""
         job, lease = replace(self._beginning, tries=self._tries), self._lease
         if urls.origin_of(job.url) == lease.origin:
-            return Again(wait, self._payload(job))
+            return Again(wait, jobs.encode(job))
         return Moved(jobs.entry(job, None, lease.depth, lease.login))
 
     async def _follow(self, status: int, location: str) -> Outcome:
@@ -232,12 +239,12 @@ class Visit:
             why = f"redirects to {url[:200]}, which is not http or https"
             return await self._fail("scope", why, skipped=True)
         tries = replace(self._tries, sent=self._tries.sent - 1)  # a hop is not another attempt
-        hop = redirects.follow(replace(job, tries=tries), status, url)
-        if not (lease.login or self._spider.allows(url, hop.home or hop.seed)):
+        hop = redirects.follow(replace(job, tries=tries, raw=False), status, url)
+        if not (lease.login or job.aside or self._spider.allows(url, hop.home or hop.seed)):
             return await self._fail("scope", f"redirects out of scope, to {url}", skipped=True)
         self._count("redirect/count")
         key = self._parts.jobs.key(hop) if self._spider.merge_redirects else None
-        entry = jobs.entry(stamped(hop, self._session), key, lease.depth, lease.login)
+        entry = jobs.entry(replace(hop, session=self._session), key, lease.depth, lease.login)
         if key is None:  # next in line, so that a lost login shows before the whole queue meets it
             entry.priority += 1
         return Moved(entry)
@@ -258,11 +265,15 @@ class Visit:
             return self._start_over()
         except Skip as reason:
             return self._listed(reason.kind, str(reason), Harvest(), skipped=True)
+        except PageLimitError as limit:
+            return await self._fail(limit.kind, str(limit))
         except Stop as reason:
             return self._stop(reason)
         except (Exception, SystemExit) as error:
             return await self._fail("callback", f"{type(error).__name__}: {error}", error=error)
         self._parts.logins.worked(self._ticket, harvest)
+        if self._skip:
+            return self._listed(self._skip.kind, str(self._skip), harvest, skipped=True)
         return Done(harvest)
 
     async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
@@ -274,7 +285,7 @@ class Visit:
                     self._count(health.MISSING + field)
         for counter in given.counters.items():
             self._count(*counter)
-        self._ticket.offered = given.offered
+        self._ticket.offered, self._skip = given.offered, given.skip
         return given.harvest
 
     def _log_in_again(self) -> str | None:

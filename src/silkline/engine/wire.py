@@ -66,6 +66,9 @@ class Wire:
             job.timeout or settings.timeout,
             int(settings.max_size),
             proxy=proxy,
+            public_only=not (
+                settings.allow_private or self._identity.is_named(ticket.lease.host, job)
+            ),
             cookies=self.jar.for_host(ticket.lease.host),
         )
 

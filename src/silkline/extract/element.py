@@ -29,3 +29,13 @@ def whole_text(root: Any) -> str:
             stack += [(each, preformatted) for each in reversed(contents)]
     lines = (line.strip(" ").strip("\3") for line in _SPACES.sub(" ", "".join(parts)).split(_BREAK))
     return "\n".join(filter(None, lines)).strip().translate(_RESTORED).rstrip()
+
+
+def is_cut_short(root: Any) -> bool:
+    """Whether lxml gave up on a page, which it does in silence at about 2,048 levels."""
+    depth = 0
+    while (
+        hasattr(root, "tag") and (last := next(root.iterchildren(reversed=True), None)) is not None
+    ):
+        root, depth = last, depth + 1
+    return depth > 2040

@@ -1,35 +1,97 @@
-"""The links of a page, resolved as a browser resolves them."""
+"""The links of a page, resolved as a browser resolves them, and what it says to robots."""
 
+import re
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.rules import urls
+
+# One query, since each walk of the tree costs a quarter of the parse.
+_WANTED = "a[href],area[href],frame[src],iframe[src],base[href],meta[content]"
+_REFRESH = re.compile(
+    r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+_CACHED_LENGTH = 500
+
+
+class Links(NamedTuple):
+    urls: list[str]
+    """Those that are http or https, each once."""
+    malformed: list[str]
+    metas: list[tuple[str, str]]
+    """The name and content of each `<meta name>`."""
 
 
 def base_url(tree: LexborHTMLParser, url: str) -> str:
     """What the page's relative links start from."""
-    for node in tree.tags("base"):
-        if (href := node.attributes.get("href")) is not None:
-            found = _resolve(href, url)
-            return found or url
-    return url
+    return _base(tree.css_first("base[href]"), url)
 
 
-def find_links(tree: LexborHTMLParser, base: str) -> tuple[list[str], int]:
-    """The page's http and https links, each once, and how many links were not URLs at all."""
-    hrefs = {(node.attrs["href"] or "").partition("#")[0]: None for node in tree.css("a[href]")}
+def _base(node: LexborNode | None, url: str) -> str:
+    return (node and _resolve(node.attrs["href"] or "", url)) or url
+
+
+def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | None) -> Links:
+    """`refresh` is the value of a Refresh header."""
+    hrefs, metas, base_node = _refresh_target(refresh or ""), [], None
+    for node in tree.css(_WANTED):
+        tag = node.tag
+        if tag in ("a", "area"):
+            hrefs.append(node.attrs["href"] or "")
+        elif tag == "base":
+            base_node = base_node or node
+        elif tag != "meta":
+            hrefs += filter(None, [node.attrs["src"]])
+        elif name := (attributes := node.attributes).get("name"):
+            metas.append((name, attributes["content"] or ""))
+        elif (attributes.get("http-equiv") or "").strip().lower() == "refresh":
+            hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
+    distinct: Iterable[str] = {href.partition("#")[0]: None for href in hrefs}
+    if not encoding.startswith("utf"):
+        distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
+    base = _base(base_node, url)
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
-    found = [_resolve(href, folder if _ignores_page(href) else base) for href in hrefs]
-    return list(dict.fromkeys(filter(None, found))), found.count(None)
+    found = [_cached(h, folder) if _ignores_page(h) else _resolve(h, base) for h in distinct]
+    malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
+    return Links(list(dict.fromkeys(filter(None, found))), malformed, metas)
+
+
+def encode_query(href: str, encoding: str) -> str:
+    """A browser sends a link's query in the page's own encoding, and the rest as UTF-8."""
+    if href.isascii() or encoding.startswith("utf"):
+        return href
+    path, mark, query = href.partition("?")
+
+    def escape(run: re.Match[str]) -> str:
+        return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")
+
+    return path + mark + re.sub(r"[^\x00-\x7f]+", escape, query)
+
+
+def _refresh_target(content: str) -> list[str]:
+    found = _REFRESH.match(content[:10_000])
+    return [target] if found and (target := found[1] or found[2] or found[3]) else []
+
+
+def _in_noscript(node: LexborNode | None) -> bool:
+    for _ in range(50):
+        if node is None or node.tag == "noscript":
+            return node is not None
+        node = node.parent
+    return False
 
 
 def _ignores_page(href: str) -> bool:
-    return href[:1] > " " and href[0] != "?" and (":" not in href or "://" in href)
+    relative = ":" not in href or "://" in href
+    return relative and href[:1] > " " and href[0] != "?" and len(href) < _CACHED_LENGTH
 
 
-@lru_cache(maxsize=16384)
 def _resolve(href: str, base: str) -> str | None:
     """A web URL, "" for a link such as `mailto:`, or None for a malformed one."""
     try:
@@ -37,3 +99,6 @@ def _resolve(href: str, base: str) -> str | None:
     except ValueError:
         return None
     return urls.split_credentials(url)[0] if urls.is_web(url) else ""
+
+
+_cached = lru_cache(maxsize=16384)(_resolve)

@@ -1,19 +1,24 @@
 """The fetcher on libcurl."""
 
 import os
+import re
 import resource
+import socket
 import time
 from contextlib import suppress
+from typing import Any
 
 import pycurl
 
 from silkline.fetch.protocol import Call, Fault, Reply, media_type
 from silkline.model import Headers
-from silkline.rules.urls import path_of
+from silkline.rules.addresses import is_private
+from silkline.rules.urls import host_of, path_of
 from silkline.values import without_password
 
 CONNECT_TIMEOUT = 10.0
 _WORTH_READING = 64 * 1024  # an unwanted body below this costs less than a new connection
+_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # gzip, zstd
 _SPARE_FILES = 64
 _KINDS = {
     **dict.fromkeys((5, 6), "dns"),
@@ -35,6 +40,9 @@ class CurlFetcher:
         self._idle: list[_Transfer] = []
 
     async def fetch(self, call: Call) -> Reply | Fault:
+        # Behind a proxy this is the only test there can be, as the proxy looks names up.
+        if call.public_only and is_private(host := host_of(call.url)):
+            return _private(host)
         transfer = self._idle.pop() if self._idle else _Transfer()
         try:
             transfer.prepare(call)
@@ -74,6 +82,7 @@ class _Transfer:
         setopt(pycurl.HEADERFUNCTION, self._lines.append)
         setopt(pycurl.WRITEFUNCTION, self._write)
         setopt(pycurl.PREREQFUNCTION, self._connected)
+        setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         if bundle := os.environ.get("SSL_CERT_FILE") or os.environ.get("CURL_CA_BUNDLE"):
             setopt(pycurl.CAINFO, bundle)
         self._plain = True
@@ -84,6 +93,8 @@ class _Transfer:
         self._status = self._size = 0
         self._room = call.max_size
         self._wanted = True
+        self._refused: str | None = None
+        self._last_chunk = 0.0
         if not self._plain:
             self._reset()
         setopt = self.curl.setopt
@@ -102,7 +113,7 @@ class _Transfer:
         if call.proxy:
             self._set(pycurl.PROXY, call.proxy)
             self._set(pycurl.NOPROXY, "")
-        elif "%" in call.url and (secure or not _proxy_in_environment()):
+        elif "%" in call.url and (secure or not _proxy_ports()):
             self._set(pycurl.REQUEST_TARGET, path_of(call.url))  # or escapes are upper-cased
         if call.method == "HEAD":
             self._set(pycurl.NOBODY, 1)
@@ -113,6 +124,9 @@ class _Transfer:
                 lines.append(b"Expect:")
                 if "content-type" not in map(str.lower, call.headers):
                     lines.append(b"Content-Type:")
+        if call.raw:
+            self._set(pycurl.ACCEPT_ENCODING, "identity")
+            self._set(pycurl.HTTP_CONTENT_DECODING, 0)
         if call.once:  # libcurl silently sends again if a reused connection turns out closed
             self._set(pycurl.FRESH_CONNECT, 1)
         setopt(pycurl.HTTPHEADER, lines)
@@ -121,7 +135,29 @@ class _Transfer:
         self._plain = False
         self.curl.setopt(option, value)
 
-    def _connected(self, *_addresses: object) -> int:
+    def _refuses(self, address: str, port: int) -> bool:
+        call = self._call
+        if (
+            call.public_only
+            and not call.proxy
+            and is_private(address)
+            and port not in _proxy_ports()
+        ):
+            self._refused = address
+            return True
+        return False
+
+    def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
+        if self._refuses(*target.addr[:2]):
+            return pycurl.SOCKET_BAD
+        try:
+            return socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:
+            return pycurl.SOCKET_BAD
+
+    def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
+        if self._refuses(address, port):  # a connection from the pool opens no socket
+            return pycurl.PREREQFUNC_ABORT
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         return pycurl.PREREQFUNC_OK
@@ -131,6 +167,7 @@ class _Transfer:
             self._size_up(self._read_head())
         self._chunks.append(chunk)
         self._size += len(chunk)
+        self._last_chunk = time.monotonic()
         return None if self._size <= self._room else 0
 
     def _size_up(self, headers: Headers) -> None:
@@ -166,24 +203,41 @@ class _Transfer:
         if "set-cookie" in headers:
             self._plain = False
             cookies = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
-        if not self._wanted:
+        if self._refused and not call.sent_at:
+            return _private(self._refused)
+        # The body of a redirect is never read, so it does not matter how that went.
+        if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
             return Reply(self._status, headers, b"", cookies)
         if self._size > self._room and not call.truncate:
             why = f"the body is larger than --max-size ({call.max_size:,} bytes)"
-            return Fault("too_large", why, self._status)
+            return Fault("too_large", why, self._status, final=True)
         if code and self._size <= self._room:
-            status = self._status if call.sent_at and self._status >= 200 else None
-            return Fault(_KINDS.get(code, "protocol"), self._explain(message), status)
+            return self._fault(code, message)
+        if call.raw and body.startswith(_COMPRESSED) and media_type(headers).startswith("text/"):
+            return Fault("protocol", "the body is compressed, but cannot be decoded", self._status)
         return Reply(self._status, headers, body[: call.max_size], cookies)
 
-    def _explain(self, message: str) -> str:
-        proxy = self._call.proxy
-        through = f" (through the proxy {proxy})" if proxy and not self._call.sent_at else ""
-        return without_password(message + through)
+    def _fault(self, code: int, message: str) -> Fault:
+        call, kind = self._call, _KINDS.get(code, "protocol")
+        status = self._status if call.sent_at and self._status >= 200 else None
+        if kind == "timeout" and time.monotonic() - self._last_chunk < call.timeout / 3:
+            why = f"the body was still arriving after --timeout ({call.timeout:g} s)"
+            return Fault(kind, why, status, final=True)
+        if call.proxy and not call.sent_at:
+            message += f" (through the proxy {call.proxy})"
+        final, undecodable = kind == "too_large", code == pycurl.E_BAD_CONTENT_ENCODING
+        return Fault(kind, without_password(message), status, final, undecodable)
 
 
-def _proxy_in_environment() -> bool:
-    return any(map(os.environ.get, ("http_proxy", "all_proxy", "ALL_PROXY")))
+def _private(address: str) -> Fault:
+    return Fault("private", f"{address} is a private address, which needs --allow-private")
+
+
+def _proxy_ports() -> set[int]:
+    """Of the proxies that libcurl takes from the environment. They may be at any address."""
+    names = ("http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
+    found = (re.search(r":(\d+)/?$|$", proxy) for proxy in filter(None, map(os.environ.get, names)))
+    return {int(each[1] or 1080) for each in found if each}
 
 
 def _raise_file_limit(wanted: int) -> int:

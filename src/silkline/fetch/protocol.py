@@ -20,6 +20,8 @@ class Call(Struct):
     cookies: Sequence[bytes] = ()  # lines of a Netscape cookie file
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
+    raw: bool = False  # ask for no compression, and disregard Content-Encoding
+    public_only: bool = False  # refuse to connect to a private address
     fresh: bool = False  # a kept reply will not do
     sent_at: float | None = None  # set by the fetcher, on the monotonic clock
 
@@ -38,6 +40,8 @@ class Fault(Struct):
     kind: str
     message: str
     status: int | None = None
+    final: bool = False  # past a limit, so another attempt would end the same way
+    undecodable: bool = False  # it may come right as a `raw` call
 
 
 class Fetcher(Protocol):
@@ -49,4 +53,4 @@ class Fetcher(Protocol):
 
 
 def media_type(headers: Headers) -> str:
-    return headers.get("content-type", "").partition(";")[0].strip().lower()
+    return headers.get("content-type", "").partition(";")[0].rpartition(",")[2].strip().lower()

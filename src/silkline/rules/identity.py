@@ -1,4 +1,4 @@
-"""The headers that say who is asking, and which origins may see which of them."""
+"""Who is asking, and which origins the user has named and so trusts with headers."""
 
 from collections.abc import Iterable
 
@@ -11,13 +11,24 @@ from silkline.version import __version__
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
+_NAMED_HOSTS = 100_000
+
+
+def user_agent(settings: Settings) -> str:
+    given = (value for name, value in settings.headers.items() if name.lower() == "user-agent")
+    agent = next(given, settings.user_agent) or f"silkline/{__version__}"
+    return f"{agent} (+{settings.contact})" if settings.contact else agent
+
+
 class Identity:
     """`seeds` are those known beforehand; `whole` says that there are no others."""
 
     def __init__(self, settings: Settings, seeds: Iterable[str], whole: bool) -> None:
         self._private = {name.title(): value for name, value in settings.headers.items()}
-        agent = self._private.pop("User-Agent", settings.user_agent) or f"silkline/{__version__}"
-        self.user_agent = f"{agent} (+{settings.contact})" if settings.contact else agent
+        self._private.pop("User-Agent", None)
+        self.user_agent = user_agent(settings)
+        self._hosts: set[str] = set()
+        self.domains: tuple[str, ...] = ()  # named whole, each as `.example.com`
         self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
         self._origins: set[str] = set()
         self._whole = whole
@@ -25,6 +36,7 @@ class Identity:
         self._unnamed: str | None = None
         for seed in seeds:
             self._origins.add(urls.origin_of(seed))
+            self.name_host(urls.host_of(seed))
             self._take_credentials(seed)
         for text in settings.auth:
             self._read_auth(text)
@@ -53,6 +65,17 @@ class Identity:
                     "the seeds have several origins, so --auth must name its own:"
                     " --auth https://USER:PASSWORD@HOST"
                 )
+
+    def name_host(self, host: str) -> None:
+        if len(self._hosts) < _NAMED_HOSTS:
+            self._hosts.add(host.removeprefix("www."))
+
+    def is_named(self, host: str, job: Job) -> bool:
+        """Whether the user named a host, which lets it be at a private address."""
+        host = host.removeprefix("www.")
+        its_seed = urls.host_of(job.seed).removeprefix("www.")
+        named = host in self._hosts or f".{host}".endswith(self.domains)
+        return named or (host == its_seed and not job.fed)
 
     def headers(self, job: Job, origin: str) -> dict[str, str]:
         """For a request to `origin` that is made for `job`, without the job's own headers."""

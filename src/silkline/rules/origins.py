@@ -31,6 +31,7 @@ class Condition(Struct, frozen=True, omit_defaults=True):
     outages: int = 0
     robots_url: str | None = None  # the next hop, while robots.txt redirects
     robots_hops: int = 0
+    raw: bool = False  # robots.txt has a false Content-Encoding
     given_up: tuple[str, str] | None = None  # the kind and message that its requests fail with
 
 
@@ -95,8 +96,8 @@ def erred(condition: Condition) -> Change:
 
 def passed(condition: Condition, rules: float, crawl_delay: float, settings: Settings) -> Change:
     """After a check that got a usable answer."""
-    if crawl_delay > settings.max_wait:
-        why = f"robots.txt asks for a Crawl-delay of {crawl_delay:g} s, more than --max-wait"
+    if crawl_delay > settings.max_crawl_delay:
+        why = f"robots.txt asks for a Crawl-delay of {crawl_delay:g} s, past --max-crawl-delay"
         return give_up(condition, "robots", why)
     after = replace(_rested(condition), rules=rules, crawl_delay=crawl_delay, answered=True)
     return Change(after, hold=crawl_delay, open_for=robots.REFRESH)

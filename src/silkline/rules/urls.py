@@ -15,6 +15,12 @@ from silkline.values import without_password
 
 KEY_BYTES = 12
 _FINGERPRINT_VERSION = b"silkline/1"
+# Without a scheme, only what is plainly a host: not a word, a number or an email address.
+_BARE_HOST = re.compile(
+    r"(?:localhost|\d+(?:\.\d+){3}|\[.*\]|[^\s/@:?#.][^\s/@:?#]*(?:\.[^\W\d][\w-]+\.?|(?=:\d)))"
+    r"(?::\d+)?(?:[/?#]|$)",
+    re.IGNORECASE,
+)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
@@ -39,7 +45,7 @@ def is_web(url: str) -> bool:
 
 
 def seed_url(text: str) -> str:
-    """A URL as a person types it. With no scheme it is https, or http for a local host."""
+    """A URL as a person types it. With no scheme it is https, or http for localhost or an IP."""
     text = text.strip()
     try:
         if re.match(r"(?i)[a-z][a-z0-9+.-]*:(?!\d+(/|\?|$))", text):
@@ -47,8 +53,8 @@ def seed_url(text: str) -> str:
         else:
             bare = text.removeprefix("//")
             host = host_of(resolve("http://" + bare))
-            local = re.fullmatch(r"(.+\.)?localhost|127(\.\d+){3}|\[::1\]", host)
-            if bare.startswith(("/", ".")) or not (local or "." in host or ":" in bare):
+            local = re.fullmatch(r"(.+\.)?localhost|[\d.]+|\[.*\]", host)
+            if not _BARE_HOST.match(bare):
                 raise ValueError(text)
             url = resolve(("http://" if local else "https://") + bare)
     except ValueError:

@@ -1,0 +1,46 @@
+"""Parsing a page, unless it is of a shape that would take the parser minutes or gigabytes."""
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from silkline.errors import PageLimitError
+
+MAX_NESTING = 10_000
+MAX_TAGS = 1_500_000
+_SAMPLE, _STRIDE = 2048, 32 * 1024
+_PIECE = 64 * 1024
+_USUAL_DEPTH = 32
+
+
+def parse(text: str) -> LexborHTMLParser:
+    if len(text) > 3 * MAX_NESTING and (tags := text.count("<")) > MAX_NESTING:
+        if tags > MAX_TAGS:
+            raise PageLimitError(f"the page has more than {MAX_TAGS:,} tags")
+        if _nests_too_deeply(text):
+            raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
+    return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _nests_too_deeply(text: str) -> bool:
+    """The parser's time grows with the square of the depth, so short pieces are parsed alone.
+
+    Samples show whether the depth could be that great, and only then is every piece measured.
+    """
+    samples = (text[at : at + _SAMPLE] for at in range(0, len(text), _STRIDE))
+    if sum(map(_left_open, samples)) * (_STRIDE // _SAMPLE) < MAX_NESTING / 2:
+        return False
+    depth = 0
+    for at in range(0, len(text), _PIECE):
+        depth += max(0, _left_open(text[at : at + _PIECE]) - _USUAL_DEPTH)
+        if depth > MAX_NESTING:
+            return True
+    return False
+
+
+def _left_open(piece: str) -> int:
+    # In a cell, so that a piece from the middle of a table closes what its cells leave open.
+    whole_tags = piece[: piece.rfind("<")].lower().replace("<template", "<div")
+    node = LexborHTMLParser(f"<table><td>{whole_tags}<x-end>").css_first("x-end")
+    depth = 0
+    while node is not None:
+        node, depth = node.parent, depth + 1
+    return max(0, depth - len(("#document", "html", "body", "table", "tbody", "tr", "td", "x-end")))

@@ -1,0 +1,46 @@
+"""The fields of an item that describes a page. Only those asked for are computed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from silkline import values
+from silkline.errors import UsageError
+from silkline.extract import text
+from silkline.response import Response
+from silkline.rules import urls
+
+HTML = ("text/html", "application/xhtml+xml")
+
+
+def _canonical(response: Response) -> str | None:
+    node = response.tree.css_first('link[rel~="canonical" i][href]')
+    try:
+        return urls.resolve(node.attributes["href"] or "", response.base_url) if node else None
+    except ValueError:
+        return None
+
+
+PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
+    "url": lambda response: response.url,
+    "status": lambda response: response.status,
+    "title": lambda response: text.title(response.tree),
+    "description": lambda response: text.description(response.tree),
+    "language": lambda response: text.language(response.tree),
+    "depth": lambda response: response.depth,
+    "fetched_at": lambda _: datetime.now(UTC).replace(microsecond=0),
+    "text": lambda response: text.body_text(response.tree),
+    "links": lambda response: response.links(),
+    "headings": lambda response: text.headings(response.tree),
+    "canonical": _canonical,
+    "html": lambda response: response.text,
+}
+
+
+def chosen(fields: str | Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+    names = values.words(fields)
+    for name in names or ("",):
+        if name not in known:
+            hint = values.suggestion(name, known) or f"; it has {', '.join(known)}"
+            raise UsageError(f"--fields has no {name!r}{hint}")
+    return names
