@@ -18,7 +18,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench servers
+bench: .venv/installed-bench
+	@scripts/install-servers debian
 	$(BIN)/python -m benchmarks $(ARGS)
 
 servers:

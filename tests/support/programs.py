@@ -2,15 +2,19 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
+
+# Where scripts/install-servers puts what is not on everyone's PATH.
+_ELSEWHERE = ["/usr/sbin", "/usr/local/sbin", str(Path.home() / ".cache/silkline/mongodb/bin")]
 
 
 def require(program):
     """The path of `program`. Without it the test is skipped, or fails where CI=true."""
-    found = shutil.which(program) or shutil.which(program, path="/usr/sbin:/usr/local/sbin")
+    found = shutil.which(program) or shutil.which(program, path=os.pathsep.join(_ELSEWHERE))
     if found:
         return found
     if os.environ.get("CI") == "true":
         pytest.fail(f"{program} is not installed, and CI may not skip its tests")
-    pytest.skip(f"{program} is not installed")
+    pytest.skip(f"{program} is not installed; see scripts/install-servers")

@@ -19,6 +19,27 @@ _POLL = 0.1
 _POLL_UNOWNED = 0.5
 
 
+class _Wait:
+    """One spell of waiting for something that may pass."""
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._since: float | None = None
+
+    def go_on(self, error: OutputError) -> None:
+        """Say why at first, and raise `error` once the patience is used up."""
+        if self._since is None:
+            self._since = time.monotonic()
+            log.warning("%s; waiting up to %g s", error, self._patience)
+        if time.monotonic() - self._since >= self._patience:
+            raise error
+
+    def end(self) -> bool:
+        """Whether there was a spell to end."""
+        since, self._since = self._since, None
+        return since is not None
+
+
 class Delivery:
     def __init__(self, sink: Sink, store: Store, run: str, patience: float) -> None:
         self.sink = sink
@@ -27,9 +48,9 @@ class Delivery:
         self.stale = False  # the store may have forgotten what it was last told
         self._store = store
         self._run = run
-        self._patience = patience
         self._is_open = False
-        self._stuck_since: float | None = None
+        self._outage = _Wait(patience)
+        self._orphaned = _Wait(patience)
         self._working: asyncio.Task[None] | None = None
 
     async def follow(self) -> None:
@@ -58,33 +79,32 @@ class Delivery:
             try:
                 await step()
             except OutputUnreachableError as error:
-                self._shut()
-                if self._stuck_since is None:
-                    log.warning("%s; waiting up to %g s", error, self._patience)
-                self._wait_or_raise(error)
+                await self._shut()
+                self._outage.go_on(error)
                 await asyncio.sleep(_POLL_UNOWNED)
             except OutputClosedError as error:
                 if error.rewind and not (await self._store.status()).dropped:
                     await self._save(Place(0))
                 raise
             else:
+                self._reached()
                 return
 
-    def _wait_or_raise(self, error: OutputError) -> None:
-        self._stuck_since = self._stuck_since or time.monotonic()
-        if time.monotonic() - self._stuck_since >= self._patience:
-            raise error
+    def _reached(self) -> None:
+        if self._outage.end() and self.duty.mine:
+            log.warning("%s is back", self.sink.name)
 
     async def _write(self) -> None:
         while await self._own() and (items := await self._store.items(self._at, _BATCH)):
             written = await in_thread(self.sink.write, self._at, items)
-            self._stuck_since = None
+            self._reached()
             rejected = [self._rejection(items[index], why) for index, why in written.rejected]
             place = Place(self._at + len(items), written.mark)
             if await self._save(place, rejected=rejected) and len(items) < _BATCH:
                 return
 
     def _rejection(self, item: bytes, why: str) -> Record:
+        why = why[:300]
         message = f"{why}: {item[:1000].decode(errors='replace')}"
         log.error("%s cannot hold an item: %s", self.sink.name, why)
         return jobs.record(Note(url=self.sink.name, kind="output", message=message), False)
@@ -93,7 +113,7 @@ class Delivery:
         if await self._own():
             mark = await in_thread(self.sink.seal, publish)
             await self._save(Place(self._at, mark), done)
-            self._shut()
+            await self._shut()
 
     @property
     def _at(self) -> int:
@@ -103,22 +123,23 @@ class Delivery:
         if self._is_open and not self.stale:
             return True
         self.stale = False
-        self._shut()
+        await self._shut()
         duties = (await self._store.status()).duties
         self.duty = next(
             (d for d in duties if d.name == self.sink.name), Duty(self.sink.name, True)
         )
         if self.duty.owner and not self.duty.mine:
-            self._stuck_since = None
+            self._orphaned.end()
             return False
         if not self.sink.can_take(self.duty.mark):
-            self._wait_or_raise(
+            self._orphaned.go_on(
                 OutputError(
                     f"{self.sink.name} was begun on another machine or in another folder, by a"
                     " worker that is gone; run the same command there to complete it"
                 )
             )
             return False
+        self._orphaned.end()
         self.duty = await self._store.claim(self.sink.name, output=True)
         if self.duty.mine:
             place = await in_thread(self.sink.open, self._run, Place(self._at, self.duty.mark))
@@ -133,16 +154,17 @@ class Delivery:
         if await self._store.save(duty, Harvest(records=rejected) if rejected else None):
             self.duty = duty
             return True
-        self._shut()  # this worker was taken for dead, or the store is in doubt: look again
+        await self._shut()  # this worker was taken for dead, or the store is in doubt: look again
         return False
 
-    def _shut(self) -> None:
+    async def _shut(self) -> None:
         if self._is_open:
             self._is_open = False
-            self.sink.close()
+            await in_thread(self.sink.close)  # it may wait on a server that does not answer
 
     def close(self) -> None:
         if self._working and not self._working.done():
             self._working.cancel()  # its thread may still be writing, so the output stays open
-        else:
-            self._shut()
+        elif self._is_open:
+            self._is_open = False
+            self.sink.close()

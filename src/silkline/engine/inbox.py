@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ class Inbox:
     """Seeds are only looked at here. The store removes each one as it queues it."""
 
     def __init__(self, key: str, spider: Spider, jobs: Jobs, outbox: Outbox, store: Store) -> None:
+        self.is_empty = False  # as of the last look; until then, the crawl is not idle
         self._key = key
         self._spider = spider
         self._jobs = jobs
@@ -32,7 +34,10 @@ class Inbox:
 
     async def run(self, has_room: Callable[[], bool]) -> None:
         while True:
-            seeds = await self._store.peek(self._key, _BATCH) if has_room() else []
+            seeds = []
+            if has_room():
+                seeds = await self._store.peek(self._key, _BATCH)
+                self.is_empty = not seeds
             if seeds:
                 taken = [Taken(self._key, seed, self._harvest(seed)) for seed in seeds]
                 self._outbox.batch.taken += taken
@@ -46,30 +51,40 @@ class Inbox:
             read = getattr(spider, "requests_from_seed", None)
             found = read(seed) if read else [_request(seed, spider.parse)]
             made = [msgspec.structs.replace(self._jobs.seed(each), fed=True) for each in found]
-        except Exception as error:
-            shown = without_password(seed[:500].decode(errors="replace"))
+            # As in scrapy-redis, a seed that is pushed again is fetched again. Not so for a site
+            # crawl, which gives each page once.
+            keys = (self._jobs.key(job) if spider.merge_redirects else None for job in made)
+            return Harvest(entries=list(map(jobs.entry, made, keys)))
+        except Exception as error:  # left in Redis, it would stop every worker that came to it
+            shown = without_password(seed.decode(errors="replace"))[:500]
             note = Note(url=shown, kind="bad_seed", message=f"in {self._key}: {error}")
             return Harvest(records=[jobs.record(note, False)])
-        # As in scrapy-redis, a seed that is pushed again is fetched again. Not so for a site
-        # crawl, which gives each page once.
-        keys = (self._jobs.key(job) if spider.merge_redirects else None for job in made)
-        return Harvest(entries=list(map(jobs.entry, made, keys)))
 
 
 def _request(seed: bytes, parse: Callable[..., Any]) -> Request:
     text = seed.decode("utf-8-sig").strip()
-    if not text.startswith("{"):
-        return Request(text)
-    form = msgspec.json.decode(text)
+    fields = msgspec.json.decode(text) if text.startswith("{") else {"url": text}
+    form = {name: value for name, value in fields.items() if value is not None}
     url, method, meta = form.pop("url", None), form.pop("method", "GET"), form.pop("meta", {})
-    if not isinstance(url, str) or not isinstance(meta, dict):
-        raise ValueError('a JSON seed needs "url" as text, and any "meta" as an object')
+    # A person may leave out the scheme. From a program, that is a stray word and not a host.
+    if not isinstance(url, str) or not url.lower().startswith(("http://", "https://")):
+        raise ValueError('a seed is an http or https URL, or a JSON object with one as "url"')
+    if not isinstance(meta, dict):
+        raise ValueError('"meta" is a JSON object')
+    form = {name: _form_values(name, value) for name, value in form.items()}
     arguments = _arguments(meta, parse)
     if form and str(method).upper() != "GET":
         return Request(url, method=method, form=form, cb_kwargs=arguments)
     if form:
         url = f"{url.partition('#')[0].partition('?')[0]}?{encode_form(form)}"
     return Request(url, method=method, cb_kwargs=arguments)
+
+
+def _form_values(name: str, value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str | int | float) for each in values):
+        raise ValueError(f"the form field {name!r} is not text, a number or a list of those")
+    return [each if isinstance(each, str) else json.dumps(each) for each in values]
 
 
 def _arguments(meta: dict[str, Any], parse: Callable[..., Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """A MongoDB collection. Each item is upserted under an id that is the same on every attempt."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,27 +10,52 @@ from urllib.parse import parse_qsl, unquote, urlencode
 import bson
 import msgspec
 from bson.raw_bson import RawBSONDocument
-from pymongo import MongoClient, ReplaceOne, errors
-from pymongo.collection import Collection
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.protocol import Onward, Place, Written
 from silkline.values import without_password
 
+with warnings.catch_warnings():  # beside pyOpenSSL, the driver warns of its own imports
+    warnings.filterwarnings("ignore", module="pymongo")
+    from pymongo import MongoClient, ReplaceOne, errors
+    from pymongo.collection import Collection
+
 _MAX_DOCUMENT = 16 * 1024 * 1024
 _OVERFLOW = 15
 _NOT_ALLOWED = (13, 18)  # Unauthorized, AuthenticationFailed
-_TIMEOUTS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 5000, "socketTimeoutMS": 60_000}
+# These can be reported for single documents, yet they are the server's trouble and not the item's.
+_PASSING = {
+    *(6, 7, 89, 9001),  # a shard is out of reach
+    *(91, 11600, 11601),  # shutting down, or the operation was killed
+    *(133, 189, 10107, 11602, 13435, 13436),  # a new primary is being elected
+    *(24, 46, 50, 112, 262),  # locks and time limits
+    *(146, 12501, 14031),  # out of memory or of disk
+}
+_DEFAULTS = {
+    "journal": True,  # or a killed server forgets writes that it has confirmed
+    "serverSelectionTimeoutMS": 2000,
+    "connectTimeoutMS": 5000,
+    "socketTimeoutMS": 60_000,
+}
+_UNREADABLE = (
+    "cannot read the MongoDB URL; its form is mongodb://USER:PASSWORD@HOST:PORT/DATABASE"
+    "?collection=NAME, with any / ? # : or @ in the password or an option percent-encoded"
+)
 
 
 class Mongo(Onward):
     def __init__(self, url: str) -> None:
         address, _, query = url.partition("?")
+        if "@" in query:  # the "?" is in the password, whose start would be shown as the host
+            raise UsageError(_UNREADABLE)
         options = parse_qsl(query)
         self._collection_name = dict(options).get("collection") or "items"
         options = [pair for pair in options if pair[0] != "collection"]
         self._url = f"{address}?{urlencode(options)}" if options else address
-        self._defaults = {k: v for k, v in _TIMEOUTS.items() if k.lower() not in query.lower()}
+        given = {name.lower(): value for name, value in options}
+        if given.get("w") == "0":
+            raise UsageError("with w=0 MongoDB confirms nothing, so items could be lost; remove it")
+        self._defaults = {k: v for k, v in _DEFAULTS.items() if k.lower() not in given}
         scheme, _, rest = address.partition("://")
         hosts, _, database = rest.rpartition("@")[2].partition("/")
         self._database = unquote(database)
@@ -45,10 +72,7 @@ class Mongo(Onward):
         except errors.InvalidName as error:
             raise UsageError(f"cannot write to {self.name}: {error}") from None
         except (errors.ConfigurationError, ValueError):  # the message may quote the password
-            raise UsageError(
-                "cannot read the MongoDB URL; its form is mongodb://USER:PASSWORD@HOST:PORT/DATABASE"
-                "?collection=NAME, with any / ? # : or @ in the password percent-encoded"
-            ) from None
+            raise UsageError(_UNREADABLE) from None
 
     def probe(self) -> bool:
         self._connect().database.client.close()
@@ -69,37 +93,38 @@ class Mongo(Onward):
         written, indexes = Written(), []
         upserts: list[ReplaceOne[Any]] = []
         for index, item in enumerate(items):
-            # An item's own `_id` wins, so that a later run updates its document.
-            document = {"_id": f"{self._run}:{position + index + 1}", **msgspec.json.decode(item)}
             try:
-                encoded = bson.encode({**document, "_run": self._run})
-                if len(encoded) > _MAX_DOCUMENT:
-                    raise OverflowError("it is larger than 16 MB")
-            except (bson.errors.BSONError, OverflowError, RecursionError) as error:
-                written.rejected.append((index, str(error)[:200]))
-            else:
-                replacement = RawBSONDocument(encoded)
-                upserts.append(ReplaceOne({"_id": {"$eq": document["_id"]}}, replacement, True))
+                upserts.append(self._replacement(item, position + index + 1))
                 indexes.append(index)
+            except (bson.errors.BSONError, OverflowError, RecursionError, ValueError) as error:
+                written.rejected.append((index, str(error)))
         if upserts:
             written.rejected += [(indexes[at], why) for at, why in self._upsert(upserts)]
         return written
 
+    def _replacement(self, item: bytes, number: int) -> ReplaceOne[Any]:
+        document = {"_id": None, **msgspec.json.decode(item), "_run": self._run}
+        if document["_id"] is None:  # an item's own wins, so that a later run updates its document
+            document["_id"] = f"{self._run}:{number}"
+        encoded = bson.encode(document)
+        if len(encoded) > _MAX_DOCUMENT:
+            raise OverflowError("it is larger than 16 MB")
+        return ReplaceOne({"_id": {"$eq": document["_id"]}}, RawBSONDocument(encoded), upsert=True)
+
     def _upsert(self, upserts: list[ReplaceOne[Any]]) -> list[tuple[int, str]]:
+        """Write documents, and return the index of each that was refused, with the reason."""
         assert self._collection is not None
         with self._errors():
             try:
                 self._collection.bulk_write(upserts, ordered=False)
             except errors.BulkWriteError as error:
-                if error.details["writeConcernErrors"]:
-                    raise errors.AutoReconnect("the write was not confirmed") from None
-                return [(each["index"], each["errmsg"]) for each in error.details["writeErrors"]]
-            except errors.OperationFailure as error:
-                if error.code != _OVERFLOW:
+                return _refusals(error)
+            except (errors.OperationFailure, errors.DocumentTooLarge) as error:
+                if isinstance(error, errors.OperationFailure) and error.code != _OVERFLOW:
                     raise
-                # One document that is nested too deeply fails its whole batch.
+                # One document that is too deep or too large to send fails its whole batch.
                 if len(upserts) == 1:
-                    return [(0, str(error)[:200])]
+                    return [(0, _reason(error))]
                 singly = ((at, self._upsert([each])) for at, each in enumerate(upserts))
                 return [(at, refused[0][1]) for at, refused in singly if refused]
         return []
@@ -113,12 +138,23 @@ class Mongo(Onward):
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except errors.ConnectionFailure as error:
-            why = without_password(
-                str(error).partition(" (configured")[0].partition(", Timeout")[0]
-            )
-            raise OutputUnreachableError(f"{self.name} is out of reach ({why})") from None
         except errors.PyMongoError as error:
-            why = without_password(str(error).partition(", full error")[0])
-            kind = UsageError if getattr(error, "code", None) in _NOT_ALLOWED else OutputError
+            code, why = getattr(error, "code", None), _reason(error)
+            if isinstance(error, errors.ConnectionFailure) or code in _PASSING:
+                raise OutputUnreachableError(f"{self.name} is out of reach ({why})") from None
+            kind = UsageError if code in _NOT_ALLOWED else OutputError
             raise kind(f"cannot write to {self.name}: {why}") from None
+
+
+def _refusals(error: errors.BulkWriteError) -> list[tuple[int, str]]:
+    """The documents that are at fault. If the server is, the whole batch is to be sent again."""
+    refused = error.details["writeErrors"]
+    passing = [each for each in refused if each["code"] in _PASSING]
+    if trouble := passing or error.details["writeConcernErrors"]:
+        raise errors.AutoReconnect(trouble[0]["errmsg"])
+    return [(each["index"], each["errmsg"]) for each in refused]
+
+
+def _reason(error: Exception) -> str:
+    """The driver's message, without the page of detail that follows it."""
+    return without_password(re.split(r" \(configured|, Timeout|, full error", str(error))[0])
