@@ -10,7 +10,7 @@ from benchmarks import manuals
 from benchmarks.contenders import CONTENDERS
 from benchmarks.errors import BenchmarkError
 from benchmarks.referee import Referee
-from benchmarks.report import table
+from benchmarks.report import on_redis, table
 from benchmarks.timing import Timing, time_crawl
 
 
@@ -48,7 +48,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    # Unwind on a plain kill too, or nginx would be left running.
+    # Unwind on a plain kill too, or the servers would be left running.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         with manuals.serve() as site:
@@ -63,6 +63,8 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     print(table(timings))
+    if comparison := on_redis(timings):
+        print(f"\n{comparison}")
     machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"
     print(f"\nMedians; rounds: {options.rounds}; {machine}.")
     print("Every run wrote the same pages and asked for each once.")

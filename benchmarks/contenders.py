@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from benchmarks.servers import fresh_redis
+
 Contender = Callable[[str], AbstractContextManager[list[str]]]
 
 OUTPUT = "pages.jsonl"
@@ -30,9 +32,34 @@ def scrapy(url: str) -> Iterator[list[str]]:
 
 
 @contextmanager
+def silkline_redis(url: str) -> Iterator[list[str]]:
+    with fresh_redis() as redis, silkline(url) as command:
+        yield [*command, "--state", redis]
+
+
+@contextmanager
+def scrapy_redis(url: str) -> Iterator[list[str]]:
+    """The same tuned spider. Not being a RedisSpider, it ends without an idle wait."""
+    with fresh_redis() as redis, scrapy(url) as command:
+        yield [
+            *command,
+            "SCHEDULER=scrapy_redis.scheduler.Scheduler",
+            "DUPEFILTER_CLASS=scrapy_redis.dupefilter.RFPDupeFilter",
+            f"REDIS_URL={redis}",
+        ]
+
+
+@contextmanager
 def bare(url: str) -> Iterator[list[str]]:
     yield [sys.executable, str(_HERE / "bare_crawl.py"), url, OUTPUT, CONCURRENCY]
 
 
-CONTENDERS: dict[str, Contender] = {"silkline": silkline, "scrapy": scrapy, "bare": bare}
+CONTENDERS: dict[str, Contender] = {
+    "silkline": silkline,
+    "scrapy": scrapy,
+    "silkline-redis": silkline_redis,
+    "scrapy-redis": scrapy_redis,
+    "bare": bare,
+}
 YARDSTICK = "scrapy"
+ON_REDIS = ("silkline-redis", "scrapy-redis")

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.errors import BenchmarkError
+from benchmarks.servers import free_port, wait_until_listening
 
 POSTGRESQL = Path("/usr/share/doc/postgresql-doc-15/html")
 PYTHON = Path("/usr/share/doc/python3.11/html")
@@ -76,11 +76,11 @@ def serve() -> Iterator[Site]:
     if not nginx or not all(manual.is_dir() for manual in MOUNTS.values()):
         raise BenchmarkError("nginx or a manual is missing; run scripts/install-servers")
     with tempfile.TemporaryDirectory(prefix="silkline-nginx-") as name:
-        folder, port = Path(name), _free_port()
+        folder, port = Path(name), free_port()
         (folder / "nginx.conf").write_text(_config(port))
         with subprocess.Popen([nginx, "-p", name, "-c", "nginx.conf", "-e", "stderr"]) as server:
             try:
-                _wait_until_listening(server, port)
+                wait_until_listening("nginx", server, port)
                 yield Site(f"http://127.0.0.1:{port}/", folder / "access.log")
             finally:
                 server.terminate()
@@ -95,20 +95,3 @@ def _config(port: int) -> str:
             f"location /{name}/ {{ alias {path}/; }}" for name, path in MOUNTS.items()
         ),
     )
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def _wait_until_listening(server: subprocess.Popen[bytes], port: int) -> None:
-    deadline = time.monotonic() + 10
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            socket.create_connection(("127.0.0.1", port), timeout=1).close()
-        except OSError:
-            time.sleep(0.02)
-        else:
-            return
-    raise BenchmarkError("nginx did not start")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from benchmarks.contenders import YARDSTICK
+from benchmarks.contenders import ON_REDIS, YARDSTICK
 from benchmarks.timing import Timing
 
 _HEAD = ("Contender", "Pages", "Pages/s", "Range", f"Times {YARDSTICK}", "Wall", "CPU", "Peak RSS")
@@ -17,18 +17,30 @@ def table(timings: Mapping[str, Sequence[Timing]]) -> str:
     return "\n".join(f"| {line} |" for line in lines)
 
 
+def on_redis(timings: Mapping[str, Sequence[Timing]]) -> str | None:
+    """How the two contenders on Redis compare, if both ran."""
+    ours, theirs = ON_REDIS
+    if ours not in timings or theirs not in timings:
+        return None
+    return (
+        f"{ours} has {_ratio(timings[ours], timings[theirs]):.1f} times the pages/s of {theirs}."
+        " Their CPU and memory leave out Redis's."
+    )
+
+
+def _ratio(runs: Sequence[Timing], others: Sequence[Timing]) -> float:
+    # Taken round by round, so that a drift in the machine's speed mostly cancels.
+    return median(a.rate / b.rate for a, b in zip(runs, others, strict=True))
+
+
 def _row(name: str, runs: Sequence[Timing], yardstick: Sequence[Timing] | None) -> list[str]:
     rates = [run.rate for run in runs]
-    ratio = "-"
-    if yardstick:
-        # Taken round by round, so that a drift in the machine's speed mostly cancels.
-        ratio = f"{median(a.rate / b.rate for a, b in zip(runs, yardstick, strict=True)):.1f}"
     return [
         name,
         f"{runs[0].pages:,}",
         f"{median(rates):,.0f}",
         f"{min(rates):,.0f}-{max(rates):,.0f}",
-        ratio,
+        f"{_ratio(runs, yardstick):.1f}" if yardstick else "-",
         f"{median(run.seconds for run in runs):.2f} s",
         f"{median(run.cpu_seconds for run in runs):.2f} s",
         f"{median(run.peak_bytes for run in runs) / 1e6:.0f} MB",
