@@ -10,6 +10,7 @@ from support.site import ROBOTS, Reply, page
 from support.waiting import wait_until
 
 KEY = "shop:start_urls"
+WAIT = ("--wait", "--allow-private")  # the site is on loopback, and no command names it
 ECHO = """
     def parse(self, response, shelf=None):
         yield {"url": response.url, "shelf": shelf}
@@ -23,7 +24,7 @@ def _every_path_is_a_page(site):
 
 @pytest.fixture
 def waiting(spider, redis):
-    return *spider(ECHO), "--state", redis.url, "--wait"
+    return *spider(ECHO), "--state", redis.url, *WAIT
 
 
 def drain(silkline, command, is_drained, exits=0):
@@ -81,7 +82,7 @@ def test_a_named_key_may_be_a_set_a_sorted_set_or_a_list(site, silkline, redis, 
         def parse(self, response, meta):
             yield {"url": response.url, **meta}
     """)
-    options = ("--state", redis.url, "--wait", "--seed-key", "todo", "--concurrency", 1)
+    options = ("--state", redis.url, *WAIT, "--seed-key", "todo", "--concurrency", 1)
     running = silkline.start(*command, *options, "-o", redis.url)
     redis.client.rpush(KEY, site.url("/not-ours"))
 
@@ -122,7 +123,7 @@ def test_two_workers_take_each_seed_once_and_a_kill_loses_none(site, silkline, r
 
 def test_max_idle_ends_a_site_crawl_and_the_same_command_takes_later_seeds(site, silkline, redis):
     site.routes = {"/a": page("/shared"), "/b": page("/shared")}
-    command = ("--state", redis.url, "--name", "shop", "--wait", "--max-idle", 1)
+    command = ("--state", redis.url, "--name", "shop", *WAIT, "--max-idle", 1)
     redis.client.rpush(KEY, site.url("/a"))
     silkline.crawl(*command)
     assert silkline.paths() == ["/a", "/shared"]
@@ -138,6 +139,13 @@ def test_a_short_max_idle_does_not_leave_seeds_that_were_there_all_along(
     redis.client.rpush(KEY, *["not a seed"] * 500, site.url("/good"))
     silkline.run(*waiting, "-o", OUTPUT, "--max-idle", 0.001, "--max-failed", 100)
     assert silkline.paths() == ["/good"]
+
+
+def test_a_seed_from_redis_does_not_open_a_private_address(site, silkline, redis):
+    redis.client.rpush("crawl:start_urls", site.url())
+    silkline.crawl("--state", redis.url, "--wait", "--max-idle", 1, exits=1)
+    assert not site.count()
+    assert [each["kind"] for each in silkline.skipped("--state", redis.url)] == ["private"]
 
 
 def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, tmp_path):
