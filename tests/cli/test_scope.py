@@ -27,7 +27,7 @@ def test_only_hosts_in_scope_are_asked(site, silkline, options, expected):
     links = [site.url(f"/{host}", host=host) for host in (WWW, BLOG, OTHER, "not" + HOME)]
     site.routes["/"] = page(*links)
     site.fallback = page()
-    silkline.crawl(site.url(host=HOME), *options)
+    silkline.crawl(site.url(host=HOME), "--allow-private", *options)
     assert hosts_asked(site) == expected
     assert len(silkline.items()) == len(expected)
 
