@@ -25,6 +25,7 @@ from silkline.report import Report, Totals
 
 log = logging.getLogger("silkline")
 _TICK = 0.2
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _FUTILE_DEATHS = 12  # for each worker, in a row, with no request ended in between
 
 
@@ -59,7 +60,8 @@ class Supervisor:
         self._signal = self._signal or number
         for process in list(self._workers.values()):
             with suppress(ProcessLookupError):
-                os.kill(process.pid or os.getpid(), number)
+                if process.pid:
+                    os.kill(process.pid, number)
 
     def run(self) -> list[Report]:
         """The reports of the workers, in the order that they ended."""
@@ -82,10 +84,18 @@ class Supervisor:
             return
         ours, theirs = multiprocessing.Pipe(duplex=False)
         context = multiprocessing.get_context("fork")
-        process = context.Process(target=_work, args=(self._make_worker, theirs, os.getpid()))
-        process.start()
+        arguments = self._make_worker, theirs, [ours, *self._workers], os.getpid()
+        process = context.Process(target=_work, args=arguments)
+        # Until it has handlers of its own, the worker would answer a signal with the supervisor's.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        try:
+            process.start()
+            self._workers[ours] = process
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         theirs.close()
-        self._workers[ours] = process
+        if self._signal:  # it came during the fork
+            self.interrupt(self._signal)
 
     def _receive(self, pipe: Connection) -> None:
         try:
@@ -147,14 +157,19 @@ class _Upward(logging.Handler):
         self.send(_Message(log=(record.name, record.levelno, text, getattr(record, "trace", None))))
 
 
-def _work(make_worker: Callable[[], Member], pipe: Connection, supervisor: int) -> None:
+def _work(
+    make_worker: Callable[[], Member], pipe: Connection, unused: list[Connection], supervisor: int
+) -> None:
+    for each in unused:  # or, with the supervisor dead, `pipe` would fill and block
+        each.close()
     sys.stderr = sys.__stderr__
     upward = _Upward(pipe)
     log.handlers, log.propagate = [upward], False
     try:
         worker = make_worker()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _SIGNALS:
             signal.signal(number, lambda received, _: worker.interrupt(received))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
 
         def tell() -> None:
             while os.getppid() == supervisor:

@@ -1,7 +1,10 @@
 """A real `redis-server` on a free port, which can be killed and started again on its data."""
 
+import contextlib
+import os
 import socket
 import subprocess
+import threading
 
 import redis
 
@@ -13,6 +16,7 @@ from support.waiting import wait_until
 class RedisServer:
     def __init__(self, directory, *options):
         """`options` are words of its command line, which may override the defaults."""
+        self._directory = directory
         self._reservation = reserve_port("127.0.0.1")
         self.port = self._reservation.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
@@ -35,7 +39,53 @@ class RedisServer:
         self.process.kill()
         self.process.wait()
 
+    def moment(self):
+        """A point in the server's writes, for `power_cut`."""
+        return self._log().stat().st_size
+
+    def power_cut(self, moment):
+        """Kill the server, and start it without what it wrote after `moment`."""
+        self.kill()
+        os.truncate(self._log(), moment)
+        self.start()
+
+    def _log(self):
+        (log,) = self._directory.glob("appendonlydir/*.incr.aof")
+        return log
+
     def close(self):
         self.client.close()
         self.kill()
         self._reservation.close()
+
+
+class Relay:
+    """Passes traffic to a server. Set `drops`, and it hangs up in place of the next reply."""
+
+    def __init__(self, server):
+        self.drops = False
+        self._port = server.port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}/0"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                server = socket.create_connection(("127.0.0.1", self._port))
+                for ends in (client, server, False), (server, client, True):
+                    threading.Thread(target=self._pass, args=ends, daemon=True).start()
+
+    def _pass(self, source, target, replies):
+        with source, contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                if replies and self.drops and not data.startswith(b"-NOSCRIPT"):
+                    self.drops = False
+                    break
+                target.sendall(data)
+            target.shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()

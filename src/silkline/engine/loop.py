@@ -18,7 +18,7 @@ from silkline.engine.wire import Ticket
 from silkline.errors import OutputClosedError, OutputError, StoreError
 from silkline.report import Totals
 from silkline.rules import pace
-from silkline.store.protocol import SUSPECT, Store, Turn
+from silkline.store.protocol import SILENCE, SUSPECT, Store, Turn
 
 GRACE = 2.0  # for requests in flight when a worker stops
 MAX_LAG = 5000  # items that an output may fall behind before the crawl waits for it
@@ -62,6 +62,7 @@ class Engine:
         self._inbox = inbox
         self._conclusion = conclusion
         self._workers = 1
+        self._last_turn = math.inf  # on the store's clock
         self._busy_at = time.monotonic()
         self._visits: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
@@ -114,8 +115,9 @@ class Engine:
             return turn
         self.totals, self._workers, self._seeder.turn = turn.totals, turn.workers, turn
         sent.set()
-        if turn.resync:
+        if turn.resync or turn.now - self._last_turn > SILENCE / 2:
             self._resync()
+        self._last_turn = turn.now
         for key in offered.keys() - turn.lost:
             self._parts.jobs.known.learn(offered[key])
         self._parts.wire.jar.update(turn.cookies)
@@ -131,7 +133,7 @@ class Engine:
         return turn
 
     def _resync(self) -> None:
-        """The store may have lost its last writes: trust nothing that was remembered of it."""
+        """The store may have lost writes or taken this worker for dead: trust no memory of it."""
         self._parts.jobs.known.forget()
         for delivery in self._deliveries:
             delivery.stale = True

@@ -310,7 +310,11 @@ class Store(Protocol):
         """Commit a batch, then lease what is due."""
 
     async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
-        """Say that a worker is alive, and with `reap` dismiss the silent. Returns all workers."""
+        """Say that a worker is alive, and with `reap` dismiss the silent. Returns all workers.
+
+        A worker that was itself unheard for half of `SILENCE` dismisses nobody, since it may be
+        the store that stood still.
+        """
 
     async def dismiss(self, worker: str) -> None:
         """Remove a worker. Its leases return as crashed, and a login under way starts over."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,8 @@ log = logging.getLogger("silkline")
 _TIMEOUT = 15.0
 _RETRY_GAP = 0.5
 _PASSING = ("BUSY ", "MASTERDOWN", "TRYAGAIN")
+# redis-py would take part of a password for the host, and a misspelt database for number 0.
+_URL = re.compile(r"rediss?://([^/?#@:\s]*:[^/?#\s]*@)?[^/?#@]+(/\d*)?(\?[^@#]*)?")
 
 
 class LostReplyError(Exception):
@@ -30,7 +33,11 @@ class Connection:
         self._patience = patience
         self._on_break = on_break
         self._lock = asyncio.Lock()
+        self._down_since: float | None = None  # one wait for all commands, not one for each
+        self._warned = False
         try:
+            if not _URL.fullmatch(url):
+                raise ValueError
             pool = ConnectionPool.from_url(
                 url, socket_timeout=_TIMEOUT, socket_connect_timeout=5, protocol=2
             )
@@ -44,8 +51,8 @@ class Connection:
     async def send(self, *command: Any, repeat: bool = True) -> Any:
         """Send a command until it is answered. Other error replies raise `ResponseError`."""
         async with self._lock:
-            down_since = None
             while True:
+                sent_at = time.monotonic()
                 try:
                     reply = await self._send(command)
                 except (exceptions.RedisError, OSError) as error:
@@ -54,10 +61,11 @@ class Connection:
                     self._on_break()
                     if not repeat:
                         raise LostReplyError from None
-                    down_since = await self._wait(down_since, error)
+                    await self._wait(sent_at, error)
                 else:
-                    if down_since and time.monotonic() - down_since > _RETRY_GAP:
+                    if self._warned:
                         log.warning("Redis is back")
+                    self._down_since, self._warned = None, False
                     return reply
 
     async def _send(self, command: tuple[Any, ...]) -> Any:
@@ -69,16 +77,17 @@ class Connection:
             self._on_break()
             raise
 
-    async def _wait(self, down_since: float | None, error: Exception) -> float:
-        if down_since is None:  # an idle connection may simply have been closed
-            return time.monotonic()
-        waited, why = time.monotonic() - down_since, without_password(str(error)).rstrip(".")
-        if waited >= self._patience:
+    async def _wait(self, sent_at: float, error: Exception) -> None:
+        if self._down_since is None:  # an idle connection may simply have been closed
+            self._down_since = sent_at
+            return
+        why = without_password(str(error)).rstrip(".")
+        if time.monotonic() - self._down_since >= self._patience:
             raise StoreError(f"Redis at {self.shown} is out of reach: {why}")
-        if waited < _RETRY_GAP:
+        if not self._warned:
+            self._warned = True
             log.warning("Redis is out of reach (%s); waiting up to %g s", why, self._patience)
         await asyncio.sleep(_RETRY_GAP)
-        return down_since
 
     def _raise_unless_passing(self, error: Exception) -> None:
         text = without_password(str(error))

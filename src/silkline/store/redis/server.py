@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from functools import cache
 
 from redis.exceptions import ResponseError
 
@@ -16,13 +17,19 @@ def prefix(name: str) -> str:
     return f"silkline:{{{name}}}:"
 
 
+@cache
+def _warn(shown: str, problem: str) -> None:
+    """Once for a process, and for the workers that it then forks."""
+    log.warning("Redis at %s %s", shown, problem)
+
+
 async def vet(connection: Connection) -> None:
     try:
         text = (await connection.send("INFO")).decode(errors="replace")
     except ResponseError as error:
         if "DB index" in str(error):
             raise UsageError(f"Redis at {connection.shown}: {error}") from None
-        log.warning("This Redis user may not run INFO, so eviction and persistence are unchecked")
+        _warn(connection.shown, "refuses INFO, so eviction and persistence are unchecked")
         return
     info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
     if int(info.get("redis_version", "7").partition(".")[0]) < 7:
@@ -33,9 +40,10 @@ async def vet(connection: Connection) -> None:
             " the crawl in silence; set it to noeviction"
         )
     if info.get("aof_enabled") == "0":
-        log.warning(
-            "Redis has no append-only persistence, so a restart loses the crawl back to any last"
-            " snapshot; set `appendonly yes`"
+        _warn(
+            connection.shown,
+            "has no append-only persistence, so a restart loses the crawl back to any last"
+            " snapshot; set `appendonly yes`",
         )
 
 

@@ -173,6 +173,9 @@ class RedisStore:
 
     async def items(self, after: int, limit: int) -> list[bytes]:
         items = await self._call("read", "items", after, limit)
+        if items == b"stale":
+            self._on_break()
+            return []
         if items is False:
             raise OutputError(
                 "Redis dropped this run's first items once its outputs had them,"

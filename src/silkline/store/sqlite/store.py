@@ -138,8 +138,9 @@ class SqliteStore:
 
     async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
         with self._queue() as (_, queue):
+            (heard,) = self._db.row("SELECT heard FROM workers WHERE id = ?", worker.id) or (0,)
             self._hear(worker)
-            if reap:
+            if reap and self._clock() - heard <= SILENCE / 2:
                 self._reap(queue)
             return self._workers()
 
@@ -236,6 +237,8 @@ class SqliteStore:
     async def retry_failed(self) -> int:
         queued = after = 0
         with self._queue() as (crawl, queue):
+            if self._gone(crawl):
+                return 0
             while records := self._records(False, after, _RETRY_BATCH):
                 for after, record in records:
                     if record.retry:

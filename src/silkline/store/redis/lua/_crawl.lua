@@ -49,9 +49,11 @@ local function replace_run(id)
     if math.max(host.due, host.paused) < now then
       call('HDEL', prefix .. 'hosts', hosts[i])
       call('ZREM', prefix .. 'quiet', hosts[i])
+      call('ZREM', prefix .. 'busy', hosts[i])
     else
       host.active, host.queued, host.ended, host.delay = 0, 0, 0, nil
       call('HSET', prefix .. 'hosts', hosts[i], pack(host))
+      call('ZADD', prefix .. 'busy', 0, hosts[i])
     end
   end
   run = new_run(id, run.generation + 1)

@@ -169,7 +169,7 @@ local function flush()
   for name, origin in pairs(origins) do call('HSET', R .. 'origins', name, pack(origin)) end
   for name, host in pairs(hosts) do
     call('HSET', prefix .. 'hosts', name, pack(host))
-    call('ZADD', R .. 'busy', -host.queued, name)
+    call('ZADD', prefix .. 'busy', -host.queued, name)
   end
   for name, change in pairs(counters) do call('HINCRBY', R .. 'counters', name, change) end
   hosts, origins, counters = {}, {}, {}

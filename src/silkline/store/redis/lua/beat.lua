@@ -3,8 +3,9 @@
 -- In: {Worker, whether to dismiss the silent}. Out: the workers that are alive.
 
 if not stored then return pack({}) end
+local heard = tonumber(call('ZSCORE', prefix .. 'heard', me)) or 0
 hear(me, input[1])
-if input[2] then
+if input[2] and now - heard <= SILENCE / 2 then
   reap()
   flush()
 end

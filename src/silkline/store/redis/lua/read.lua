@@ -7,11 +7,16 @@ function read.robots(origin) return call('HGET', R .. 'robots', origin) or '' en
 
 function read.links(key) return call('SMEMBERS', R .. 'links:' .. key) end
 
--- False if the items have been dropped.
+-- If the items have been dropped: 'stale' for a worker that has lost its output to another, which
+-- has moved on, and otherwise false.
 function read.items(after, limit)
   if gone then return {} end
   local first = after - run.trimmed
-  return first >= 0 and call('LRANGE', R .. 'items', first, first + limit - 1)
+  if first >= 0 then return call('LRANGE', R .. 'items', first, first + limit - 1) end
+  for _, duty in ipairs(duties()) do
+    if duty[2] and duty[3] == me and duty[4] == after then return false end
+  end
+  return my_run ~= nil and 'stale'
 end
 
 function read.records(kind, after, limit)
@@ -30,7 +35,7 @@ end
 function read.hosts(limit)
   local quiet = call('ZREVRANGEBYSCORE', prefix .. 'quiet', '+inf', now, 'LIMIT', 0, limit)
   local found = {}
-  for _, names in ipairs({quiet, call('ZRANGE', R .. 'busy', 0, limit - 1)}) do
+  for _, names in ipairs({quiet, call('ZRANGE', prefix .. 'busy', 0, limit - 1)}) do
     for _, name in ipairs(names) do
       local host = get(prefix .. 'hosts', name)
       found[#found + 1] = {

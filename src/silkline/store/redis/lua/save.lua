@@ -13,7 +13,10 @@ if harvest then gather(harvest) end
 local everywhere, kept = run.items, false
 for _, output in ipairs(call('SMEMBERS', R .. 'outputs')) do
   local its = get(R .. 'duties', output)
-  everywhere, kept = math.min(everywhere, its and its[4] or 0), kept or output ~= '-'
+  local at = its and its[4] or 0
+  if at >= run.trimmed then  -- or it came too late ever to be whole, and is not waited for
+    everywhere, kept = math.min(everywhere, at), kept or output ~= '-'
+  end
 end
 if kept and everywhere > run.trimmed then
   call('LTRIM', R .. 'items', everywhere - run.trimmed, -1)
