@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         UsageError,
     )
     from silkline.model import Request
+    from silkline.outputs.own import Output
     from silkline.report import Report
     from silkline.response import Failure, Response
     from silkline.settings import Settings
@@ -29,6 +30,7 @@ __all__ = [
     "Failure",
     "Fetch",
     "LoggedOut",
+    "Output",
     "OutputError",
     "Report",
     "Request",
@@ -47,7 +49,17 @@ __all__ = [
     "crawl",
     "stream",
 ]
-_MODULES = ("errors", "settings", "model", "report", "response", "spider", "api", "site")
+_MODULES = (
+    "errors",
+    "settings",
+    "model",
+    "report",
+    "response",
+    "spider",
+    "api",
+    "site",
+    "outputs.own",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,16 @@
 """Which store and which outputs a user's words stand for."""
 
 import os
+import re
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from silkline.errors import UsageError
+from silkline.outputs.built import Built
 from silkline.outputs.jsonl import JsonLines
+from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
 from silkline.outputs.stdout import Stdout
 from silkline.outputs.stream import StreamSink
@@ -15,6 +19,15 @@ from silkline.store.sqlite import SqliteStore
 from silkline.values import without_password
 
 FOLDER = Path(".silkline")
+_LINES = (".jsonl", ".ndjson", ".jl")
+_BUILT = {
+    (".json",): ("json_files", "build_array"),
+    tuple(f"{ending}.gz" for ending in _LINES): ("json_files", "build_gzip"),
+    (".csv",): ("csv_file", "build"),
+    (".parquet",): ("parquet", "build"),
+    (".sqlite", ".sqlite3"): ("sqlite", "build"),
+}
+_CHOICES = "use .jsonl, .jsonl.gz, .json, .csv, .parquet, .sqlite, mongodb:// or redis://"
 _REDIS = ("redis://", "rediss://")
 
 
@@ -48,32 +61,64 @@ def open_store(location: str, name: str, patience: float) -> Store:
     return SqliteStore(Path(location))
 
 
-def open_sink(output: Any, location: str, spider_name: str, overwrite: bool) -> Sink:
-    if isinstance(output, StreamSink):
-        return output
-    if not isinstance(output, str | os.PathLike):
-        raise UsageError(f"an output is a path or a URL, not a {type(output).__name__}")
-    text = os.fspath(output)
+def stem(name: str) -> str:
+    """A crawl's name without its hash: that of its spider or its host."""
+    return re.sub(r"-[0-9a-f]{8}$", "", name)
+
+
+def open_sinks(
+    outputs: Sequence[Any], location: str, known_as: str, overwrite: bool, spool: str = "spool"
+) -> list[Sink]:
+    """`known_as` is the name that other programs know the crawl by."""
+    sinks = []
+    for output in outputs or ["-"]:
+        text = os.fspath(output) if isinstance(output, str | os.PathLike) else None
+        if text and text != "-" and "://" not in text:
+            sinks.append(_file_sink(text, location, overwrite, spool))
+        else:
+            sinks.append(_other_sink(text or output, known_as))
+    own = [sink.name for sink in sinks if isinstance(sink, OwnSink)]
+    if len(set(own)) < len(own):
+        raise UsageError("two outputs of your own need different names; set `name` on each")
+    return list({sink.name: sink for sink in sinks}.values())
+
+
+def _other_sink(output: Any, known_as: str) -> Sink:
     sink: Sink
-    if text == "-":
+    if isinstance(output, StreamSink):
+        sink = output
+    elif isinstance(output, Output):
+        sink = OwnSink(output)
+    elif not isinstance(output, str):
+        raise UsageError(f"an output is a path, a URL or an instance of Output, not {output!r}")
+    elif output == "-":
         sink = Stdout()
-    elif text.startswith(("mongodb://", "mongodb+srv://")):
-        sink = extra("outputs.mongo", "mongodb").Mongo(text)
-    elif is_redis(text):
-        sink = extra("outputs.redis_list", "redis").RedisList(text, f"{spider_name}:items")
+    elif output.startswith(("mongodb://", "mongodb+srv://")):
+        sink = extra("outputs.mongo", "mongodb").Mongo(output)
+    elif is_redis(output):
+        sink = extra("outputs.redis_list", "redis").RedisList(output, f"{known_as}:items")
     else:
-        sink = _file_sink(text, location, overwrite)
+        raise UsageError(f"cannot write to {output.partition('://')[0]!r}; {_CHOICES}")
     return sink
 
 
-def _file_sink(text: str, location: str, overwrite: bool) -> Sink:
+def _file_sink(text: str, location: str, overwrite: bool, spool: str) -> Sink:
     path = Path(text).expanduser()
-    if "://" in text or path.suffix.lower() not in (".jsonl", ".ndjson", ".jl"):
-        raise UsageError(f"cannot tell what to write to {without_password(text)}; use NAME.jsonl")
     # A fleet knows a file as it was typed. A state file names it from its own folder, so that the
     # two can be moved together.
     if is_redis(location):
         name = os.path.normpath(text)
+    elif path.resolve() == Path(location).resolve():
+        raise UsageError(f"{text} is the crawl's state; the output needs a file of its own")
     else:
         name = os.path.relpath(path.absolute(), Path(location).absolute().parent)
-    return JsonLines(name, path, overwrite)
+    lower = path.name.lower()
+    if lower.endswith(_LINES):
+        return JsonLines(name, path, overwrite)
+    for endings, (module, builder) in _BUILT.items():
+        if lower.endswith(endings):
+            build = getattr(extra(f"outputs.{module}", module), builder)
+            sink = Built(name, path, overwrite, build, spool)
+            sink.reads_outlines = module == "sqlite"
+            return sink
+    raise UsageError(f"cannot tell what to write to {text}; {_CHOICES}")

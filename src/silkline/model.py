@@ -129,6 +129,16 @@ class Link(NamedTuple):
     url: str
 
 
+class Outlined(NamedTuple):
+    """An item, with more about its page for a search index. Other outputs get the item alone."""
+
+    item: Any
+    outline: Any
+
+
+OUTLINE = b"\x1e"  # in the item log, between an item and its outline; JSON never holds one
+
+
 class Headers(Mapping[str, str]):
     """A reply's headers. Case is ignored, and a repeated header reads as its last value."""
 

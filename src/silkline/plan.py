@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,12 +17,14 @@ from silkline.engine import heartbeat
 from silkline.engine.login import has_login
 from silkline.engine.loop import End
 from silkline.errors import UsageError
+from silkline.fetch import warc_files
 from silkline.fetch.curl import CurlFetcher
 from silkline.notify import notify
 from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls
 from silkline.rules.identity import Identity
 from silkline.seeds import READ_AHEAD, Seeds
+from silkline.site import Site
 from silkline.spider import Spider, domains
 from silkline.store.protocol import Joined, Joining, Status, Store, Worker
 from silkline.values import without_password
@@ -63,14 +66,19 @@ class Plan:
             self.seed_key = settings.seed_key or f"{known_as}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
-        sinks = [
-            adapters.open_sink(each, self._location, known_as, settings.overwrite)
-            for each in outputs or ["-"]
-        ]
-        self.sinks = list({sink.name: sink for sink in sinks}.values())
+        self.sinks = adapters.open_sinks(outputs, self._location, known_as, settings.overwrite)
+        if isinstance(spider, Site):
+            spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
+        if settings.warc:
+            warc_files.prepare(Path(settings.warc))
         self._occupied = [sink for sink in self.sinks if sink.probe()]
         passing = all(sink.name == "-" for sink in self.sinks)
         self._again = (settings.again or passing) and not settings.retry_failed
+
+    @property
+    def keeps_items(self) -> bool:
+        """Whether an output could be written again from the store alone."""
+        return not adapters.is_redis(self._location)
 
     def open_store(self, patient: bool = True) -> Store:
         return adapters.open_store(self._location, self.name, self._settings.patience * patient)

@@ -153,6 +153,12 @@ class Settings:
         repeatable=True,
     )
     allow_private: bool = _switch(REQUESTS, "let links lead to loopback and private addresses")
+    warc: str | os.PathLike[str] | None = _option(
+        None, REQUESTS, "DIR", values.location, "archive every request and reply here as WARC"
+    )
+    warc_size: int | str = _option(
+        1 << 30, REQUESTS, "SIZE", values.size, "begin a new WARC file after this much"
+    )
     cache: str | os.PathLike[str] | None = _option(
         None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
     )

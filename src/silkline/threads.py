@@ -10,15 +10,17 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 
+def fulfil(result: Future[T], function: Callable[[*Arguments], T], *arguments: *Arguments) -> None:
+    try:
+        result.set_result(function(*arguments))
+    except BaseException as error:
+        result.set_exception(error)
+
+
 async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 
-    def run() -> None:
-        try:
-            result.set_result(function(*arguments))
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, name="silkline-output", daemon=True).start()
+    work = result, function, *arguments
+    threading.Thread(target=fulfil, args=work, name="silkline-output", daemon=True).start()
     return await asyncio.wrap_future(result)

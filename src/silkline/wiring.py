@@ -26,13 +26,17 @@ from silkline.engine.outbox import Outbox
 from silkline.engine.seeder import Seeder
 from silkline.engine.visit import Parts
 from silkline.engine.wire import Wire
-from silkline.errors import Stop, StoreError
+from silkline.errors import OutputError, Stop, StoreError
+from silkline.fetch import warc_files
 from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Fetcher
+from silkline.fetch.warc import ArchivingFetcher
+from silkline.outputs.own import OwnSink
 from silkline.plan import Plan, Start
 from silkline.report import Report, Totals
 from silkline.store.protocol import Status, Store, Worker
+from silkline.threads import in_thread
 
 log = logging.getLogger("silkline")
 _HARD_STOP = GRACE + 3  # after a signal, even if the store or an output does not answer
@@ -53,6 +57,7 @@ class Crawl:
         self._interrupted = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._signal: int | None = None
+        self._end = End("stopped")
 
     @property
     def totals(self) -> Totals | None:
@@ -111,7 +116,8 @@ class Crawl:
                     engine.stop(End("stopped", why))
                 if self._signal:
                     engine.stop(self._interruption())
-                end = await engine.run()
+                self._end = await engine.run()
+            end = self._end
             status = None
             with suppress(StoreError, TimeoutError):
                 async with asyncio.timeout(None if end.kind == "finished" else 1):
@@ -132,6 +138,11 @@ class Crawl:
 
         fetcher: Fetcher = CurlFetcher(settings.concurrency)
         stack.push_async_callback(fetcher.close)
+        if settings.warc:
+            warc_files.mend(Path(settings.warc))
+            files = warc_files.WarcFiles(Path(settings.warc), plan.name, int(settings.warc_size))
+            fetcher = ArchivingFetcher(files, fetcher)
+            stack.push_async_callback(fetcher.close)
         if settings.cache:
             fetcher = CachingFetcher(Path(settings.cache), fetcher)
         outbox = Outbox()
@@ -149,7 +160,9 @@ class Crawl:
         )
         deliveries = [Delivery(sink, store, start.run, settings.patience) for sink in plan.sinks]
         for delivery in deliveries:
-            stack.callback(delivery.close)
+            if isinstance(delivery.sink, OwnSink):
+                delivery.sink.loop = self._loop
+            stack.push_async_callback(self._release, store, delivery)
         return Engine(
             store,
             parts,
@@ -172,6 +185,16 @@ class Crawl:
             log.error("%s() raised an error", name, extra={"trace": traceback.format_exc()})
             return f"{name}() raised {type(error).__name__}: {error}"
         return None
+
+    async def _release(self, store: Store, delivery: Delivery) -> None:
+        delivery.close()
+        spent = self._end.kind == "finished"
+        if spent and not self._plan.keeps_items:  # --retry-failed would need what the output kept
+            spent = self._settings.no_persist and (await store.status()).cleared
+        try:
+            await in_thread(delivery.sink.release, spent and delivery.duty.mine)
+        except OutputError as error:
+            self._end = End("stopped", str(error))
 
     async def _leave(self, store: Store, beat: Heartbeat) -> None:
         beat.stop()

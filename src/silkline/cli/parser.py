@@ -82,7 +82,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "--fields",
         metavar="A,B",
         help="default: url, status, title, description, language, depth, fetched_at, text;"
-        " also links, headings, canonical, html",
+        " also links, headings, canonical, markdown, html",
     )
     _crawling(crawl)
 
@@ -147,6 +147,17 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     failures.add_argument("--json", action="store_true", help="print a line of JSON for each")
 
+    export = command("export", "reading", "write a crawl's items again", "-o OUTPUT [options]")
+    _output(export)
+    export.add_argument("--overwrite", action="store_true", help="replace a file that exists")
+    _reading(export)
+
+    search = command("search", "searching", "query a .sqlite output", "FILE QUERY [options]")
+    search.add_argument("file", metavar="FILE", help="as written by -o FILE.sqlite")
+    search.add_argument("query", metavar="QUERY", nargs="+", help='words, "a phrase" or -excluded')
+    search.add_argument("--limit", type=int, default=10, metavar="N", help="default: 10")
+    search.add_argument("--json", action="store_true", help="print a line of JSON for each hit")
+
     add = command("add", "reading", "give a crawl more seeds", "URL... [--seeds FILE] [options]")
     _seeds(add)
     _reading(add)
@@ -183,15 +194,20 @@ def _scope(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="RE", help=text)
 
 
-def _crawling(parser: argparse.ArgumentParser) -> None:
+def _output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
         action="append",
         default=[],
-        help="a .jsonl file, mongodb://HOST/DB?collection=NAME or redis://HOST?key=KEY"
-        " (default: JSON Lines on standard output); repeatable",
+        help="a .jsonl, .jsonl.gz, .json, .csv, .parquet or .sqlite file,"
+        " mongodb://HOST/DB?collection=NAME or redis://HOST?key=KEY; repeatable"
+        " (default: JSON Lines on standard output)",
     )
+
+
+def _crawling(parser: argparse.ArgumentParser) -> None:
+    _output(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
     for group in GROUPS:
         names = [name for name in OPTIONS if OPTIONS[name].group == group]
@@ -213,7 +229,7 @@ def _settings(parser: argparse._ActionsContainer, names: list[str]) -> None:
 
 def shown_default(name: str) -> str:
     value = getattr(DEFAULTS, name)
-    if name == "max_size":
+    if name.endswith("_size"):
         return f"{value >> 20}MB"
     if isinstance(value, frozenset):
         return ",".join(map(str, sorted(value)))

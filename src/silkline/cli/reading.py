@@ -9,7 +9,8 @@ import msgspec
 
 from silkline.cli import terminal
 from silkline.cli.summary import accounts, table
-from silkline.errors import UsageError
+from silkline.errors import OutputClosedError, UsageError
+from silkline.export import export as write_again
 from silkline.reader import reading
 from silkline.report import Note
 from silkline.seeds import Seeds
@@ -40,6 +41,24 @@ async def _add(seeds: Seeds, options: Namespace) -> None:
         idle = added and not (await reader.standing()).workers
     waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
     terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
+
+
+def export(options: Namespace) -> int:
+    return asyncio.run(_export(options))
+
+
+async def _export(options: Namespace) -> int:
+    async with reading(options.state, options.name) as reader:
+        standing = await reader.standing()
+        try:
+            items, rejected = await write_again(reader, options.output, options.overwrite)
+        except OutputClosedError:
+            return 0
+    flaws = ["has not finished"] * (standing.state != "finished")
+    flaws += ["is unhealthy"] * (not standing.healthy)
+    warning = f" The crawl {' and '.join(flaws)}." if flaws else ""
+    terminal.say(f"Items exported from {reader.name}: {items:,}.{warning}")
+    return 1 if rejected else 0
 
 
 def _print_json(value: object) -> None:

@@ -14,7 +14,7 @@ from silkline.engine.deadline import Deadline, Overdue
 from silkline.engine.items import checked, encode_item, is_item
 from silkline.engine.jobs import Jobs, Parent, skipped
 from silkline.errors import Skip, UsageError
-from silkline.model import Job, Link, Request
+from silkline.model import OUTLINE, Job, Link, Outlined, Request
 from silkline.spider import Spider
 from silkline.store.protocol import Harvest
 
@@ -79,6 +79,9 @@ class Callbacks:
                 try:
                     if isinstance(each, Request | Skip | Link):
                         self._take(each, parent, given)
+                    elif isinstance(each, Outlined):
+                        item = self._spider.process_item(each.item)
+                        self._keep(item, given.harvest, OUTLINE + encode_item(each.outline))
                     elif each is not None:
                         self._keep(self._spider.process_item(checked(each)), given.harvest)
                 except UsageError as error:
@@ -93,6 +96,8 @@ class Callbacks:
                 try:
                     if isinstance(each, Request | Skip | Link):
                         self._take(each, parent, given)
+                    elif isinstance(each, Outlined):
+                        await self.add_item(each.item, given.harvest)
                     else:
                         await self.add_item(each, given.harvest)
                 except UsageError as error:
@@ -113,11 +118,11 @@ class Callbacks:
     async def add_item(self, item: Any, harvest: Harvest) -> None:
         self._keep(await awaited(self._spider.process_item(checked(item))), harvest)
 
-    def _keep(self, item: Any, harvest: Harvest) -> None:
+    def _keep(self, item: Any, harvest: Harvest, outline: bytes = b"") -> None:
         if item is None:
             tally.count("items/dropped")
         else:
-            harvest.items.append(encode_item(checked(item)))
+            harvest.items.append(encode_item(checked(item)) + outline)
 
 
 async def awaited(result: Any) -> Any:

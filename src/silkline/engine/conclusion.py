@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from silkline.engine.delivery import Delivery
+from silkline.engine.epilogue import write_epilogue
 from silkline.report import Verdict
 from silkline.rules import health
 from silkline.spider import Spider
@@ -52,6 +53,8 @@ class Conclusion:
                 self._published = ended
 
     async def _publish(self) -> Verdict | None:
+        if not await write_epilogue(self._store, self._spider):
+            return None
         for delivery in self._deliveries:
             await delivery.catch_up()
         status = await self._store.status()

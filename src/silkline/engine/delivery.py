@@ -8,7 +8,7 @@ from functools import partial
 
 from silkline.engine import jobs
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
-from silkline.outputs.protocol import Place, Sink
+from silkline.outputs.protocol import Place, Sink, for_sink
 from silkline.report import Note
 from silkline.store.protocol import Duty, Harvest, Record, Store
 from silkline.threads import in_thread
@@ -96,7 +96,7 @@ class Delivery:
 
     async def _write(self) -> None:
         while await self._own() and (items := await self._store.items(self._at, _BATCH)):
-            written = await in_thread(self.sink.write, self._at, items)
+            written = await in_thread(self.sink.write, self._at, for_sink(self.sink, items))
             self._reached()
             rejected = [self._rejection(items[index], why) for index, why in written.rejected]
             place = Place(self._at + len(items), written.mark)

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from silkline.errors import UsageError
+from silkline.model import OUTLINE
 
 
 def is_item(value: Any) -> bool:
@@ -65,5 +66,5 @@ def encode_item(item: Any) -> bytes:
 
 def missing_fields(item: bytes, required: Iterable[str]) -> list[str]:
     """The required fields that an encoded item lacks or leaves empty. 0 and false are values."""
-    fields = msgspec.json.decode(item)
+    fields = msgspec.json.decode(item.partition(OUTLINE)[0])
     return [name for name in required if fields.get(name) in (None, "", [], {})]

@@ -150,7 +150,8 @@ class Engine:
 
     async def _decide(self, turn: Turn) -> None:
         totals, settings = turn.totals, self._settings
-        drained = self._seeder.done and not (totals.pending or totals.active)
+        seeded = self._seeder.done and (not self._inbox or self._inbox.is_empty)
+        drained = seeded and not (totals.pending or totals.active)
         if not drained:
             self._busy_at = time.monotonic()
         if turn.gone:

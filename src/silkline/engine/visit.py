@@ -124,6 +124,7 @@ class Visit:
             call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
             call.headers |= job.headers
         call.method, call.body, call.once = job.method, job.body, job.once
+        call.secret = bool(self._lease.login)
         call.wants_body = None if job.callback else self._spider.wants_body
         call.max_size, call.raw = max(job.max_size or call.max_size, 1), job.raw
         returned = job.first is not None and job.first.url == job.url
@@ -274,7 +275,7 @@ class Visit:
         self._parts.logins.worked(self._ticket, harvest)
         if self._skip:
             return self._listed(self._skip.kind, str(self._skip), harvest, skipped=True)
-        return Done(harvest)
+        return Done(harvest, is_page=not job.aside)
 
     async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
         parent = Parent(self._job, self._lease.depth, self._lease.login)

@@ -22,8 +22,20 @@ class Call(Struct):
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
     raw: bool = False  # ask for no compression, and disregard Content-Encoding
     public_only: bool = False  # refuse to connect to a private address
+    archive: bool = False  # download any type of body, and give the reply its `exchange`
+    secret: bool = False  # it is a step of a login, so it may hold a password
     fresh: bool = False  # a kept reply will not do
     sent_at: float | None = None  # set by the fetcher, on the monotonic clock
+
+
+class Exchange(Struct):
+    """A request and its reply as they were on the wire, but for the body, which is decoded."""
+
+    request_head: bytes
+    response_head: bytes
+    body: bytes
+    truncated: bool
+    address: str
 
 
 class Reply(Struct):
@@ -32,6 +44,7 @@ class Reply(Struct):
     body: bytes
     cookies: list[bytes] | None = None  # the call's cookies as they now are, if the reply set any
     cached: bool = False  # the host was not asked
+    exchange: Exchange | None = None
 
 
 class Fault(Struct):

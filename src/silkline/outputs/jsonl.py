@@ -2,14 +2,13 @@
 
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from silkline.errors import OutputError, UsageError
-from silkline.outputs.protocol import Place, Written
+from silkline.errors import UsageError
+from silkline.outputs import files
+from silkline.outputs.protocol import Onward, Place, Written
 
 _SAMPLE = 256
 
@@ -28,13 +27,13 @@ class _Mark(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Mark).decode
 
 
-class JsonLines:
+class JsonLines(Onward):
     """See `silkline.outputs.protocol.Sink`."""
 
     def __init__(self, name: str, path: Path, overwrite: bool) -> None:
         self.name = name
         self._path = path
-        self._partial = path.with_name(path.name + ".partial")
+        self._partial = files.partial(path)
         self._overwrite = overwrite
         self._mark = _Mark(f"{socket.gethostname()}:{path.resolve()}", partial=False)
         self._file: int | None = None
@@ -48,20 +47,7 @@ class JsonLines:
         return self._partial if mark.partial else self._path
 
     def probe(self) -> bool:
-        path = self._path
-        try:
-            if path.exists() and not path.is_file():
-                raise UsageError(f"cannot write {path}: it is not a file")
-            if not path.parent.is_dir():
-                raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-            trial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-            trial.touch()
-            trial.unlink()
-            if path.exists() and not os.access(path, os.W_OK):
-                raise UsageError(f"cannot write {path}: it is read-only")
-            return _size(path) > 0
-        except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        return files.probe(self._path)
 
     def can_take(self, mark: bytes) -> bool:
         if not mark:
@@ -70,10 +56,10 @@ class JsonLines:
         return saved.home == self._mark.home or _continues(self._where(saved), saved)
 
     def open(self, run: str, place: Place) -> Place:
-        with self._errors():
+        with files.errors(self._where(self._mark)):
             mark = self._resume(_decode(place.mark)) if place.mark else None
             home = self._mark.home
-            self._mark = mark or _Mark(home, partial=_size(self._path) > 0)
+            self._mark = mark or _Mark(home, partial=files.size(self._path) > 0)
             self._mark.home, self._mark.sealed = home, False
             self._file = os.open(self._where(self._mark), os.O_WRONLY | os.O_CREAT, 0o666)
             if os.fstat(self._file).st_size != self._mark.size:
@@ -85,11 +71,17 @@ class JsonLines:
         path = self._where(mark)
         if mark.partial and not path.exists():  # perhaps renamed just before a kill
             mark.partial = False
-            return mark if _size(self._path) == mark.size and _continues(self._path, mark) else None
-        edited = mark.sealed and _size(path) > mark.size
+            return (
+                mark
+                if files.size(self._path) == mark.size and _continues(self._path, mark)
+                else None
+            )
+        edited = mark.sealed and files.size(path) > mark.size
         if _continues(path, mark) and not edited:
             return mark
-        cut_short = _size(path) < mark.size and mark.head.startswith(_read(path, 0, len(mark.head)))
+        cut_short = files.size(path) < mark.size and mark.head.startswith(
+            _read(path, 0, len(mark.head))
+        )
         if cut_short and path.exists():
             os.truncate(path, 0)
         elif path.exists() and not self._overwrite:
@@ -101,7 +93,7 @@ class JsonLines:
     def write(self, position: int, items: list[bytes]) -> Written:
         data, mark = b"\n".join(items) + b"\n", self._mark
         assert self._file is not None
-        with self._errors():
+        with files.errors(self._where(self._mark)):
             # Always the same bytes at the same offset, so a stale owner that wakes does no harm.
             written = 0
             try:
@@ -118,7 +110,7 @@ class JsonLines:
 
     def seal(self, publish: bool) -> bytes:
         if publish and self._mark.partial:
-            with self._errors():
+            with files.errors(self._where(self._mark)):
                 self._partial.replace(self._path)
             self._mark.partial = False
         self._mark.sealed = True
@@ -128,17 +120,6 @@ class JsonLines:
         if self._file is not None:
             os.close(self._file)
             self._file = None
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise OutputError(f"cannot write {self._where(self._mark)}: {error.strerror}") from None
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
 
 
 def _read(path: Path, offset: int, length: int) -> bytes:

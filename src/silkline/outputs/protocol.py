@@ -9,6 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from silkline.model import OUTLINE
+
 
 class Place(Struct):
     position: int
@@ -25,6 +27,8 @@ class Sink(Protocol):
 
     name: str
     """The same on every worker and in every run. It holds no password."""
+    reads_outlines: bool
+    """Whether an item may be followed by `OUTLINE` and more JSON."""
 
     def where(self, mark: bytes) -> str:
         """Where the items are, as of a mark, for a person to read."""
@@ -47,11 +51,19 @@ class Sink(Protocol):
     def close(self) -> None:
         """Let go of files and connections. The output may be opened again."""
 
+    def release(self, finished: bool) -> None:
+        """Called last. With `finished`, nothing kept for a later command will be needed."""
+
+
+def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
+    return items if sink.reads_outlines else [item.partition(OUTLINE)[0] for item in items]
+
 
 class Onward:
-    """The rest of a `Sink` for an output that any worker can carry on and that replaces nothing."""
+    """The defaults of a `Sink`: any worker can carry it on, and it replaces nothing."""
 
     name: str
+    reads_outlines = False
 
     def where(self, mark: bytes) -> str:
         return self.name
@@ -69,4 +81,7 @@ class Onward:
         return b""
 
     def close(self) -> None:
+        pass
+
+    def release(self, finished: bool) -> None:
         pass

@@ -34,6 +34,8 @@ class Site(FromSeeds):
     """
 
     merge_redirects = True
+    gives_outlines = False
+    """Set by the crawl when an output builds a search index."""
 
     def __init__(
         self,

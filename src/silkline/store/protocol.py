@@ -56,6 +56,7 @@ class Harvest(Struct, array_like=True):
 
 class Done(Struct, array_like=True, tag="done"):
     harvest: Harvest
+    is_page: bool = True  # counts towards `Batch.max_pages`
 
 
 class Failed(Struct, array_like=True, tag="failed"):

@@ -119,9 +119,11 @@ class Queue:
         self._run.session += 1
         self._run.steps = -1
 
-    def gather(self, harvest: Harvest) -> None:
+    def gather(self, harvest: Harvest, found: bool = False) -> None:
+        """`found` says that it came from a page. Seeds are offered again on every resume."""
         for entry in harvest.entries:
-            self.add(entry)
+            if not self.add(entry) and found:
+                self.counters["duplicates"] += 1
         for item in harvest.items:
             self._totals.items += 1
             self._db.execute("INSERT INTO items VALUES (?, ?)", (self._totals.items, item))
@@ -170,15 +172,15 @@ class Queue:
                     (self._now + wait if wait > 0 else 0, payload, request),
                 )
                 return True
-            case Done(harvest):
+            case Done(harvest, is_page):
                 self._totals.done += 1
-                self._totals.pages += not login
-                self.gather(harvest)
+                self._totals.pages += is_page and not login
+                self.gather(harvest, found=True)
             case Failed(harvest, record):
                 self._totals.pages += bool(harvest.items)
                 self._run.errors += not record.skipped
                 self._list(record)
-                self.gather(harvest)
+                self.gather(harvest, found=True)
             case Moved(entry):
                 if entry.filtered:
                     self._db.execute(

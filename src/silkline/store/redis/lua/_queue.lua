@@ -113,9 +113,12 @@ local function list(record)
   for _, name in ipairs(record[2]) do count(name, 1) end
 end
 
-local function gather(harvest)
+-- `found` says that it came from a page. Seeds are offered again on every resume.
+local function gather(harvest, found)
   local items, entries, records, links = unpack(harvest)
-  for _, entry in ipairs(entries) do add(entry) end
+  for _, entry in ipairs(entries) do
+    if not add(entry) and found then count('duplicates', 1) end
+  end
   for _, item in ipairs(items) do call('RPUSH', R .. 'items', item) end
   run.items = run.items + #items
   for _, record in ipairs(records) do

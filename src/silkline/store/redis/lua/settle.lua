@@ -4,6 +4,7 @@
 -- Out: the parts of a Turn, or nothing if the run is gone.
 -- Sent again with the same token, it changes nothing and gives the same answer.
 
+local NEAR = 1000  -- how far down a list to look for a seed that another worker may have taken
 local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
 local token, answered, cookie_version, batch = unpack(input)
@@ -78,13 +79,13 @@ local function settle(settlement)
   call('HDEL', R .. 'requests', key)
   if run.by_depth then call('ZREM', R .. 'levels:' .. request[3], key) end
   if kind == 'done' then
-    run.done, run.pages = run.done + 1, run.pages + (request[6] == 0 and 1 or 0)
-    gather(outcome[2])
+    run.done, run.pages = run.done + 1, run.pages + (request[6] == 0 and outcome[3] and 1 or 0)
+    gather(outcome[2], true)
   elseif kind == 'failed' then
     run.pages = run.pages + (#outcome[2][1] > 0 and 1 or 0)
     run.errors = run.errors + (outcome[3][3] and 0 or 1)
     list(outcome[3])
-    gather(outcome[2])
+    gather(outcome[2], true)
   else
     if outcome[2][7] then give_up(key) end
     if not add(outcome[2], true) then run.done = run.done + 1 end
@@ -96,7 +97,8 @@ end
 -- A seed is queued only by the worker that removes it from the list, in the same script.
 local function take(key, seed, harvest)
   local kind = call('TYPE', key).ok
-  local removed = kind == 'list' and call('LREM', key, 1, seed)
+  local removed = kind == 'list' and call('LPOS', key, seed, 'MAXLEN', NEAR)
+      and call('LREM', key, 1, seed)
     or kind == 'set' and call('SREM', key, seed)
     or kind == 'zset' and call('ZREM', key, seed)
   if removed == 1 then gather(harvest) end

@@ -1,0 +1,53 @@
+"""Writing a crawl's item log to outputs again, without joining the crawl."""
+
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from silkline import adapters
+from silkline.errors import OutputError, UsageError
+from silkline.outputs.protocol import Place, for_sink
+from silkline.reader import Reader
+
+log = logging.getLogger("silkline")
+_BATCH = 1000
+
+
+async def export(reader: Reader, outputs: Sequence[Any], overwrite: bool) -> tuple[int, int]:
+    """Returns how many items the log had, and how many of them an output could not hold."""
+    status = await reader.store.status()
+    if status.cleared:
+        raise UsageError(f"{reader.name} ran with --no-persist, so its items were not kept")
+    if status.dropped:
+        raise UsageError(
+            f"Redis dropped the items of {reader.name} once its outputs had them"
+            f" ({', '.join(status.outputs)}), so there are none to export"
+        )
+    known_as, spool = adapters.stem(reader.name), f"export-{os.getpid()}"
+    sinks = adapters.open_sinks(outputs, reader.location, known_as, overwrite, spool)
+    for sink in sinks:
+        if sink.probe() and not overwrite:
+            raise UsageError(f"{sink.where(b'')} exists; choose another name or add --overwrite")
+        if status.workers and sink.name in set(status.outputs) - {"-"}:
+            raise UsageError(f"{sink.where(b'')} is being written by the crawl's own workers")
+
+    position = rejected = 0
+    with ExitStack() as stack:
+        for sink in sinks:
+            stack.callback(sink.release, True)
+            stack.callback(sink.close)
+            sink.open(status.run, Place(0))
+        while limit := min(_BATCH, status.totals.items - position):
+            items = await reader.store.items(position, limit)
+            if not items or (await reader.store.status()).run != status.run:
+                raise OutputError(f"a new run of {reader.name} began during the export")
+            for sink in sinks:
+                for index, why in sink.write(position, for_sink(sink, items)).rejected:
+                    log.error("%s cannot hold item %d: %s", sink.name, position + index + 1, why)
+                    rejected += 1
+            position += len(items)
+        for sink in sinks:
+            sink.seal(publish=True)
+    return position, rejected

@@ -1,0 +1,42 @@
+"""What the file outputs have in common."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from silkline.errors import OutputError, UsageError
+
+
+def partial(path: Path) -> Path:
+    """Where a run writes while an earlier run's file is in place."""
+    return path.with_name(path.name + ".partial")
+
+
+def size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def probe(path: Path) -> bool:
+    """Refuse a path that cannot be written, and say whether it holds anything."""
+    try:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"cannot write {path}: it is not a file")
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        trial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+        trial.touch()
+        trial.unlink()
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UsageError(f"cannot write {path}: it is read-only")
+        return size(path) > 0
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from None

@@ -1,0 +1,21 @@
+"""Builds `.json`, one array, and `.jsonl.gz`."""
+
+import gzip
+import io
+from pathlib import Path
+
+from silkline.outputs.built import Lines
+
+
+def build_array(lines: Lines, path: Path) -> None:
+    with path.open("wb") as file:
+        file.write(b"[")
+        for number, line in enumerate(lines()):
+            file.write((b",\n" if number else b"\n") + line)
+        file.write(b"\n]\n")
+
+
+def build_gzip(lines: Lines, path: Path) -> None:
+    # No name in the header, as it would be the draft's.
+    with path.open("wb") as file, io.BufferedWriter(gzip.GzipFile("", "wb", 6, file, 0)) as packed:
+        packed.writelines(line + b"\n" for line in lines())
