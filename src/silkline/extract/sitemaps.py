@@ -6,6 +6,8 @@ declared or expanded.
 
 import re
 import zlib
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -15,37 +17,61 @@ from silkline.rules import urls
 
 MAX_SIZE = 64 * 1024 * 1024  # the protocol allows 50 MB
 MAX_DEPTH = 5  # indexes within indexes
+_LONGEST_BASE = 2000  # it is copied into every link
 _GZIP = b"\x1f\x8b"
-_ROOT = re.compile(r"<(?:[\w-]{1,30}:)?(urlset|sitemapindex|rss|feed|rdf|html)[\s>]", re.IGNORECASE)
-_MARKUP = re.compile(
-    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)"
-    r"|<(/?)(?:([\w-]{1,30}):)?(sitemap|item|entry|loc|link)(\s[^<>]*)?>"
-    r"(?:\s*<!\[CDATA\[([^<>]*)]]>|([^<]*))",
-    re.IGNORECASE | re.DOTALL,
+_COMMENT = r"<!--.*?(?:-->|\Z)"
+_PREFIX = r"(?:([\w-]{1,30}):)?"
+_KINDS = "urlset|sitemapindex|rss|feed|rdf"
+# Searched for, since a server's warnings may come first.
+_ROOT = re.compile(rf"(?is){_COMMENT}|<{_PREFIX}({_KINDS}|html|head|body)(?=[\s>/])([^<>]*)")
+_OPENING = re.compile(
+    rf"(?is)[^<]*+(?:(?>{_COMMENT}|<[?!][^>]*>)\s*+)*+<{_PREFIX}(?:{_KINDS})[\s>]"
 )
-_ATTRIBUTE = re.compile(r"""\s(href|rel)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_MARKUP = re.compile(
+    rf"(?is){_COMMENT}|<!\[CDATA\[.*?(?:]]>|\Z)"
+    rf"|<(/?){_PREFIX}(sitemap|url|item|entry|image|source|loc|link|guid)(\s[^<>]*)?>"
+    r"(?:\s*<!\[CDATA\[([^<>]*)]]>|([^<]*))"
+)
+_ATTRIBUTE = re.compile(r"""(?i)\s(href|rel|ispermalink|xml:base)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _REFERENCE = re.compile(r"&(?:(amp|lt|gt|quot|apos)|#(\d{1,6})|#x([0-9a-fA-F]{1,5}));")
 _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
-_NOT_PAGES = ("image", "video", "news", "xhtml")
+_LINE = re.compile(r"(?im)(?:^|\r)[ \t]*(https?://[^\r\n\t]+)")
+_NAMED_AS_SITEMAP = re.compile(r"(?i)sitemap[^/?]{0,100}\.xml(?:\.gz)?$")
 
 
 class Sitemap(NamedTuple):
     pages: list[str]
     sitemaps: list[str]
+    malformed: list[str]
+
+
+class _Entry(NamedTuple):
+    link: str
+    base: str
+    is_sitemap: bool = False
+
+
+def is_xml(body: bytes) -> bool:
+    """Whether a body opens as an XML sitemap or feed, whatever its media type says."""
+    return bool(_OPENING.match(body[:2000].decode("latin-1")))
 
 
 def read(body: bytes, url: str, max_urls: int) -> Sitemap | None:
     """None if the body is no kind of sitemap. Raises `PageLimitError`."""
     text = html_to_unicode(None, _inflated(body))[1]
-    root = _ROOT.search(text, 0, 100_000)
-    if root and root[1].lower() == "html":
+    root = next((each for each in _ROOT.finditer(text, 0, 100_000) if each[2]), None)
+    if root is None:
+        entries: Iterator[_Entry] = (_Entry(line[1], url) for line in _LINE.finditer(text))
+    elif (kind := root[2].lower()) in ("html", "head", "body"):
         return None
-    found = _from_markup(text, root[1].lower(), max_urls) if root else _from_lines(text, max_urls)
-    if len(found.pages) + len(found.sitemaps) > max_urls:
+    elif kind in ("urlset", "sitemapindex"):
+        entries = _locations(text, url, root[1] or "", kind == "sitemapindex")
+    else:
+        entries = _articles(text, _base(root[3], url))
+    found = list(islice(entries, max_urls + 1))
+    if len(found) > max_urls:
         raise PageLimitError(f"the sitemap has more URLs than --max-links ({max_urls:,})")
-    if not (root or found.pages):
-        return None
-    return Sitemap(_absolute(found.pages, url), _absolute(found.sitemaps, url))
+    return _sorted(found) if root or found else None
 
 
 def _inflated(body: bytes) -> bytes:
@@ -70,30 +96,67 @@ def _inflated(body: bytes) -> bytes:
     return body
 
 
-def _from_lines(text: str, max_urls: int) -> Sitemap:
-    lines = re.finditer(r"(?im)(?:^|\r)[ \t]*(https?://\S+)", text)
-    return Sitemap([line[1] for line, _ in zip(lines, range(max_urls + 1), strict=False)], [])
+class _Tag(NamedTuple):
+    closes: bool
+    prefix: str
+    name: str
+    attributes: str
+    text: str
 
 
-def _from_markup(text: str, root: str, max_urls: int) -> Sitemap:
-    found, inside = Sitemap([], []), ""
+def _tags(text: str) -> Iterator[_Tag]:
+    """The tags that matter, less those that describe a picture or where an article came from."""
+    aside = ""
     for token in _MARKUP.finditer(text):
-        closing, prefix, tag, attributes, data, plain = token.groups("")
-        tag = tag.lower()
-        if tag in ("sitemap", "item", "entry"):
-            inside = "" if closing else tag
-        elif closing or prefix.lower() in _NOT_PAGES:
-            continue
-        elif tag == "loc" and root in ("urlset", "sitemapindex"):
-            is_index = inside == "sitemap" or root == "sitemapindex"
-            (found.sitemaps if is_index else found.pages).append(data or _unescaped(plain))
-        elif tag == "link" and inside in ("item", "entry"):
-            named = {name: a or b for name, a, b in _ATTRIBUTE.findall(attributes[:10_000])}
-            if named.get("rel", "alternate") == "alternate":
-                found.pages.append(data or _unescaped(named.get("href", plain)))
-        if len(found.pages) + len(found.sitemaps) > max_urls:
-            break
-    return found
+        closes, prefix, name, attributes, data, plain = token.groups("")
+        name = name.lower()
+        if name in ("image", "source"):
+            aside = "" if closes or attributes.endswith("/") else name
+        elif name in ("sitemap", "item", "entry") or (name == "url" and not prefix):
+            aside = ""
+        is_cut = plain and not closes and token.end() == len(text)  # half a URL is another URL
+        if name and not (aside or is_cut):
+            yield _Tag(bool(closes), prefix, name, attributes, (data or _unescaped(plain)).strip())
+
+
+def _locations(text: str, url: str, prefix: str, is_index: bool) -> Iterator[_Entry]:
+    in_sitemap = False
+    for tag in _tags(text):
+        if tag.name in ("sitemap", "url"):
+            in_sitemap = tag.name == "sitemap" and not tag.closes
+        elif tag.name == "loc" and tag.text and not tag.closes and tag.prefix in ("", prefix):
+            yield _Entry(tag.text, url, is_index or in_sitemap)
+
+
+def _articles(text: str, feed_base: str) -> Iterator[_Entry]:
+    """Each article's links. One that has none may have a permanent link as its id."""
+    inside, linked, permalink, base = False, False, "", feed_base
+    for tag in _tags(text):
+        if tag.name in ("item", "entry"):
+            if permalink and not linked:
+                yield _Entry(permalink, base)
+            inside, linked, permalink = not tag.closes, False, ""
+            base = _base(tag.attributes, feed_base)
+        elif inside and not tag.closes:
+            named = _attributes(tag.attributes)
+            link = named.get("href", tag.text).strip()
+            if tag.name == "guid" and named.get("ispermalink", "").lower() != "false":
+                permalink = link if urls.is_web(link) else ""
+            elif tag.name == "link" and link and named.get("rel", "alternate") == "alternate":
+                linked = True
+                yield _Entry(link, base)
+
+
+def _attributes(text: str) -> dict[str, str]:
+    found = _ATTRIBUTE.findall(text[:10_000])
+    return {name.lower(): _unescaped(double or single) for name, double, single in found}
+
+
+def _base(attributes: str, outer: str) -> str:
+    try:
+        return urls.resolve(_attributes(attributes)["xml:base"], outer)[:_LONGEST_BASE]
+    except (KeyError, ValueError):
+        return outer
 
 
 def _unescaped(text: str) -> str:
@@ -107,13 +170,16 @@ def _unescaped(text: str) -> str:
     return _REFERENCE.sub(letter, text)
 
 
-def _absolute(links: list[str], base: str) -> list[str]:
-    found: dict[str, None] = {}
-    for link in filter(None, map(str.strip, links)):
+def _sorted(entries: list[_Entry]) -> Sitemap:
+    found = Sitemap([], [], [])
+    for link, base, is_sitemap in entries:
         try:
             url = urls.resolve(link, base)
         except ValueError:
+            found.malformed.append(link)
             continue
         if urls.is_web(url):
-            found[urls.split_credentials(url)[0]] = None
-    return list(found)
+            # Some sites list their other sitemaps as if they were pages.
+            listed = found.sitemaps if is_sitemap or _NAMED_AS_SITEMAP.search(url) else found.pages
+            listed.append(urls.split_credentials(url)[0])
+    return Sitemap(*(list(dict.fromkeys(each)) for each in found))
