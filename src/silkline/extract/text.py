@@ -1,13 +1,23 @@
-"""The words of a page: its title, description, headings and text."""
+"""The words of a page: its title, description and headings."""
 
 from selectolax.lexbor import LexborHTMLParser
 
 UNSEEN = ["script", "style", "template", "svg"]
-_BLOCK_SELECTOR = (
-    "address,article,aside,blockquote,br,caption,dd,details,div,dl,dt,figcaption,figure,footer,"
-    "form,h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,option,p,pre,section,summary,td,th,tr,ul"
-)
-BLOCKS = frozenset(_BLOCK_SELECTOR.split(","))
+BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details",
+    "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form",
+    "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "menu",
+    "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
+})  # fmt: skip
+
+
+def tag_ids(*tags: str) -> frozenset[int]:
+    """The parser's numbers for standard tags, which are quicker to compare than names."""
+    document = LexborHTMLParser("")
+    return frozenset(document.create_node(tag).tag_id for tag in tags)
+
+
+HEADINGS = tag_ids("h1", "h2", "h3", "h4", "h5", "h6")
 
 
 def tidy(text: str | None) -> str:
@@ -33,13 +43,3 @@ def language(tree: LexborHTMLParser) -> str | None:
 
 def headings(tree: LexborHTMLParser) -> list[str]:
     return [text for node in tree.css("h1,h2,h3,h4,h5,h6") if (text := tidy(node.text()))]
-
-
-def body_text(tree: LexborHTMLParser) -> str:
-    """What a reader sees, with a space wherever a block begins or ends."""
-    copy = tree.clone()
-    copy.strip_tags(UNSEEN)
-    for node in copy.css(_BLOCK_SELECTOR):
-        node.insert_before(" ")
-        node.insert_after(" ")
-    return tidy(copy.body.text()) if copy.body else ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from silkline import values
 from silkline.errors import UsageError
-from silkline.extract import text
+from silkline.extract import content, text
 from silkline.response import Response
 from silkline.rules import urls
 
@@ -29,7 +29,7 @@ PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "language": lambda response: text.language(response.tree),
     "depth": lambda response: response.depth,
     "fetched_at": lambda _: datetime.now(UTC).replace(microsecond=0),
-    "text": lambda response: text.body_text(response.tree),
+    "text": lambda response: content.read(response.tree, sections=False).text,
     "links": lambda response: response.links(),
     "headings": lambda response: text.headings(response.tree),
     "canonical": _canonical,
