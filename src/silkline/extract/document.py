@@ -1,23 +1,44 @@
 """Parsing a page, unless it is of a shape that would take the parser minutes or gigabytes."""
 
+import re
+
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from silkline.errors import PageLimitError
 
 MAX_NESTING = 10_000
 MAX_TAGS = 1_500_000
+MAX_UNCLOSED = 1000
+_FEW_TAGS = 3000
+_FORMATTING = "b|big|code|em|font|i|s|small|strike|strong|tt|u"
+_OPENED = re.compile(rf"<(?:{_FORMATTING})\s[^<>]*", re.IGNORECASE)
+_CLOSED = re.compile(rf"</(?:{_FORMATTING})[\s>]", re.IGNORECASE)
 _SAMPLE, _STRIDE = 2048, 32 * 1024
+_GLANCE, _GLANCE_STRIDE = 128, 8 * 1024
 _PIECE = 64 * 1024
 _USUAL_DEPTH = 32
 
 
 def parse(text: str) -> LexborHTMLParser:
-    if len(text) > 3 * MAX_NESTING and (tags := text.count("<")) > MAX_NESTING:
+    if len(text) > 3 * MAX_NESTING and (tags := text.count("<")) > _FEW_TAGS:
         if tags > MAX_TAGS:
             raise PageLimitError(f"the page has more than {MAX_TAGS:,} tags")
-        if _nests_too_deeply(text):
+        if _leaves_too_much_open(text):
+            raise PageLimitError(f"the page leaves more than {MAX_UNCLOSED:,} formatting tags open")
+        if tags > MAX_NESTING and _nests_too_deeply(text):
             raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
     return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _leaves_too_much_open(text: str) -> bool:
+    """The parser copies each open `<font>` or `<b>` into every later block, unless it is a twin."""
+    glances = "".join([text[at : at + _GLANCE] for at in range(0, len(text), _GLANCE_STRIDE)])
+    likely = _unclosed(glances) * (_GLANCE_STRIDE // _GLANCE)
+    return likely > MAX_UNCLOSED / 4 and _unclosed(text) > MAX_UNCLOSED
+
+
+def _unclosed(text: str) -> int:
+    return len(set(_OPENED.findall(text))) - len(_CLOSED.findall(text))
 
 
 def _nests_too_deeply(text: str) -> bool:

@@ -33,7 +33,7 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
 
 
 def _base(node: LexborNode | None, url: str) -> str:
-    return (node and _resolve(node.attrs["href"] or "", url)) or url
+    return (node and _resolve(node.attrs.get("href") or "", url)) or url
 
 
 def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | None) -> Links:
@@ -42,16 +42,19 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
     for node in tree.css(_WANTED):
         tag = node.tag
         if tag in ("a", "area"):
-            hrefs.append(node.attrs["href"] or "")
+            try:
+                hrefs.append(node.attrs["href"] or "")
+            except KeyError:  # the selector also matches SVG's spelling
+                hrefs.append(node.attributes.get("xlink:href") or "")
         elif tag == "base":
             base_node = base_node or node
         elif tag != "meta":
             hrefs += filter(None, [node.attrs["src"]])
-        elif name := (attributes := node.attributes).get("name"):
-            metas.append((name, attributes["content"] or ""))
-        elif (attributes.get("http-equiv") or "").strip().lower() == "refresh":
+        elif ((attributes := node.attributes).get("http-equiv") or "").strip().lower() == "refresh":
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
-    distinct: Iterable[str] = {href.partition("#")[0]: None for href in hrefs}
+        elif name := attributes.get("name"):
+            metas.append((name, attributes["content"] or ""))
+    distinct: Iterable[str] = {_unfragmented(h) if "#" in h else h: None for h in hrefs}
     if not encoding.startswith("utf"):
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
@@ -74,6 +77,11 @@ def encode_query(href: str, encoding: str) -> str:
     return path + mark + re.sub(r"[^\x00-\x7f]+", escape, query)
 
 
+def _unfragmented(href: str) -> str:
+    before = href.partition("#")[0]
+    return before + "#" if before and before[-1] <= " " else before  # or the space would be trimmed
+
+
 def _refresh_target(content: str) -> list[str]:
     found = _REFRESH.match(content[:10_000])
     return [target] if found and (target := found[1] or found[2] or found[3]) else []
@@ -88,7 +96,7 @@ def _in_noscript(node: LexborNode | None) -> bool:
 
 
 def _ignores_page(href: str) -> bool:
-    relative = ":" not in href or "://" in href
+    relative = ":" not in href or href.startswith("//", href.index(":") + 1)
     return relative and href[:1] > " " and href[0] != "?" and len(href) < _CACHED_LENGTH
 
 

@@ -7,9 +7,11 @@ import socket
 import time
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import pycurl
 
+from silkline.fetch import gunzip
 from silkline.fetch.protocol import Call, Fault, Reply, media_type
 from silkline.model import Headers
 from silkline.rules.addresses import is_private
@@ -18,7 +20,11 @@ from silkline.values import without_password
 
 CONNECT_TIMEOUT = 10.0
 _WORTH_READING = 64 * 1024  # an unwanted body below this costs less than a new connection
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # gzip, zstd
+_COMPRESSIONS = re.compile(r"\b(br|deflate|zstd)\b")
+# Text has a byte-order mark, or else begins in ASCII and has no control characters.
+_NOT_TEXT = re.compile(
+    rb"(?s)(?!\xef\xbb\xbf|\xff\xfe|\xfe\xff)(?:.{0,3}[\x80-\xff]|.{0,1023}[\x00-\x08\x0e-\x1a])"
+)
 _SPARE_FILES = 64
 _KINDS = {
     **dict.fromkeys((5, 6), "dns"),
@@ -113,7 +119,7 @@ class _Transfer:
         if call.proxy:
             self._set(pycurl.PROXY, call.proxy)
             self._set(pycurl.NOPROXY, "")
-        elif "%" in call.url and (secure or not _proxy_ports()):
+        elif "%" in call.url and (secure or not _proxy_port(call.url)):
             self._set(pycurl.REQUEST_TARGET, path_of(call.url))  # or escapes are upper-cased
         if call.method == "HEAD":
             self._set(pycurl.NOBODY, 1)
@@ -141,7 +147,7 @@ class _Transfer:
             call.public_only
             and not call.proxy
             and is_private(address)
-            and port not in _proxy_ports()
+            and port != _proxy_port(call.url)
         ):
             self._refused = address
             return True
@@ -181,21 +187,28 @@ class _Transfer:
     def _read_head(self) -> Headers:
         """The last block of headers. Earlier ones are informational, such as 103."""
         pairs: list[tuple[str, str]] = []
+        between = True
         for line in b"".join(self._lines).decode("latin-1").split("\n"):
-            if line.startswith("HTTP/"):
+            if between and line[:5].upper() == "HTTP/":
                 code = line.partition(" ")[2].lstrip()[:3]
                 self._status, pairs = int(code) if code.isdecimal() else 0, []
+                between = False
             elif line.startswith((" ", "\t")) and pairs:
                 pairs[-1] = pairs[-1][0], pairs[-1][1] + " " + line.strip(" \t\r")
             elif ":" in line:
                 name, _, value = line.partition(":")
                 pairs.append((name.rstrip(), value.strip(" \t\r")))
+            else:
+                between = True
         self._headers = Headers(pairs)
         return self._headers
 
     def result(self, code: int, message: str) -> Reply | Fault:
         call = self._call
-        headers = self._read_head() if self._headers is None else self._headers
+        if (headers := self._headers) is None:
+            headers = self._read_head()
+            if not code and all(line.strip() for line in self._lines):  # libcurl lets this pass
+                code, message = pycurl.E_PARTIAL_FILE, "the reply ends within its headers"
         body = b"".join(self._chunks)
         self._chunks.clear()
         self._lines.clear()
@@ -209,35 +222,74 @@ class _Transfer:
         if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
             return Reply(self._status, headers, b"", cookies)
         if self._size > self._room and not call.truncate:
-            why = f"the body is larger than --max-size ({call.max_size:,} bytes)"
-            return Fault("too_large", why, self._status, final=True)
+            return self._too_large()
         if code and self._size <= self._room:
-            return self._fault(code, message)
-        if call.raw and body.startswith(_COMPRESSED) and media_type(headers).startswith("text/"):
-            return Fault("protocol", "the body is compressed, but cannot be decoded", self._status)
+            return self._fault(code, message, _coding(headers))
+        if call.raw:
+            if isinstance(decoded := self._decoded(body, _coding(headers)), Fault):
+                return decoded
+            body = decoded
         return Reply(self._status, headers, body[: call.max_size], cookies)
 
-    def _fault(self, code: int, message: str) -> Fault:
+    def _decoded(self, body: bytes, coding: str) -> bytes | Fault:
+        """The body of a raw call, which some servers compress whatever was asked for."""
+        if "gzip" in coding and body.startswith(gunzip.MAGIC):
+            plain = gunzip.gunzip(body, self._call.max_size)
+            if plain is None:
+                return Fault("protocol", "the body's gzip is damaged or cut short", self._status)
+            fits = self._call.truncate or len(plain) <= self._call.max_size
+            return plain if fits else self._too_large()
+        if _COMPRESSIONS.search(coding) and _NOT_TEXT.match(body):
+            return Fault("protocol", f"the body cannot be decoded as {coding}", self._status)
+        return body
+
+    def _too_large(self) -> Fault:
+        why = f"the body is larger than --max-size ({self._call.max_size:,} bytes)"
+        return Fault("too_large", why, self._status, final=True)
+
+    def _fault(self, code: int, message: str, coding: str) -> Fault:
         call, kind = self._call, _KINDS.get(code, "protocol")
         status = self._status if call.sent_at and self._status >= 200 else None
+        if kind == "too_large" or message.startswith("Too large response headers"):
+            why = f"the headers are too large: {message or 'a line is over 100 kB'}"
+            return Fault("too_large", why, status, final=True)
         if kind == "timeout" and time.monotonic() - self._last_chunk < call.timeout / 3:
             why = f"the body was still arriving after --timeout ({call.timeout:g} s)"
             return Fault(kind, why, status, final=True)
         if call.proxy and not call.sent_at:
             message += f" (through the proxy {call.proxy})"
-        final, undecodable = kind == "too_large", code == pycurl.E_BAD_CONTENT_ENCODING
-        return Fault(kind, without_password(message), status, final, undecodable)
+        stray_bytes = code == pycurl.E_WRITE_ERROR and bool(coding)  # after the stream's end
+        undecodable = stray_bytes or code == pycurl.E_BAD_CONTENT_ENCODING
+        why = without_password(message) or f"libcurl's error {code}"
+        return Fault(kind, why, status, undecodable=undecodable)
+
+
+def _coding(headers: Headers) -> str:
+    return ",".join(headers.get_all("content-encoding")).lower()
 
 
 def _private(address: str) -> Fault:
     return Fault("private", f"{address} is a private address, which needs --allow-private")
 
 
-def _proxy_ports() -> set[int]:
-    """Of the proxies that libcurl takes from the environment. They may be at any address."""
-    names = ("http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
-    found = (re.search(r":(\d+)/?$|$", proxy) for proxy in filter(None, map(os.environ.get, names)))
-    return {int(each[1] or 1080) for each in found if each}
+def _proxy_port(url: str) -> int | None:
+    """Of the proxy that libcurl takes from the environment for a URL. It may be at any address."""
+    own = ("https_proxy", "HTTPS_PROXY") if url.startswith("https") else ("http_proxy",)
+    if not (proxy := _variable(*own, "all_proxy", "ALL_PROXY")):
+        return None
+    host = f".{host_of(url)}"
+    direct = _variable("no_proxy", "NO_PROXY").lower().replace(",", " ").split()
+    if direct == ["*"] or any(host.endswith(f".{name.strip('.')}") for name in direct):
+        return None
+    try:
+        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        return parts.port or (443 if parts.scheme == "https" else 1080)
+    except ValueError:
+        return None
+
+
+def _variable(*names: str) -> str:
+    return next(filter(None, map(os.environ.get, names)), "")
 
 
 def _raise_file_limit(wanted: int) -> int:

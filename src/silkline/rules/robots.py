@@ -14,7 +14,7 @@ class Robots:
 
     def __init__(self, body: bytes, user_agent: str) -> None:
         if len(body) >= MAX_SIZE:  # half a rule could allow or forbid far more than was meant
-            body = body[:MAX_SIZE].rpartition(b"\n")[0]
+            body = body[:MAX_SIZE].replace(b"\r", b"\n").rpartition(b"\n")[0]
         self._empty = not body
         self._rules = Protego.parse(body.decode("utf-8-sig", "replace"))
         self._token = product_token(user_agent)

@@ -16,12 +16,17 @@ YEARS_BACK, YEARS_AHEAD = 30, 5
 _STRAY_STEPS = 24  # allowed outside those years, for an archive that was entered there
 _FREE_FILTERS = 2
 _FEW_LINKS = 2
+_CATALOGUE = 10  # times --max-chain, for pages that each name an item
+_EMPTY_DATES = 4  # times --max-calendar, for all the calendars of an origin
 _DIGITS = re.compile(r"\d+")
 _YEAR = r"(?<!\d)(1[89]\d\d|2[01]\d\d)"
 _MONTH = r"(?:0[1-9]|1[0-2])"
+# As in `date`, `start_date`, `startDate` and `startdate`, but not `update` or `candidate`.
+_DATE_NAME = r"(?:(?-i:(?<![a-z])|(?=[A-Z]))|start|cal|event)(?:year|date|month|week|day)"
 _DATED = re.compile(
-    rf"{_YEAR}[-/_.]{_MONTH}(?:[-/_.]\d\d?)?(?:/|\.\w+)?(?:$|[?&])|{_YEAR}/\d\d?/\d\d?/?(?:$|\?)"
-    r"|[?&][\w\[\]%-]{0,30}(?:year|date|month|week|day)[\w\]%]{0,10}=(\d{4})(?:[-/.%&]|\d{2,4}\b|$)",
+    rf"{_YEAR}(?:[-/_.]{_MONTH}|[-/][1-9])(?:[-/_.]\d\d?)?(?:/|\.[a-z]+)?(?:$|[?&])"
+    rf"|[?&][\w\[\]%-]{{0,30}}{_DATE_NAME}(?:]|%5D)?=(\d{{4}})(?:[-/.%&]|\d{{2,4}}\b|$)"
+    rf"|[?&](?:y|yr|m|ym|ymd)={_YEAR}(?:{_MONTH}(?:\d\d)?)?(?:&|$)",
     re.IGNORECASE,
 )
 _CALENDAR = re.compile(r"[ck]alend|/cal\b|[?&](?:month|week|day|year|date)=", re.IGNORECASE)
@@ -35,41 +40,49 @@ class Trail(NamedTuple):
     chain: int = 0  # pages in a row that led only to more of their own shape
     dates: int = 0  # steps in a row from one date to another
     filters: tuple[str, ...] = ()  # parameters of one path that were changed one at a time
+    mirrored: bool = False  # the page before it seemed to be served whatever its path
 
 
 class Traps:
-    """Budgets for combinations are kept in memory, so each worker has its own."""
+    """Budgets for combinations and empty dates are kept in memory, so each worker has its own."""
 
     def __init__(self, settings: Settings, year: int) -> None:
         self._settings = settings
         self._years = range(year - YEARS_BACK, year + YEARS_AHEAD + 1)
         self._spent: dict[str, set[int]] = {}
+        self._empty_dates: Counter[str] = Counter()
 
     def judge(self, page: str, trail: Trail, links: list[str]) -> list[Trail | str]:
         """For each of a page's new links, its own trail or the reason not to follow it."""
-        shape = _DIGITS.sub("0", page) if len(links) <= _FEW_LINKS else None
-        barren = shape != page and all(_DIGITS.sub("0", link) == shape for link in links)
-        chain = trail.chain + 1 if barren else 0
-        if chain > self._settings.max_chain:
+        chain = trail.chain + 1 if _leads_to_the_same(page, links) else 0
+        if chain > self._settings.max_chain * (_CATALOGUE if chain and _is_item(page) else 1):
             why = f"{chain - 1:,} pages in a row led only to more of the same (--max-chain)"
             return [why] * len(links)
-        on_calendar = _is_calendar(page)
-        # A page at /a/b/ that links to /a/b/b/ is being served whatever its path.
+        steps = self._calendar_steps(page, trail, links) if _is_calendar(page) else {}
         folder = page.partition("?")[0].rpartition("/")[0] + "/"
-        echo = folder + folder.rstrip("/").rpartition("/")[2] + "/"
-        mirrors = any(link.startswith(echo) for link in links)
+        mirrors = _mirrors(folder, links)
         verdicts: list[Trail | str] = []
         for link in links:
-            dates = trail.dates + 1 if on_calendar and _is_calendar(link) else 0
+            dates = steps.get(link, 0)
             filters = _filters(page, link, trail.filters) if "?" in link else ()
+            mirrored = mirrors and link.startswith(folder)
             verdicts.append(
                 self._malformed(link)
                 or (dates and self._endless_calendar(link, dates))
                 or (len(filters) > _FREE_FILTERS and self._spend(link.partition("?")[0], link))
-                or (mirrors and link.startswith(folder) and self._spend(urls.origin_of(link), link))
-                or Trail(chain, dates, filters)
+                or (mirrored and trail.mirrored and self._spend(urls.origin_of(link), link))
+                or Trail(chain, dates, filters, mirrored)
             )
         return verdicts
+
+    def _calendar_steps(self, page: str, trail: Trail, links: list[str]) -> dict[str, int]:
+        """For each link to another date, how many empty steps in a row it would make."""
+        dated, year = list(filter(_is_calendar, links)), _year(page)
+        if len(dated) < len(links) and year in self._years:  # an archive with something in it
+            return {}
+        if dated and year:
+            self._empty_dates[urls.origin_of(page)] += 1
+        return dict.fromkeys(dated, trail.dates + 1)
 
     def _malformed(self, link: str) -> str | None:
         if len(link) > self._settings.max_url_length:
@@ -88,8 +101,9 @@ class Traps:
     def _endless_calendar(self, link: str, dates: int) -> str | None:
         if dates > self._settings.max_calendar:
             return f"{dates - 1:,} steps in a row through a calendar (--max-calendar)"
-        dated = _DATED.search(link)
-        year = int(dated[1] or dated[2] or dated[3]) if dated else None
+        year, most = _year(link), _EMPTY_DATES * self._settings.max_calendar
+        if year and self._empty_dates[urls.origin_of(link)] > most:
+            return f"{most:,} dated pages led only to other dates (--max-calendar)"
         # A larger budget than the default says that the calendar is real, however far it goes.
         if year and year not in self._years and dates > _STRAY_STEPS and self._minds_years:
             return f"a calendar that has reached the year {year} (--max-calendar)"
@@ -107,6 +121,33 @@ class Traps:
         return f"{len(spent):,} combinations under {budget} were followed (--max-combinations)"
 
 
+def _leads_to_the_same(page: str, links: list[str]) -> bool:
+    if len(links) > _FEW_LINKS:
+        return False
+    shape = _DIGITS.sub("0", page)
+    return all(_DIGITS.sub("0", link) == shape for link in links)
+
+
+def _is_item(url: str) -> bool:
+    names = [pair.partition("=")[0] for pair in url.partition("?")[2].split("&")]
+    return any(map(_IDENTIFIER.fullmatch, names)) and not any(map(_PAGING.fullmatch, names))
+
+
+def _mirrors(folder: str, links: list[str]) -> bool:
+    """A page at /a/b/ that links to /a/b/b/ or /a/b/a/ may be served whatever its path.
+
+    One such page proves nothing: an index at /simple/ may list a package called `simple`.
+    """
+    segments = folder.split("/")[3:-1][-MAX_SEGMENTS:]
+    echoes = tuple(f"{folder}{segment}/" for segment in segments)
+    return bool(echoes) and any(link.startswith(echoes) for link in links)
+
+
+def _year(url: str) -> int | None:
+    dated = _DATED.search(urls.path_of(url))
+    return int(dated[1] or dated[2] or dated[3]) if dated else None
+
+
 def _is_calendar(url: str) -> bool:
     path = urls.path_of(url)
     if _DATED.search(path):
@@ -121,8 +162,9 @@ def _filters(page: str, link: str, so_far: tuple[str, ...]) -> tuple[str, ...]:
         return ()
     old, new = _parameters(before), _parameters(after)
     changed = [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
-    if len(changed) != 1:
-        return () if changed else so_far
+    if len(changed) != 1:  # several may be one filter, such as the two ends of a price range
+        kept = len(new.keys() - changed) >= _FREE_FILTERS
+        return so_far if not changed or (kept and not _is_item(link)) else ()
     if _IDENTIFIER.fullmatch(name := changed[0]) and len(new.get(name, ())) <= 1:
         return ()
     # A second value of one parameter, as in colour=red,blue, is another filter.
