@@ -25,15 +25,16 @@ class Content(NamedTuple):
 
 # Marks go into the tree, so that one call can then read all of it. The parser leaves no NUL in a
 # page's text, so no page can forge them.
-_BREAK = "\0 "
+_BREAK = b"\0 "
 _OPEN_PRE, _CLOSE_PRE, _OPEN_HEADING, _CLOSE_HEADING = "\0<", "\0>", "\0[", "\0]"
 _MARK = re.compile(r"(\0[<>\[\]])")
 _BREAKS = re.compile(r"\n?(?:\0 )+\n?")
+_SPACES = re.compile("  +")
 _EDGES = {
     **dict.fromkeys(tag_ids(*BLOCKS), (_BREAK, _BREAK)),
-    **dict.fromkeys(tag_ids("td", "th"), (" ", "")),
-    **dict.fromkeys(tag_ids("br", "hr"), (_BREAK, "")),
-    **dict.fromkeys(tag_ids("pre"), (_OPEN_PRE, _CLOSE_PRE)),
+    **dict.fromkeys(tag_ids("td", "th"), (b" ", b"")),
+    **dict.fromkeys(tag_ids("br", "hr", "tr"), (_BREAK, b"")),
+    **dict.fromkeys(tag_ids("pre"), (_OPEN_PRE.encode(), _CLOSE_PRE.encode())),
 }
 _TERMS = tag_ids("dt", "summary", "caption", "figcaption", "legend")
 _TITLES = HEADINGS | _TERMS
@@ -46,19 +47,19 @@ def read(tree: LexborHTMLParser, sections: bool = True) -> Content:
     There is a section for each heading, and for each term or caption that has an anchor.
     `sections=False` gives the same text sooner.
     """
-    root = main_content(tree)
-    if root is None:
+    if (pruned := main_content(tree)) is None:
         return Content("", [])
-    titles = _titles(root) if sections else []
-    for node in islice(root.traverse(), 1, None):
-        if edges := _EDGES.get(node.tag_id):
-            node.insert_before(edges[0])
-            if edges[1]:
-                node.insert_after(edges[1])
+    titles = _titles(pruned.blocks) if sections else []
+    for node in pruned.blocks:
+        before, after = _EDGES.get(node.tag_id, (b"", b""))
+        if before:
+            node.insert_before(before)
+        if after:
+            node.insert_after(after)
     for node, _ in titles:
         node.insert_before(_OPEN_HEADING)
         node.insert_after(_CLOSE_HEADING)
-    return _lay_out(root.text(), [anchor for _, anchor in titles])
+    return _lay_out(pruned.root.text(), [anchor for _, anchor in titles])
 
 
 def _lay_out(marked: str, anchors: list[str | None]) -> Content:
@@ -66,7 +67,7 @@ def _lay_out(marked: str, anchors: list[str | None]) -> Content:
     sections: list[Section] = []
     upcoming = iter(anchors)
     length = pre_depth = 0
-    pieces = _MARK.split(_BREAK + marked)
+    pieces = _MARK.split(marked)
     for mark, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
         pre_depth += (mark == _OPEN_PRE) - (mark == _CLOSE_PRE)
         block = _preformatted(piece) if pre_depth else _lines(piece)
@@ -80,15 +81,17 @@ def _lay_out(marked: str, anchors: list[str | None]) -> Content:
 
 
 def _lines(piece: str) -> str:
-    return "\n".join(filter(None, map(str.strip, " ".join(piece.split()).split("\0"))))
+    for space in "\n\t\r\f\xa0":  # quicker than splitting into words
+        piece = piece.replace(space, " ")
+    return _SPACES.sub(" ", "\n".join(filter(None, map(str.strip, piece.split("\0")))))
 
 
 def _preformatted(piece: str) -> str:
     return (_BREAKS.sub("\n", piece) if "\0" in piece else piece).lstrip("\n").rstrip()
 
 
-def _titles(root: LexborNode) -> list[tuple[LexborNode, str | None]]:
-    nodes = (node for node in islice(root.traverse(), 1, None) if node.tag_id in _TITLES)
+def _titles(blocks: list[LexborNode]) -> list[tuple[LexborNode, str | None]]:
+    nodes = (node for node in blocks if node.tag_id in _TITLES and node.parent)
     found = ((node, node.id or _anchor_inside(node) or _anchor_above(node)) for node in nodes)
     return [(node, anchor) for node, anchor in found if anchor or node.tag_id in HEADINGS]
 

@@ -2,7 +2,6 @@
 
 import re
 from enum import Enum, auto
-from functools import lru_cache
 
 
 class Part(Enum):
@@ -24,11 +23,17 @@ _MENU = re.compile(
     r"|pagination|pager|related|share|sharing|social|toolbar|skip"
 )
 _MARGIN = re.compile(r"\w*sidebar\w*|ads|advert|advertisement|newsletter")
+# Most ids have none of these in them, and need no closer look.
+_HINT = re.compile(
+    "nav|menu|head|foot|bar|crumb|pag|related|shar|social|skip|ads|advert|newsletter"
+    "|cookie|consent|gdpr|modal|popup|onetrust"
+)
 _CONSENT = _set("cookie cookies consent gdpr")
-_NOTICE = _set("banner bar notice consent popup modal dialog law overlay message notification")
+_NOTICE = _set("banner bar notice consent popup modal dialog law overlay notification")
 _POPUP = _set("modal popup cookiebanner cookieconsent cookiebot onetrust")
+_POPUP_ID = _POPUP | _CONSENT | _NOTICE | _set("sdk info cybot newsletter")
 # "has-sidebar" and "tag-social" describe an element; they do not say what it is.
-_DESCRIBING = _set("has with without no not is and tag category type")
+_DESCRIBING = _set("has with without no not is and open closed tag category type")
 _PLACING = _set(
     "site page global main primary secondary top bottom left right side inner outer"
     " wrap wrapper container area bar links"
@@ -37,7 +42,6 @@ _NOTE = re.compile(r"note|admonition|callout|warning|caution|tip\b|topic|example
 _SHOWN_WHEN_WIDE = re.compile(r"\b(sm|md|lg|xl)[:-](block|flex|grid|inline|table)")
 
 
-@lru_cache(maxsize=4096)
 def by_class(classes: str) -> Part | None:
     # Utility classes such as "w-[--sidebar-width]" and "md:top-nav" are only about looks.
     names = (name for name in classes.split() if ":" not in name and "[" not in name)
@@ -46,9 +50,12 @@ def by_class(classes: str) -> Part | None:
 
 def by_id(name: str) -> Part | None:
     """Stricter than `by_class`, as ids are often made from headings: "the-file-menu"."""
+    if not _HINT.search(name.lower()):
+        return None
     words = _words(name)
     part = _part(words)
-    return part if part is Part.POPUP or len(words - _PLACING) == 1 else None
+    subject = words - _PLACING
+    return part if len(subject) == 1 or (part is Part.POPUP and subject <= _POPUP_ID) else None
 
 
 def is_note(names: str) -> bool:

@@ -8,23 +8,26 @@ import re
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract import names
 from silkline.extract.names import Part
-from silkline.extract.text import HEADINGS, UNSEEN, tag_ids
+from silkline.extract.text import BLOCKS, HEADINGS, UNSEEN, tag_ids
 
 # Every selector here is tried on every element, so each one costs time.
 _MARKED = (
-    'main,[role=main],[hidden],[aria-hidden=true],[style*="none" i],[style*="hidden" i],'
-    'a[href*="#"],.hidden,.d-none,.sr-only,.visually-hidden,.screen-reader-text,'
-    ".linenos,.mw-editsection"
+    "main,[role=main],[hidden],[aria-hidden],[style],[class*=hidden],"
+    ".d-none,.sr-only,.screen-reader-text,.linenos"
 )
-_HIDING_CLASSES = frozenset(re.findall(r"\.([\w-]+)", _MARKED))
+_HIDING_CLASSES = {
+    "hidden", "is-hidden", "visually-hidden", "visuallyhidden", "d-none", "sr-only",
+    "screen-reader-text", "linenos",
+}  # fmt: skip
 _HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-# A pilcrow or the like, a link emoji, or a glyph of an icon font.
-_PERMALINK = re.compile(r"[¶§#∞⚓🔗\u200b\ufe0f\ue000-\uf8ff]+|permalink|(skip|jump) to .*", re.I)
+# A pilcrow or the like, a link emoji, a glyph of an icon font, or a link past the menus.
+_PERMALINK = re.compile(r"[¶§#∞⚓🔗\u200b\ufe0f\ue000-\uf8ff]+|permalink|skip to .*", re.IGNORECASE)
 
 _NEVER_READ = tag_ids(
     *UNSEEN, "iframe", "noembed", "noframes", "title", "select", "datalist", "textarea",
@@ -34,7 +37,9 @@ _CONTAINERS = tag_ids(
     "div", "section", "nav", "aside", "header", "footer", "dialog", "search", "form", "ul", "ol",
     "menu", "table", "td",
 )  # fmt: skip
-_NOTED = _NEVER_READ | _CONTAINERS | tag_ids("h1", "button", "noscript")
+_UNSHOWN = _NEVER_READ | tag_ids("button", "noscript")
+_NOTED = _UNSHOWN | _CONTAINERS | tag_ids(*BLOCKS)
+_JUDGED = _UNSHOWN | _CONTAINERS | HEADINGS
 _BY_TAG = {
     "nav": Part.MENU,
     "header": Part.HEADER,
@@ -63,41 +68,55 @@ class _Cut(IntEnum):
     MENUS = 3
 
 
-def main_content(tree: LexborHTMLParser) -> LexborNode | None:
-    """The element that holds the content, in a copy of `tree` that the caller may change."""
-    root = None
-    for cut in reversed(_Cut):
-        if (body := tree.clone().body) is None:
-            break
+class Pruned(NamedTuple):
+    root: LexborNode
+    blocks: list[LexborNode]
+    """Every block under the root, in order, to save a walk. Those removed have no parent."""
+
+
+def main_content(tree: LexborHTMLParser) -> Pruned | None:
+    """The content, in a copy of `tree` that the caller may change. None if it has no body."""
+    pruned = None
+    for cut in _Cut.MENUS, _Cut.MARGINS, _Cut.HIDDEN, _Cut.UNREADABLE:
+        if (body := tree.clone().body) is None:  # a frameset
+            return None
         page = _Page(body, cut)
-        page.prune()
-        root = page.root
-        title_is_all = cut is _Cut.MENUS and page.title and page.lost_menu_below_title
-        if _is_longer(root, _size(page.title) if title_is_all and page.title else 0):
+        pruned = page.prune()
+        if page.has_content():
             break
-    return root
+    return pruned
 
 
 class _Page:
     def __init__(self, body: LexborNode, cut: _Cut) -> None:
         self.cut = cut
-        mains = _remove_marked(body) if cut >= _Cut.HIDDEN else []
+        mains = _remove_hidden(body) if cut >= _Cut.HIDDEN else []
         self.has_main = bool(mains) and cut >= _Cut.MARGINS
         self.root = _common_ancestor(mains) if self.has_main else body
         self.title: LexborNode | None = None
         self.lost_menu_below_title = False
 
-    def prune(self) -> None:
-        suspects = self._survey()
+    def prune(self) -> Pruned:
+        noted = [node for node in islice(self.root.traverse(), 1, None) if node.tag_id in _NOTED]
+        if self.cut >= _Cut.HIDDEN:
+            _blank_permalinks(self.root.css('a[href^="#"]'))
+        suspects = self._survey([node for node in noted if node.tag_id in _JUDGED])
         if self.cut >= _Cut.MARGINS:
             self._remove(suspects)
         if self.cut is _Cut.MENUS and not self.has_main:
             self._remove_links_above_title()
+        return Pruned(self.root, noted)
 
-    def _survey(self) -> list[tuple[LexborNode, Part, bool]]:
+    def has_content(self) -> bool:
+        """A title alone is not content if the list that it introduced was taken for a menu."""
+        is_bereft = self.cut is _Cut.MENUS and self.lost_menu_below_title
+        return _is_longer(self.root, _size(self.title) if is_bereft and self.title else 0)
+
+    def _survey(self, nodes: list[LexborNode]) -> list[tuple[LexborNode, Part, bool]]:
         """Removes what is never read. Returns each suspect, and whether it is below the title."""
-        suspects, titles = [], []
-        for node in [each for each in self.root.traverse() if each.tag_id in _NOTED]:
+        suspects = []
+        titles: list[LexborNode] = []
+        for node in nodes:
             tag = node.tag_id
             if tag in _CONTAINERS:
                 if part := _part(node):
@@ -105,7 +124,8 @@ class _Page:
             elif (parent := node.parent) is None:
                 continue  # it went with something round it
             elif tag in HEADINGS:
-                if len(titles) < 2 and not _is_logo(node):
+                _blank_permalinks([each for each in node.iter() if each.tag == "a"])
+                if node.tag == "h1" and not _is_logo(node):
                     titles.append(node)
             elif tag in _NEVER_READ or (self.cut >= _Cut.HIDDEN and parent.tag_id not in HEADINGS):
                 node.decompose()  # a button in a heading is the heading, as in an accordion
@@ -113,7 +133,8 @@ class _Page:
         return suspects
 
     def _remove(self, suspects: list[tuple[LexborNode, Part, bool]]) -> None:
-        spared, wrappers = {self.root.mem_id}, 0
+        spared: set[int] = set()
+        wrappers = 0
         for node, part, is_below_title in suspects:
             if node.parent is None or node.mem_id in spared:
                 continue
@@ -171,22 +192,21 @@ class _Page:
         return {node.mem_id for node in _lineage(self.title)}
 
 
-def _remove_marked(body: LexborNode) -> list[LexborNode]:
-    """Removes what is hidden, and permalink marks. Returns the main elements that are left."""
+def _remove_hidden(body: LexborNode) -> list[LexborNode]:
+    """Returns the main elements that are left, which the same walk finds."""
     mains = []
     for node in body.css(_MARKED):
-        if node.parent is None:
+        tag, attributes = node.tag, node.attributes
+        if node.parent is None or tag == "body":  # a script would have shown a hidden body
             continue
-        if node.tag == "a":
-            if _is_permalink(node) or _is_hidden(node.attributes):
-                for child in list(node.iter(include_text=True)):  # it may still be an anchor
-                    child.decompose()
-        elif _is_hidden(attributes := node.attributes):
-            if node.tag != "body":  # a script would have shown it
-                node.decompose()
-        elif node.tag == "main" or attributes.get("role") == "main":
-            mains.append(node)
-    return [main for main in mains[:_MAX_WRAPPERS] if _is_longer(main, 0)]
+        if not _is_hidden(attributes):
+            if tag == "main" or attributes.get("role") == "main":
+                mains.append(node)
+        elif tag == "a":
+            _blank(node)
+        else:
+            node.decompose()
+    return [main for main in mains[:_MAX_WRAPPERS] + mains[-1:] if _is_longer(main, 0)]
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:
@@ -202,23 +222,34 @@ def _hides(classes: str) -> bool:
     return not _HIDING_CLASSES.isdisjoint(classes.split()) and not names.is_shown_when_wide(classes)
 
 
-def _is_permalink(link: LexborNode) -> bool:
-    label = link.text(deep=False).strip()
-    if not label and (child := link.first_child):
-        label = child.text(deep=False).strip()
-    return bool(_PERMALINK.fullmatch(label))
+def _blank_permalinks(links: list[LexborNode]) -> None:
+    for link in links:
+        label = link.text(deep=False)
+        if not label and (child := link.first_child):
+            label = child.text(deep=False)
+        if label and _PERMALINK.fullmatch(label.strip()):
+            _blank(link)
+
+
+def _blank(link: LexborNode) -> None:
+    """The link itself stays, as it may be a heading's anchor."""
+    while child := link.first_child:
+        child.decompose()
 
 
 def _part(node: LexborNode) -> Part | None:
     attributes = node.attributes
-    classes, role = attributes.get("class") or "", attributes.get("role") or ""
-    if part := _BY_ROLE.get(role) or _BY_TAG.get(node.tag or ""):
-        return None if node.tag == "aside" and names.is_note(f"{classes} {role}") else part
-    if part := names.by_class(classes):
-        return part
-    if (name := attributes.get("id")) and (part := names.by_id(name)):
+    part = _kind(node.tag, attributes.get("role"), attributes.get("class"))
+    if part is None and (name := attributes.get("id")) and (part := names.by_id(name)):
         return None if _is_named_after_heading(node, name) else part
-    return None
+    return part
+
+
+@lru_cache(maxsize=4096)
+def _kind(tag: str, role: str | None, classes: str | None) -> Part | None:
+    if tag == "aside" and names.is_note(f"{classes} {role}"):
+        return None
+    return _BY_ROLE.get(role or "") or _BY_TAG.get(tag) or names.by_class(classes or "")
 
 
 def _is_named_after_heading(node: LexborNode, name: str) -> bool:
@@ -254,7 +285,7 @@ def _lineage(node: LexborNode | None, limit: int = -1) -> list[LexborNode]:
 
 
 def _common_ancestor(nodes: list[LexborNode]) -> LexborNode:
-    if len(nodes) == 1:
+    if nodes[0] is nodes[-1]:
         return nodes[0]
     round_last = {each.mem_id for each in _lineage(nodes[-1])}
     return next(each for each in _lineage(nodes[0]) if each.mem_id in round_last)

@@ -6,7 +6,7 @@ from typing import Any
 
 from silkline import values
 from silkline.errors import UsageError
-from silkline.extract import content, text
+from silkline.extract import content, markdown, text
 from silkline.response import Response
 from silkline.rules import urls
 
@@ -33,6 +33,7 @@ PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "links": lambda response: response.links(),
     "headings": lambda response: text.headings(response.tree),
     "canonical": _canonical,
+    "markdown": lambda response: markdown.render(response.tree, response.urljoin),
     "html": lambda response: response.text,
 }
 
