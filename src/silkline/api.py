@@ -139,4 +139,4 @@ def prepare(
     layers = [Settings(**each) if isinstance(each, Mapping) else each for each in (own, settings)]
     given = {name: value for each in layers if each for name, value in each.given().items()}
     spider.settings = Settings(**{**given, **options})
-    return Plan(spider, () if output is None else values.several(output))
+    return Plan(spider, [*(() if output is None else values.several(output)), *spider.outputs])

@@ -61,10 +61,7 @@ def _pack(value: Any) -> Any:
     if kind in _CONTAINERS:
         return [kind.__name__, *map(_pack, value)]
     if (fields := _fields(value)) is not None:
-        path = f"{kind.__module__}:{kind.__qualname__}"
-        if _find(path) is not kind:
-            raise TypeError(f"{kind.__name__} is not defined at the top level of a module")
-        return [path, _pack(fields)]
+        return [class_path(kind), _pack(fields)]
     if isinstance(value, Mapping):
         return ["dict", *map(_pack, value.items())]
     if isinstance(value, str):
@@ -97,7 +94,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
 
 def _rebuild(path: str, fields: dict[str, Any]) -> Any:
     """Only record classes that the program has already imported are ever built."""
-    kind = _find(path)
+    kind = find_class(path)
     if isinstance(kind, type):
         if issubclass(kind, Enum):
             return kind(fields["value"])
@@ -113,7 +110,15 @@ def _rebuild(path: str, fields: dict[str, Any]) -> Any:
     raise UsageError(f"a stored request holds a {path}, which this program does not define")
 
 
-def _find(path: str) -> Any:
+def class_path(kind: type) -> str:
+    path = f"{kind.__module__}:{kind.__qualname__}"
+    if find_class(path) is not kind:
+        raise TypeError(f"{kind.__name__} is not defined at the top level of a module")
+    return path
+
+
+def find_class(path: str) -> Any:
+    """What is at a path, or None. No module is imported to find it."""
     module, _, name = path.partition(":")
     return reduce(
         lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)

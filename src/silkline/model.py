@@ -24,6 +24,8 @@ class Request:
     - `dont_filter` fetches a URL even if it has been seen.
     - `idempotent=True` lets a POST be repeated after an error or a kill.
     - `retries`, `accept_status`, `timeout`, `max_size` and `proxy` replace the crawl's settings.
+    - With `follow_redirects=False`, a redirect is a status like any other.
+    - `cookies` are added to the crawl's. `cookie_jar` names a separate session; None uses no jar.
     - `aside=True` is for a request that serves the crawl without being one of its pages, such as a
       sitemap: scope and depth do not apply to it, and it adds no depth to what it leads to.
     """
@@ -34,8 +36,11 @@ class Request:
         "body",
         "callback",
         "cb_kwargs",
+        "cookie_jar",
+        "cookies",
         "dont_filter",
         "errback",
+        "follow_redirects",
         "headers",
         "idempotent",
         "max_size",
@@ -68,6 +73,9 @@ class Request:
         proxy: str | None = None,
         max_size: int | str | None = None,
         aside: bool = False,
+        follow_redirects: bool = True,
+        cookies: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | None = None,
+        cookie_jar: str | None = "",
     ) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a request's URL is text, not {url!r}")
@@ -94,6 +102,9 @@ class Request:
         self.proxy: str | None = proxy and _read("proxy", values.proxies, proxy)[0]
         self.max_size: int | None = _read("max_size", values.size, max_size)
         self.aside = aside
+        self.follow_redirects = follow_redirects
+        self.cookies: list[dict[str, Any]] = _read("cookies", values.cookies, cookies) or []
+        self.cookie_jar = cookie_jar
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:
@@ -201,8 +212,13 @@ class Job(msgspec.Struct, omit_defaults=True):
     tries: Tries | None = None
     max_size: int | None = None
     aside: bool = False
+    unfiltered: bool = False
+    follow: bool = True
+    cookies: list[dict[str, Any]] = []
+    jar: str | None = ""
     raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
     hops: int = 0
+    redirects: list[tuple[str, int]] = []  # each URL that was left, and its status
     session: int = 0  # for a hop: the login that its request was first sent under
     fed: bool = False  # its seed came through Redis, so no user is known to have named it
     first: "Job | None" = None  # the request as it was before its redirects

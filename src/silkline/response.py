@@ -1,7 +1,7 @@
 """What a callback and an errback are given."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,14 @@ class Response:
     `url` is where it was found, after any redirects; `request` is what was asked for. `depth` is
     the number of clicks from a seed, and `home` is the URL that the seed led to.
     """
+
+    referrer: str | None = None
+    """The page that led here."""
+    redirects: Sequence[tuple[str, int]] = ()
+    """Each URL that redirected on the way, and its status."""
+    attempts: int = 1
+    seconds: float = 0.0
+    """How long the last attempt took."""
 
     def __init__(
         self,
@@ -141,6 +149,10 @@ class Response:
             return [url for url in self._links.urls if not is_known(url, depth)]
         return list(self._links.urls)
 
+    def is_queued(self, url: str) -> bool:
+        """Whether this worker knows that a plain request for a link would be dropped as seen."""
+        return bool(self._is_known and self._is_known(url, self.depth + 1))
+
     @property
     def bad_links(self) -> list[str]:
         """The page's links that are not URLs at all."""
@@ -236,3 +248,5 @@ class Failure:
     error: BaseException | None = None
     """What the callback raised."""
     skipped: bool = False
+    exhausted: bool = False
+    """Whether it was tried as often as it could be."""

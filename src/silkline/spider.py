@@ -12,6 +12,7 @@ import msgspec
 
 from silkline import tally, values
 from silkline.errors import UsageError
+from silkline.model import Request
 from silkline.report import Report
 from silkline.response import Failure, Response
 from silkline.rules import urls
@@ -41,6 +42,10 @@ class Spider:
     """The spider's own defaults. While it runs, these are the crawl's settings."""
     merge_redirects: bool = False
     """Drop a request that redirects to a page that another request will get."""
+    counts_every_attempt: bool = False
+    """A 429 or 503 with no Retry-After uses up an attempt even if the whole host sends them."""
+    outputs: Sequence[Any] = ()
+    """Written as well as any that the command or the call names."""
     always_publish: bool = False
     """Let even an unhealthy run replace the last one's files."""
 
@@ -86,6 +91,12 @@ class Spider:
     def on_open(self) -> Any:
         """Called in each worker before its first request."""
 
+    def on_attempt(self, counters: dict[str, int]) -> None:
+        """Called with what one attempt at a request counted, which it may add to."""
+
+    def on_idle(self) -> Any:
+        """Called when the queue is empty. It may `add_request`, or return True to stay open."""
+
     def on_close(self, report: Report) -> Any:
         """Called in each worker when it has finished or stopped."""
 
@@ -99,6 +110,22 @@ class Spider:
     def count(self, name: str, change: int = 1) -> None:
         """Add to a counter of your own. In a callback, the count commits with the page."""
         tally.count(str(name), operator.index(change))
+
+    def add_request(self, request: Request) -> None:
+        """Queue a request from outside a callback. Unlike a yield, it commits with no page."""
+        self._running().add_request(request)
+
+    def stop_crawl(self, reason: str, *, at_limit: bool = False) -> None:
+        """Stop as `Stop` does, but keep what the running callback gives.
+
+        With `at_limit`, only this worker stops, and with status 0.
+        """
+        self._running().stop_crawl(reason, at_limit)
+
+    def _running(self) -> Any:
+        if "_control" not in vars(self):
+            raise UsageError("the crawl has not begun")
+        return vars(self)["_control"]
 
     def allows(self, url: str, home: str) -> bool:
         """Whether a request or a redirect may go to `url`. `home` is where its seed led."""

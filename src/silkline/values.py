@@ -86,6 +86,22 @@ def headers(value: Any) -> dict[str, str]:
     return headers({name.strip(): text for name, text in pairs})
 
 
+def cookies(value: Any) -> list[dict[str, Any]]:
+    """Names and values, or a list of dicts with `name`, `value` and perhaps `domain` and `path`."""
+    if isinstance(value, Mapping):
+        value = [{"name": name, "value": text} for name, text in value.items()]
+    found = []
+    for cookie in several(value):
+        if not isinstance(cookie, Mapping) or not {"name", "value"} <= cookie.keys():
+            raise ValueError("expected names and values")
+        given = {key: cookie[key] for key in ("name", "value", "domain", "path") if key in cookie}
+        texts = {k: v.decode() if isinstance(v, bytes) else str(v) for k, v in given.items()}
+        if re.search(r"[\t\r\n\0]", "".join(texts.values())):
+            raise ValueError("a cookie is text with no tab or line break")
+        found.append(texts | {"secure": bool(cookie.get("secure"))})
+    return found
+
+
 def credentials(value: Any) -> tuple[str, ...]:
     found = several(value)
     if not all(isinstance(each, str) and ":" in each for each in found):
@@ -128,6 +144,8 @@ def name(value: Any) -> str:
 def without_password(text: str) -> str:
     """Text that is safe to show, with the password of any URL in it hidden."""
     text = re.sub(r"(://[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
+    # A database's password may have been typed with a slash in it, or with no user before it.
+    text = re.sub(r"((?:rediss?|mongodb(?:\+srv)?)://(?:[^\s:/@]*:)?)\S*@", r"\1***@", text)
     return re.sub(r"(?i)([?&;][a-z]*password=)[^\s&]*", r"\1***", text)
 
 

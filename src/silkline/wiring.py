@@ -15,6 +15,7 @@ from silkline import tally
 from silkline.engine.callbacks import Callbacks, awaited
 from silkline.engine.check import Checker
 from silkline.engine.conclusion import Conclusion
+from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
 from silkline.engine.heartbeat import Heartbeat
@@ -163,9 +164,11 @@ class Crawl:
             if isinstance(delivery.sink, OwnSink):
                 delivery.sink.loop = self._loop
             stack.push_async_callback(self._release, store, delivery)
+        vars(spider)["_control"] = control = Control(spider, jobs, outbox)
         return Engine(
             store,
             parts,
+            control,
             Seeder(spider, jobs, plan.identity, outbox, store, plan.seeds_duty),
             Inbox(plan.seed_key, spider, jobs, outbox, store) if plan.seed_key else None,
             deliveries,

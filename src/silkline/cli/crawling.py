@@ -33,12 +33,13 @@ def fetch(options: Namespace) -> int:
 
 
 def run(options: Namespace) -> int:
-    return _run(load_spider(options.file, options.spider, options.arguments), options)
+    spider = load_spider(options.file, options.spider, options.arguments, options.scrapy_settings)
+    return _run(spider, options)
 
 
 def _run(spider: Spider, options: Namespace) -> int:
     runner = Runner(api.prepare(spider, options.output, None, None, given_settings(options)))
-    items_on_terminal = sys.stdout.isatty() and "-" in (options.output or ["-"])
+    items_on_terminal = sys.stdout.isatty() and "-" in ([*options.output, *spider.outputs] or ["-"])
     with progress.showing(runner.totals, live=not items_on_terminal, quiet=options.quiet):
         report = runner.run()
     if report.reason != CLOSED and (report.exit_code or not options.quiet):

@@ -2,24 +2,61 @@
 
 import sys
 import traceback
-from collections.abc import Sequence
-from importlib.util import module_from_spec, spec_from_file_location
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from silkline.adapters import extra
 from silkline.errors import UsageError
 from silkline.spider import Spider
 
 
-def load_spider(file: str, wanted: str | None, arguments: Sequence[str]) -> Spider:
-    path = Path(file)
-    kind = _choose(_spiders(_load(path)), wanted, path)
-    given = pairs("-a", arguments)
+def load_spider(
+    file: str, wanted: str | None, arguments: Sequence[str], scrapy_settings: Sequence[str] = ()
+) -> Spider:
+    given, theirs = pairs("-a", arguments), pairs("-s", scrapy_settings)
+    kind = _find(Path(file), wanted)
+    if issubclass(kind, Spider) and theirs:
+        raise UsageError("-s is for Scrapy's settings; a silkline spider takes flags instead")
+    with _their_fault(f"{kind.__name__} cannot start"):
+        make = (
+            kind
+            if issubclass(kind, Spider)
+            else partial(extra("scrapy", "scrapy").adapt, kind, theirs)
+        )
+        spider: Spider = make(**given)
+        return spider
+
+
+def _find(path: Path, wanted: str | None) -> Any:
+    """A spider class, silkline's or Scrapy's."""
+    in_project = any((each / "scrapy.cfg").is_file() for each in (Path.cwd(), *Path.cwd().parents))
+    if in_project and path.suffix != ".py" and not path.is_file():
+        with _their_fault("cannot load the Scrapy project"):
+            return extra("scrapy.project", "scrapy").find(str(path))
+    if in_project and find_spec("scrapy"):
+        with _their_fault("cannot load the Scrapy project"):
+            extra("scrapy.project", "scrapy").enter()
+    module = _load(path)
+    spiders = _spiders(module)
+    if not spiders and "scrapy" in sys.modules:
+        spiders = extra("scrapy.project", "scrapy").spiders_in(module)
+    return _choose(spiders, wanted, path)
+
+
+@contextmanager
+def _their_fault(what: str) -> Iterator[None]:
     try:
-        return kind(**given)
+        yield
     except Exception as error:
-        raise UsageError(f"{kind.__name__} cannot start: {_own_traceback(error)}") from None
+        hint = ""
+        if isinstance(error, ModuleNotFoundError) and error.name == "scrapy":
+            hint = "; install silkline with its `scrapy` extra"
+        raise UsageError(f"{what}: {_own_traceback(error)}{hint}") from None
 
 
 def pairs(flag: str, words: Sequence[str]) -> dict[str, Any]:
@@ -41,10 +78,9 @@ def _load(path: Path) -> ModuleType:
         raise UsageError(f"{path} is not a Python file")
     sys.modules[name] = module = module_from_spec(spec)
     sys.path.insert(0, str(path.absolute().parent))
-    try:  # not from cached bytecode, which can miss an edit made within the same second
+    # Not from cached bytecode, which can miss an edit made within the same second.
+    with _their_fault(f"cannot load {path}"):
         exec(compile(source, path.absolute(), "exec"), vars(module))
-    except Exception as error:
-        raise UsageError(f"cannot load {path}: {_own_traceback(error)}") from None
     return module
 
 
@@ -56,7 +92,7 @@ def _spiders(module: ModuleType) -> list[type[Spider]]:
 
 def _choose(spiders: list[type[Spider]], wanted: str | None, path: Path) -> type[Spider]:
     if not spiders:
-        raise UsageError(f"{path} defines no subclass of silkline.Spider")
+        raise UsageError(f"{path} defines no subclass of silkline.Spider or scrapy.Spider")
     if wanted:
         found = [each for each in spiders if wanted in (each.name, each.__name__)]
     else:  # a class that another one extends is only its base

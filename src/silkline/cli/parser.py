@@ -114,9 +114,14 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     _crawling(check)
 
     run = command(
-        "run", "crawling", "run a spider", "SPIDER.py [-a NAME=VALUE] [-o OUTPUT] [options]"
+        "run",
+        "crawling",
+        "run a spider, silkline's or Scrapy's",
+        "SPIDER.py [-a NAME=VALUE] [-o OUTPUT] [options]",
     )
-    run.add_argument("file", metavar="SPIDER.py", help="a Python file that defines a spider")
+    run.add_argument(
+        "file", metavar="SPIDER.py", help="a file with a spider, or a name in a Scrapy project"
+    )
     run.add_argument(
         "-a",
         dest="arguments",
@@ -124,6 +129,14 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         default=[],
         metavar="NAME=VALUE",
         help="an argument for the spider; repeatable",
+    )
+    run.add_argument(
+        "-s",
+        dest="scrapy_settings",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting for a Scrapy spider; repeatable",
     )
     run.add_argument("--spider", metavar="NAME", help="which one, if the file defines several")
     _crawling(run)

@@ -53,7 +53,10 @@ class Inbox:
             made = [msgspec.structs.replace(self._jobs.seed(each), fed=True) for each in found]
             # As in scrapy-redis, a seed that is pushed again is fetched again. Not so for a site
             # crawl, which gives each page once.
-            keys = (self._jobs.key(job) if spider.merge_redirects else None for job in made)
+            keys = (
+                self._jobs.key(job) if spider.merge_redirects and not job.unfiltered else None
+                for job in made
+            )
             return Harvest(entries=list(map(jobs.entry, made, keys)))
         except Exception as error:  # left in Redis, it would stop every worker that came to it
             shown = without_password(seed.decode(errors="replace"))[:500]

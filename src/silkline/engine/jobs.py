@@ -123,6 +123,10 @@ class Jobs:
             proxy=request.proxy,
             max_size=request.max_size,
             aside=request.aside,
+            unfiltered=request.dont_filter,
+            follow=request.follow_redirects,
+            cookies=request.cookies,
+            jar=request.cookie_jar,
         )
 
     def key(self, job: Job) -> bytes:
@@ -162,6 +166,10 @@ class Jobs:
             proxy=job.proxy,
             max_size=job.max_size,
             aside=job.aside,
+            dont_filter=job.unfiltered,
+            follow_redirects=job.follow,
+            cookies=job.cookies,
+            cookie_jar=job.jar,
         )
 
 

@@ -45,7 +45,10 @@ def record(ticket: Ticket, note: Note, *, skipped: bool, exhausted: bool, merged
     if merged:
         again.key = lease.key
     line = jobs.record(note, False, *counters, retry=None if spent else again)
-    level, extra = logging.DEBUG if broken_link else logging.ERROR, {"trace": note.traceback}
+    level, extra = (
+        logging.DEBUG if broken_link and not note.traceback else logging.ERROR,
+        {"trace": note.traceback},
+    )
     log.log(level, "%s failed (%s): %s", note.url, note.kind, note.message, extra=extra)
     return line
 

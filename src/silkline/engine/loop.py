@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from silkline import tally
 from silkline.engine.conclusion import Conclusion
+from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
 from silkline.engine.inbox import Inbox
@@ -40,6 +41,7 @@ class Engine:
         self,
         store: Store,
         parts: Parts,
+        control: Control,
         seeder: Seeder,
         inbox: Inbox | None,
         deliveries: list[Delivery],
@@ -54,6 +56,7 @@ class Engine:
         self._parts = parts
         self._settings = parts.spider.settings
         self._outbox = parts.outbox
+        self._control = control
         self._seeder = seeder
         self._deliveries = deliveries
         self._deadline = deadline
@@ -158,7 +161,11 @@ class Engine:
             self.stop(End("finished"))
         elif turn.halt:
             self.stop(End("stopped", turn.halt))
+        elif self._control.limit and (totals.pending or settings.wait or not seeded):
+            self.stop(End("limit", self._control.limit))
         elif drained:
+            if await self._control.has_more(totals.ended):
+                return
             if settings.wait and time.monotonic() - self._busy_at < (settings.max_idle or math.inf):
                 await self._conclusion.publish_so_far(totals.ended)
             elif await self._conclusion.finish():

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -59,6 +60,7 @@ class Visit:
         self._response: Response | None = None
         self._status: int | None = None
         self._exhausted = False
+        self._merges = parts.spider.merge_redirects and not ticket.job.unfiltered
         self._skip: Skip | None = None
 
     async def run(self) -> None:
@@ -67,6 +69,7 @@ class Visit:
             outcome = await self._visit()
         except asyncio.CancelledError:  # the worker is stopping
             outcome = self._put_back("crashed", "the crawl was stopped while this was in flight")
+        self._spider.on_attempt(ticket.counters)
         self._parts.outbox.settle(
             Settlement(
                 lease.key, lease.token, outcome, ticket.next_start, ticket.counters, ticket.cookies
@@ -92,6 +95,7 @@ class Visit:
         if self._session != ticket.session and self._beginning is not job:
             return self._start_over()  # the redirect may have been to the login page
         if given_up := ticket.condition.given_up:
+            self._exhausted = given_up[0] != "robots"
             return await self._fail(*given_up, skipped=given_up[0] == "robots")
         if parts.checker.is_outdated(ticket):
             parts.outbox.publish(lease, origins.Change(ticket.condition, open_for=0.0))
@@ -162,6 +166,8 @@ class Visit:
             home=job.home or job.seed,
             is_known=self._parts.jobs.known.has,
         )
+        self._response.referrer, self._response.redirects = job.referrer, job.redirects
+        self._response.seconds = time.monotonic() - self._ticket.leased_at
         accept = self._settings.accept_status if job.accept is None else job.accept
         named = accept != "all" and status in accept
         retried = status in self._settings.retry_status
@@ -173,7 +179,7 @@ class Visit:
             if told and told > self._settings.max_wait:
                 why = f"with a Retry-After of {told:g} s, past --max-wait"
                 return await self._fail("http", f"{listing.describe(status)}, {why}")
-        elif status in redirects.STATUSES and "location" in headers and not named:
+        elif status in redirects.STATUSES and "location" in headers and job.follow and not named:
             self._note_answer()
             return await self._follow(status, headers["location"])
         else:
@@ -195,7 +201,14 @@ class Visit:
         retries = settings.retries if job.retries is None else job.retries
         now, chance = ticket.store_time(), random.random()
         ruling = Attempt(
-            self._lease.key, self._tries, retries, ticket.condition, settings, now, chance
+            self._lease.key,
+            self._tries,
+            retries,
+            ticket.condition,
+            settings,
+            now,
+            chance,
+            self._spider.counts_every_attempt,
         ).rule(trouble, told)
         self._tries = ruling.tries
         if change := ruling.change:
@@ -219,7 +232,7 @@ class Visit:
     def _beginning(self) -> Job:
         """The request before its redirects, if that may be sent again; or else its last hop."""
         first = self._job.first
-        return self._job if not first or first.once or self._spider.merge_redirects else first
+        return self._job if not first or first.once or self._merges else first
 
     def _start_over(self, wait: float = 0.0) -> Outcome:
         """Ask for the page that was wanted, not the error or login page that it led to."""
@@ -244,7 +257,7 @@ class Visit:
         if not (lease.login or job.aside or self._spider.allows(url, hop.home or hop.seed)):
             return await self._fail("scope", f"redirects out of scope, to {url}", skipped=True)
         self._count("redirect/count")
-        key = self._parts.jobs.key(hop) if self._spider.merge_redirects else None
+        key = self._parts.jobs.key(hop) if self._merges else None
         entry = jobs.entry(replace(hop, session=self._session), key, lease.depth, lease.login)
         if key is None:  # next in line, so that a lost login shows before the whole queue meets it
             entry.priority += 1
@@ -252,6 +265,7 @@ class Visit:
 
     async def _call_back(self, response: Response) -> Outcome:
         job = self._job
+        response.attempts = self._tries.sent
         try:
             harvest = await self._run(job.callback or "parse", response, kwargs.unpack(job.kwargs))
         except Retry as reason:
@@ -266,6 +280,8 @@ class Visit:
             return self._start_over()
         except Skip as reason:
             return self._listed(reason.kind, str(reason), Harvest(), skipped=True)
+        except MemoryError:
+            return await self._fail("too_large", "there was not enough memory to read the page")
         except PageLimitError as limit:
             return await self._fail(limit.kind, str(limit))
         except Stop as reason:
@@ -275,6 +291,8 @@ class Visit:
         self._parts.logins.worked(self._ticket, harvest)
         if self._skip:
             return self._listed(self._skip.kind, str(self._skip), harvest, skipped=True)
+        if self._exhausted:  # its status is accepted, though another was hoped for
+            self._count("retry/max_reached")
         return Done(harvest, is_page=not job.aside)
 
     async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
@@ -321,6 +339,8 @@ class Visit:
         if self._lease.login and kind == "crashed":  # its login has already started over
             return Done(Harvest())
         harvest, errback_error = Harvest(), None
+        if self._response:
+            self._response.attempts = self._tries.sent
         try:
             failure = Failure(
                 kind=kind,
@@ -331,6 +351,7 @@ class Visit:
                 response=self._response,
                 error=error,
                 skipped=skipped,
+                exhausted=self._exhausted,
             )
             harvest = await self._run(self._job.errback or "on_error", failure, {})
         except Stop as reason:
@@ -366,7 +387,7 @@ class Visit:
             message=message,
             traceback=trace,
         )
-        merged, exhausted = self._spider.merge_redirects, self._exhausted
+        merged, exhausted = self._merges, self._exhausted
         line = listing.record(
             self._ticket, note, skipped=skipped, exhausted=exhausted, merged=merged
         )

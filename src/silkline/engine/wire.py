@@ -5,11 +5,10 @@ import time
 import msgspec
 
 from silkline import tally
-from silkline.engine import cookies
 from silkline.engine.jobs import decode_job
 from silkline.engine.outbox import Outbox
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.rules import pace, urls
+from silkline.rules import cookies, pace, urls
 from silkline.rules.identity import Identity
 from silkline.rules.origins import Condition
 from silkline.settings import Settings
@@ -47,7 +46,7 @@ class Wire:
     def __init__(
         self, fetcher: Fetcher, identity: Identity, settings: Settings, outbox: Outbox
     ) -> None:
-        self.jar = cookies.Jar()
+        self.jar = cookies.Jars()
         self._fetcher = fetcher
         self._identity = identity
         self._settings = settings
@@ -69,7 +68,7 @@ class Wire:
             public_only=not (
                 settings.allow_private or self._identity.is_named(ticket.lease.host, job)
             ),
-            cookies=self.jar.for_host(ticket.lease.host),
+            cookies=() if job.jar is None else self.jar.for_host(ticket.lease.host, job.jar),
         )
 
     async def send(self, ticket: Ticket, call: Call) -> Reply | Fault | None:
@@ -77,7 +76,9 @@ class Wire:
         host, gap = ticket.lease.host, ticket.lease.gap
         if self._too_soon(ticket):
             return None
-        ticket.call = call
+        ticket.call, job, kept = call, ticket.job, call.cookies
+        if job.cookies and not ticket.lease.check:
+            call.cookies = [*kept, *cookies.lines(job.cookies, host)]
         if gap:
             self._latest[host] = call
         try:
@@ -91,8 +92,9 @@ class Wire:
             if result.cached:
                 ticket.next_start = None
                 tally.add(ticket.counters, "cache/hits")
-            if result.cookies is not None:
-                ticket.cookies = cookies.changes(call.cookies, result.cookies)
+            after = call.cookies if result.cookies is None else result.cookies
+            if after is not kept and job.jar is not None:
+                ticket.cookies = cookies.changes(kept, after, job.jar)
         return result
 
     def _too_soon(self, ticket: Ticket) -> bool:

@@ -22,6 +22,7 @@ def target(location: str, base: str) -> str:
 def follow(job: Job, status: int, url: str) -> Job:
     """The next hop of a request."""
     hop = replace(job, url=url, hops=job.hops + 1, first=job.first or replace(job, tries=None))
+    hop.redirects, hop.cookies = [*job.redirects, (job.url, status)], []  # the jar has those now
     if job.referrer is None:
         hop.home = url
     if urls.origin_of(url) != urls.origin_of(job.url):

@@ -46,6 +46,7 @@ class Attempt(Struct, frozen=True):
     settings: Settings
     now: float
     chance: float
+    strict: bool = False  # only waiting as told is free
 
     def rule(self, trouble: Trouble, told: float | None = None) -> Ruling:
         tries = replace(self.tries, sent=self.tries.sent + 1)
@@ -81,7 +82,7 @@ class Attempt(Struct, frozen=True):
         wait = change.pause + 2 * change.condition.slowed
         if too_long:
             return Ruling(None, tries, change)
-        if condition.refused not in (b"", self.key):
+        if condition.refused not in (b"", self.key) and (told or not self.strict):
             return Ruling(wait, tries, change)
         if told and tries.spared < MAX_SPARED:
             return Ruling(wait, replace(tries, spared=tries.spared + 1), change)

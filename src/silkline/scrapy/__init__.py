@@ -1,0 +1,8 @@
+"""Runs a `scrapy.Spider` on silkline's engine. It needs the `scrapy` extra.
+
+Scrapy's own requests, responses and spiders are used, and none of its engine or reactor.
+"""
+
+from silkline.scrapy.adapter import Adapter, adapt
+
+__all__ = ["Adapter", "adapt"]

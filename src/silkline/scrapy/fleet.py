@@ -1,0 +1,92 @@
+"""What scrapy-redis's settings and classes mean here. Its own queue is pickled, and never read."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+import scrapy
+from scrapy import signals
+from scrapy.settings import BaseSettings
+from scrapy.utils.conf import build_component_list
+
+from silkline.errors import UsageError
+
+if TYPE_CHECKING:
+    from silkline.scrapy.crawler import Crawler
+    from silkline.scrapy.settings import Mapped
+
+_PIPELINE = "scrapy_redis.pipelines.RedisPipeline"
+_MAPPED = "SCHEDULER DUPEFILTER_CLASS SCHEDULER_PERSIST SCHEDULER_FLUSH_ON_START"
+_URL_PARTS = ("host", "port", "db", "username", "password", "ssl", "url")
+
+
+def _path(component: Any) -> str:
+    if isinstance(component, type):
+        return f"{component.__module__}.{component.__name__}"
+    return str(component)
+
+
+def is_scrapy_redis(component: Any) -> bool:
+    return _path(component).startswith("scrapy_redis.")
+
+
+def is_redis_pipeline(component: Any) -> bool:
+    return _path(component) == _PIPELINE
+
+
+def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
+    theirs, spider = crawler.settings, crawler.spider
+    listens = any(map(is_scrapy_redis, type(spider).__mro__))
+    shares = is_scrapy_redis(theirs["SCHEDULER"]) or is_scrapy_redis(theirs["DUPEFILTER_CLASS"])
+    if listens or shares:
+        persists = theirs.getbool("SCHEDULER_PERSIST")
+        mapped.ours |= {
+            "state": _url(crawler),
+            "no_persist": not persists,
+            "again": not persists,
+            "fresh": theirs.getbool("SCHEDULER_FLUSH_ON_START"),
+        }
+        replaced = (name for name in _MAPPED.split()[:2] if is_scrapy_redis(theirs[name]))
+        mapped.honoured.update(replaced, _MAPPED.split()[2:])
+    if listens:
+        own: Any = spider
+        crawler.signals.disconnect(own.spider_idle, signal=signals.spider_idle)  # it pops the key
+        mapped.ours |= {
+            "wait": True,
+            "seed_key": own.redis_key,
+            "max_idle": own.max_idle_time or None,
+        }
+    if any(map(is_redis_pipeline, build_component_list(theirs.getwithbase("ITEM_PIPELINES")))):
+        key = (theirs.get("REDIS_ITEMS_KEY") or "%(spider)s:items") % {"spider": spider.name}
+        url = _url(crawler)
+        mapped.outputs.append(f"{url}{'&' if '?' in url else '?'}{urlencode({'key': key})}")
+        if theirs.get("REDIS_ITEMS_SERIALIZER"):
+            crawler.not_honoured("the setting REDIS_ITEMS_SERIALIZER")
+
+
+def _url(crawler: "Crawler") -> str:
+    theirs: BaseSettings = crawler.settings
+    parts = theirs.getdict("REDIS_PARAMS")
+    for name in parts.keys() - _URL_PARTS:
+        crawler.not_honoured(f"REDIS_PARAMS[{name!r}]")
+    for name in ("url", "host", "port", "db"):
+        parts[name] = theirs.get(f"REDIS_{name.upper()}") or parts.get(name)
+    if parts["url"]:
+        return str(parts["url"])
+    user, password = (
+        quote(str(parts.get(name) or ""), safe="") for name in ("username", "password")
+    )
+    login = f"{user}:{password}@" if user or password else ""
+    address = f"{parts['host'] or 'localhost'}:{parts['port'] or 6379}/{parts['db'] or 0}"
+    return f"{'rediss' if parts.get('ssl') else 'redis'}://{login}{address}"
+
+
+def requests_from_seed(spider: Any, seed: bytes) -> list[scrapy.Request]:
+    if hasattr(spider, "make_request_from_data"):
+        made = spider.make_request_from_data(seed)
+    else:
+        made = scrapy.Request(seed.decode().strip(), dont_filter=True)
+    requests = list(made) if isinstance(made, Iterable) else [made]
+    if not any(requests):
+        raise UsageError("the spider made no request of it")
+    return requests

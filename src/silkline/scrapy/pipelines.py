@@ -1,0 +1,94 @@
+"""Runs a project's item pipelines, and gives each item the form that Scrapy's feeds would."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy import signals
+from scrapy.exceptions import DropItem
+from scrapy.http import Response
+from scrapy.pipelines.media import MediaPipeline
+from scrapy.utils.conf import build_component_list
+from scrapy.utils.misc import load_object
+from scrapy.utils.python import get_func_args
+from scrapy.utils.serialize import ScrapyJSONEncoder
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
+
+from silkline.errors import UsageError
+from silkline.scrapy import fleet
+from silkline.scrapy.crawler import Crawler
+
+_encode = ScrapyJSONEncoder().encode
+_Method = tuple[Callable[..., Any], bool]  # and whether it takes the spider
+
+
+class Pipelines:
+    """`fields` maps the names that the feeds keep to the names that they get, if not all."""
+
+    def __init__(self, crawler: Crawler, fields: dict[str, str] | None) -> None:
+        self._crawler = crawler
+        self._fields = fields
+        self._built: list[Any] = []
+        self._steps: list[_Method] = []
+
+    async def open(self) -> None:
+        for path in build_component_list(self._crawler.settings.getwithbase("ITEM_PIPELINES")):
+            kind = load_object(path)
+            if isinstance(kind, type) and issubclass(kind, MediaPipeline):
+                self._crawler.not_honoured(f"the pipeline {kind.__name__}, which downloads files")
+            elif not fleet.is_redis_pipeline(kind) and (built := self._crawler.build(kind)):
+                for method in _methods([built], "open_spider"):
+                    await self._call(method)
+                self._built.append(built)
+        self._steps = _methods(self._built, "process_item")
+
+    async def process(self, item: Any, response: Response | None) -> dict[str, Any] | None:
+        """Any error but `DropItem` fails the page, so that the item is not lost."""
+        crawler = self._crawler
+        try:
+            for method in self._steps:
+                item = await self._call(method, item)
+        except DropItem as reason:
+            crawler.stats.inc_value("item_dropped_count")
+            crawler.stats.inc_value(f"item_dropped_reasons_count/{type(reason).__name__}")
+            await crawler.send(signals.item_dropped, item=item, response=response, exception=reason)
+            return None
+        except Exception:
+            await crawler.send(signals.item_error, item=item, response=response, failure=Failure())  # type: ignore[no-untyped-call]
+            raise
+        crawler.stats.inc_value("item_scraped_count")
+        await crawler.send(signals.item_scraped, item=item, response=response)
+        # A last pipeline that only stores often returns nothing. Scrapy's feeds then get nothing.
+        return None if item is None else self._exported(ItemAdapter(item))
+
+    def _exported(self, item: ItemAdapter) -> dict[str, Any]:
+        names = self._fields or {name: name for name in item}
+        values = {
+            shown: item.get_field_meta(name).get("serializer", lambda value: value)(item[name])
+            for name, shown in names.items()
+            if name in item
+        }
+        exported: dict[str, Any] = json.loads(_encode(values))
+        return exported
+
+    async def close(self) -> None:
+        for method in _methods(self._built[::-1], "close_spider"):
+            await self._call(method)
+
+    async def _call(self, method: _Method, *arguments: Any) -> Any:
+        function, takes_spider = method
+        result = function(*arguments, *[self._crawler.spider] * takes_spider)
+        if isinstance(result, Deferred) and not result.called:
+            raise UsageError(
+                f"{function.__qualname__} waits on a Deferred, and silkline runs no reactor;"
+                " make it plain or async"
+            )
+        return await result if inspect.isawaitable(result) else result
+
+
+def _methods(pipelines: list[Any], name: str) -> list[_Method]:
+    found = (getattr(each, name) for each in pipelines if hasattr(each, name))
+    return [(each, len(get_func_args(each)) > (name == "process_item")) for each in found]

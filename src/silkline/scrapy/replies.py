@@ -1,0 +1,90 @@
+"""A silkline response or failure, as a Scrapy spider expects to get it."""
+
+from functools import cache
+from typing import Any
+
+import scrapy
+from scrapy import exceptions
+from scrapy.http import Headers, HtmlResponse
+from scrapy.responsetypes import responsetypes
+from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.response import get_meta_refresh
+from twisted.internet import error as twisted
+from twisted.python.failure import Failure as TwistedFailure
+
+from silkline.response import Failure, Response
+from silkline.rules import redirects, urls
+
+# Spiders check for Twisted's errors or for those that replaced them, so each error is both.
+_ERRORS: dict[str, tuple[type[Exception], ...]] = {
+    "dns": (exceptions.CannotResolveHostError, twisted.DNSLookupError),
+    "timeout": (exceptions.DownloadTimeoutError, twisted.TimeoutError),
+    "connect": (exceptions.DownloadConnectionRefusedError, twisted.ConnectionRefusedError),
+    "too_large": (exceptions.DownloadCancelledError,),
+    "redirect_loop": (exceptions.IgnoreRequest,),
+}
+
+
+def response_for(request: scrapy.Request, response: Response) -> scrapy.http.Response:
+    headers = Headers()
+    for name, value in response.headers.pairs:
+        if name != "content-encoding":  # the body has been decoded
+            headers.appendlist(name, value.encode("latin-1"))
+    kind = responsetypes.from_args(headers=headers, url=request.url, body=response.body)
+    return kind(request.url, response.status, headers, response.body, request=request)
+
+
+def meta_refresh(page: scrapy.http.Response, settings: BaseSettings) -> list[scrapy.Request]:
+    """Scrapy takes a refresh for a redirect."""
+    if not (isinstance(page, HtmlResponse) and b"refresh" in page.body[:4096].lower()):
+        return []
+    request, meta = page.request, page.meta
+    if not request or meta.get("dont_redirect") or not settings.getbool("METAREFRESH_ENABLED"):
+        return []
+    delay, url = get_meta_refresh(page, settings.getlist("METAREFRESH_IGNORE_TAGS"))
+    hops = meta.get("redirect_times", 0)
+    if not url or (delay or 0) >= settings.getint("METAREFRESH_MAXDELAY"):
+        return []
+    if hops >= redirects.MAX_HOPS or not urls.is_web(url):
+        return []
+    meta = meta | {
+        "redirect_times": hops + 1,
+        "redirect_urls": [*meta.get("redirect_urls", ()), request.url],
+        "redirect_reasons": [*meta.get("redirect_reasons", ()), "meta refresh"],
+    }
+    # Its own headers may be for its origin alone.
+    headers = request.headers if url.startswith(urls.origin_of(page.url) + "/") else None
+    return [
+        request.replace(url=url, method="GET", body=b"", meta=meta, headers=headers, cookies=None)
+    ]
+
+
+def failure_for(
+    request: scrapy.Request, failure: Failure, page: scrapy.http.Response | None
+) -> TwistedFailure:
+    error: Exception
+    if failure.kind == "http" and page is not None:
+        error = HttpError(page, "Ignoring non-200 response")
+    elif failure.skipped:
+        error = exceptions.IgnoreRequest(failure.message)
+    elif failure.kind == "protocol" and failure.status:
+        error = exceptions.ResponseDataLossError(failure.message)
+    else:
+        error = _error_class(failure.kind)(failure.message)
+    theirs: Any = TwistedFailure(error)  # type: ignore[no-untyped-call]
+    theirs.request = request
+    return theirs  # type: ignore[no-any-return]
+
+
+@cache
+def _error_class(kind: str) -> type[Exception]:
+    first, *others = _ERRORS.get(kind, (exceptions.DownloadFailedError,))
+    if not others:
+        return first
+    members = {
+        "__module__": first.__module__,
+        "__init__": Exception.__init__,
+        "__str__": Exception.__str__,
+    }
+    return type(first.__name__, (first, *others), members)

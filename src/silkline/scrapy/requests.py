@@ -1,0 +1,170 @@
+"""From Scrapy's requests to silkline's and back. What only Scrapy knows goes in `cb_kwargs`."""
+
+from typing import Any, Literal
+
+import scrapy
+from scrapy.utils.url import url_is_from_any_domain
+
+from silkline.errors import UsageError
+from silkline.model import Request
+from silkline.response import Response
+from silkline.rules import urls
+from silkline.scrapy import stored
+from silkline.scrapy.crawler import Crawler
+
+_NOT_HONOURED = frozenset(
+    "autothrottle_dont_adjust_delay bindaddress depth_reset dont_obey_robotstxt"  # noqa: SIM905
+    " download_fail_on_dataloss download_slot download_warnsize ftp_password ftp_user"
+    " give_up_log_level impersonate playwright priority_adjust referrer_policy splash"
+    " verbatim_url zyte_api zyte_api_automap".split()
+)
+_CLASSES = {kind.__name__: kind for kind in (scrapy.FormRequest, scrapy.http.JsonRequest)}
+
+
+class Translator:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._spider = crawler.spider
+        self._settings = settings = crawler.settings
+        self._headers: dict[str, str] = {}
+        if settings.getpriority("DEFAULT_REQUEST_HEADERS"):
+            given = settings.getdict("DEFAULT_REQUEST_HEADERS").items()
+            self._headers = {name.title(): str(value) for name, value in given if value is not None}
+        self._cookies = settings.getbool("COOKIES_ENABLED")
+        self._redirects = settings.getbool("REDIRECT_ENABLED")
+        self._retrying = settings.getbool("RETRY_ENABLED")
+        self._allow_all = settings.getbool("HTTPERROR_ALLOW_ALL")
+        self._allowed = [int(each) for each in settings.getlist("HTTPERROR_ALLOWED_CODES")]
+        self._depth_priority = settings.getint("DEPTH_PRIORITY")
+        self._auth = [settings.get(f"HTTPAUTH_{part}") for part in ("USER", "PASS", "DOMAIN")]
+
+    def outward(self, request: scrapy.Request, parent: Response | None) -> Request:
+        meta = request.meta
+        for key in _NOT_HONOURED.intersection(meta):
+            self._crawler.not_honoured(f"the meta key {key}")
+        kept = {
+            "callback": self._name(request.callback),
+            "errback": self._name(request.errback),
+            "meta": stored.pack("meta", meta),
+            "cb_kwargs": stored.pack("cb_kwargs", request.cb_kwargs),
+            "cookies": request.cookies,
+            "flags": request.flags,
+            "priority": request.priority,
+            "dont_filter": request.dont_filter,
+            "fragment": request.url.partition("#")[2],
+            "encoding": request.encoding != "utf-8" and request.encoding,
+            "kind": type(request).__name__ in _CLASSES and type(request).__name__,
+        }
+        depth = parent.depth + 1 if parent else 0
+        with_cookies = self._cookies and not meta.get("dont_merge_cookies")
+        return Request(
+            request.url,
+            method=request.method,
+            headers=self._request_headers(request),
+            body=request.body or None,
+            cb_kwargs={name: value for name, value in kept.items() if value},
+            priority=request.priority - depth * self._depth_priority,
+            dont_filter=request.dont_filter,
+            retries=self._retries(meta),
+            idempotent=meta.get("idempotent"),
+            accept_status=self._accepted(meta),
+            follow_redirects=self._follows(meta),
+            timeout=meta.get("download_timeout"),
+            max_size=meta.get("download_maxsize") or None,
+            proxy=meta.get("proxy"),
+            cookies=request.cookies if with_cookies else None,
+            cookie_jar=str(meta.get("cookiejar", "")) if with_cookies else None,
+        )
+
+    def _name(self, callback: Any) -> str | None:
+        if callback is None:
+            return None
+        name = getattr(callback, "__name__", "")
+        # A method may go by another name than its own, as when it is private or decorated.
+        names = [name] if getattr(self._spider, name, None) == callback else dir(type(self._spider))
+        for each in names:
+            if getattr(self._spider, each, None) == callback:
+                return each
+        raise UsageError(
+            f"the callback {name or callback!r} cannot be stored: it must be a method of"
+            f" {type(self._spider).__name__}, with any arguments in cb_kwargs"
+        )
+
+    def _request_headers(self, request: scrapy.Request) -> dict[str, str]:
+        headers, meta, spider = dict(self._headers), request.meta, self._spider
+        choices = (
+            [meta.get(key) for key in ("http_user", "http_pass", "http_auth_domain")],
+            [getattr(spider, key, None) for key in ("http_user", "http_pass", "http_auth_domain")],
+            self._auth,
+        )
+        user, password, domain = next((c for c in choices if c[0] or c[1]), self._auth)
+        if (user or password) and (not domain or url_is_from_any_domain(request.url, [domain])):
+            headers["Authorization"] = urls.basic_auth(f"{user or ''}:{password or ''}".encode())
+        for name, values in request.headers.items():
+            if values:
+                headers[name.decode().title()] = b", ".join(values).decode(errors="replace")
+        return headers
+
+    def _retries(self, meta: dict[str, Any]) -> int | None:
+        if meta.get("dont_retry") or not self._retrying:
+            return 0
+        if "max_retry_times" not in meta and "retry_times" not in meta:
+            return None
+        # Retries that the spider has asked for itself come out of the same allowance.
+        most = meta.get("max_retry_times", self._settings.getint("RETRY_TIMES"))
+        return max(0, int(most) - int(meta.get("retry_times", 0)))
+
+    def _accepted(self, meta: dict[str, Any]) -> set[int] | Literal["all"] | None:
+        if meta.get("handle_httpstatus_all"):
+            return "all"
+        if "handle_httpstatus_list" in meta:
+            return set(meta["handle_httpstatus_list"])
+        if self._allow_all:
+            return "all"
+        own = getattr(self._spider, "handle_httpstatus_list", None)
+        if own is not None:
+            return set(own)
+        # Allowing a redirect's status in the settings does not keep it from being followed.
+        allowed = {code for code in self._allowed if code // 100 != 3 or not self._follows(meta)}
+        return allowed or None
+
+    def _follows(self, meta: dict[str, Any]) -> bool:
+        return self._redirects and not (
+            meta.get("dont_redirect") or meta.get("handle_httpstatus_all")
+        )
+
+    def inward(
+        self, request: Request, response: Response | None, attempts: int = 0
+    ) -> scrapy.Request:
+        """The request as Scrapy would have it by now: at its last hop, with `meta` filled in."""
+        kept, spider = request.cb_kwargs, self._spider
+        meta, headers = stored.unpack(kept.get("meta", {})), dict(request.headers)
+        url, method, body = request.url, request.method, request.body
+        if response:
+            url, attempts = response.url, response.attempts
+            meta |= {"depth": response.depth, "download_latency": response.seconds}
+            if response.referrer:
+                headers.setdefault("Referer", response.referrer)
+            for hop, status in response.redirects:
+                meta["redirect_times"] = meta.get("redirect_times", 0) + 1
+                meta["redirect_urls"] = [*meta.get("redirect_urls", ()), hop]
+                meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
+                if status in (301, 302, 303) and method != "HEAD":
+                    method, body = "GET", None
+        if attempts > 1:
+            meta["retry_times"] = meta.get("retry_times", 0) + attempts - 1
+        return _CLASSES.get(kept.get("kind", ""), scrapy.Request)(
+            url + (f"#{kept['fragment']}" if "fragment" in kept else ""),
+            callback=getattr(spider, kept["callback"]) if "callback" in kept else None,
+            errback=getattr(spider, kept["errback"]) if "errback" in kept else None,
+            method=method,
+            headers=headers,
+            body=body,
+            cookies=kept.get("cookies"),
+            meta=meta,
+            encoding=kept.get("encoding", "utf-8"),
+            priority=kept.get("priority", 0),
+            dont_filter=kept.get("dont_filter", False),
+            flags=kept.get("flags"),
+            cb_kwargs=stored.unpack(kept.get("cb_kwargs", {})),
+        )
