@@ -22,7 +22,7 @@ _MENU = re.compile(
     r"(top|sub|side|main|site)?(nav|menu)(bar|header|footer|links)?|navigation|breadcrumbs?"
     r"|pagination|pager|related|share|sharing|social|toolbar|skip"
 )
-_MARGIN = re.compile(r"\w*sidebar\w*|ads|advert|advertisement|newsletter")
+_MARGIN = re.compile(r"\w*sidebar(s|left|right|wrapper)?|ads|advert|advertisement|newsletter")
 # Most ids have none of these in them, and need no closer look.
 _HINT = re.compile(
     "nav|menu|head|foot|bar|crumb|pag|related|shar|social|skip|ads|advert|newsletter"
