@@ -67,7 +67,7 @@ class Seeds:
         if "\0" in text:
             raise UsageError("it is not text; save a spreadsheet as CSV, and unpack an archive")
         with path.open(encoding=encoding, errors="replace") as file:
-            lines = (line.lstrip("\ufeff") for line in iter(partial(_line, file), ""))
+            lines = iter(partial(_line, file), "")
             yield from seed_lists.read(lines, name.lower().endswith((".csv", ".tsv")))
 
     @property

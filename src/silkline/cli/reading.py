@@ -4,6 +4,7 @@ import asyncio
 import json
 import textwrap
 from argparse import Namespace
+from collections.abc import Iterator
 
 import msgspec
 
@@ -37,10 +38,18 @@ def add(options: Namespace) -> int:
 
 async def _add(seeds: Seeds, options: Namespace) -> None:
     async with reading(options.state, options.name) as reader:
-        added = await reader.add(seeds)
+        added = await reader.add(_good(seeds))
         idle = added and not (await reader.standing()).workers
     waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
     terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
+
+
+def _good(seeds: Seeds) -> Iterator[str]:
+    for seed in seeds.with_bad_lines():
+        if isinstance(seed, str):
+            yield seed
+        else:
+            terminal.say(terminal.one_line(f"Left out {seed.url}: {seed}"))
 
 
 def export(options: Namespace) -> int:

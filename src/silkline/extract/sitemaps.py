@@ -17,6 +17,7 @@ from silkline.rules import urls
 
 MAX_SIZE = 64 * 1024 * 1024  # the protocol allows 50 MB
 MAX_DEPTH = 5  # indexes within indexes
+MAX_TAGS = 2_000_000  # 40 for each URL of the largest sitemap that the protocol allows
 _LONGEST_BASE = 2000  # it is copied into every link
 _GZIP = b"\x1f\x8b"
 _COMMENT = r"<!--.*?(?:-->|\Z)"
@@ -107,7 +108,9 @@ class _Tag(NamedTuple):
 def _tags(text: str) -> Iterator[_Tag]:
     """The tags that matter, less those that describe a picture or where an article came from."""
     aside = ""
-    for token in _MARKUP.finditer(text):
+    for count, token in enumerate(_MARKUP.finditer(text)):
+        if count == MAX_TAGS:
+            raise PageLimitError(f"the sitemap has more than {MAX_TAGS:,} tags")
         closes, prefix, name, attributes, data, plain = token.groups("")
         name = name.lower()
         if name in ("image", "source"):

@@ -21,6 +21,8 @@ _BARE_HOST = re.compile(
     r"(?::\d+)?(?:[/?#]|$)",
     re.IGNORECASE,
 )
+# No top-level domain is spelt like these.
+_FILE_NAME = re.compile(r"(?i)\.(html?|php|aspx?|txt|[ct]sv|xlsx?|xml|jsonl?|pdf|png|jpe?g|gif)$")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
@@ -48,13 +50,13 @@ def seed_url(text: str) -> str:
     """A URL as a person types it. With no scheme it is https, or http for localhost or an IP."""
     text = text.strip()
     try:
-        if re.match(r"(?i)[a-z][a-z0-9+.-]*:(?!\d+(/|\?|$))", text):
+        if re.match(r"(?i)[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", text):
             url = resolve(text)
         else:
             bare = text.removeprefix("//")
             host = host_of(resolve("http://" + bare))
             local = re.fullmatch(r"(.+\.)?localhost|[\d.]+|\[.*\]", host)
-            if not _BARE_HOST.match(bare):
+            if not _BARE_HOST.match(bare) or _FILE_NAME.search(host):
                 raise ValueError(text)
             url = resolve(("http://" if local else "https://") + bare)
     except ValueError:

@@ -1,15 +1,20 @@
 """The spider behind `silkline check`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from silkline.errors import UsageError
+from silkline.errors import Skip, UsageError
 from silkline.model import Link
 from silkline.report import Note
 from silkline.response import Response
 from silkline.rules.scope import Scope
 from silkline.settings import Settings
 from silkline.site.crawl import Site
+from silkline.values import without_password
+
+# As in `http://<server>/`, which documentation tools turn into a link.
+_PLACEHOLDER = re.compile(r"<[\w -]+>")
 
 
 class Check(Site):
@@ -21,13 +26,14 @@ class Check(Site):
     settings = Settings(
         again=True,
         ignore_meta_robots=True,
-        fail_if="failed > 0",
+        fail_if=("failed > 0", "skipped/bad_url > 0"),
         min_items=0,
         max_failed=100,
         max_shrink=100,
     )
     always_publish = True
     merge_redirects = False  # a link is judged by where it leads, whoever else goes there
+    skips_with_items = ("bad_url",)
 
     def __init__(
         self,
@@ -63,12 +69,27 @@ class Check(Site):
             yield from super().parse(response, trail)
 
     def describe(self, response: Response) -> Iterator[Any]:
-        return (Link(url) for url in response.links() if self.allows(url, response.home))
+        yield from (Link(url) for url in response.links() if self.allows(url, response.home))
+        yield from self._malformed(response.bad_links)
+
+    def listed(self, pages: list[str], malformed: list[str]) -> Iterator[Any]:
+        yield from map(Link, pages)
+        yield from super().listed(pages, [])
+        yield from self._malformed(malformed)
+
+    def _malformed(self, links: list[str]) -> Iterator[Any]:
+        for link in links[: self.settings.max_links]:
+            text = without_password(link.strip())[:1000]  # as it is listed, so that the two match
+            if _PLACEHOLDER.search(text):
+                yield Skip("an example, not an address", kind="placeholder", url=text)
+            elif not any(re.search(pattern, text) for pattern in self._terms["exclude"]):
+                yield Link(text)
+                yield Skip("not a valid URL", kind="bad_url", url=text)
 
     def item_for_failure(self, note: Note, linked_from: list[str]) -> dict[str, Any]:
         return {
             "url": note.url,
             "status": note.status,
             "error": f"{note.kind}: {note.message}",
-            "linked_from": linked_from or list(filter(None, [note.referrer])),
+            "linked_from": sorted(linked_from) or list(filter(None, [note.referrer])),
         }
