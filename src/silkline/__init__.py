@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         StoreError,
         UsageError,
     )
+    from silkline.index.hits import Hit, search
     from silkline.model import Request
     from silkline.outputs.own import Output
     from silkline.report import Report
@@ -29,6 +30,7 @@ __all__ = [
     "Check",
     "Failure",
     "Fetch",
+    "Hit",
     "LoggedOut",
     "Output",
     "OutputError",
@@ -47,12 +49,14 @@ __all__ = [
     "__version__",
     "acrawl",
     "crawl",
+    "search",
     "stream",
 ]
 _MODULES = (
     "errors",
     "settings",
     "model",
+    "index.hits",
     "report",
     "response",
     "spider",

@@ -42,12 +42,27 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             hint = f"; did you mean `silkline {'run' if name.endswith('.py') else 'crawl'} {name}`?"
         parser.error(f"there is no command {name!r}{hint}")
     command = commands[name]
+    if name == "search":
+        arguments = _as_query(arguments, command)
     options, unknown = command.parse_known_intermixed_args(arguments[1:])
     if unknown:
         word = next((each for each in unknown if each.startswith("-")), unknown[0]).split("=")[0]
         known = [flag for action in command._actions for flag in action.option_strings]
         command.error(f"there is no option {word}{values.suggestion(word, known)}")
     return options
+
+
+def _as_query(arguments: Sequence[str], command: argparse.ArgumentParser) -> list[str]:
+    """A space before a word such as `-excluded` keeps argparse from taking it for an option."""
+    known = {flag for action in command._actions for flag in action.option_strings}
+    shielded: list[str] = []
+    for word in arguments:
+        if word == "--" and known and len(shielded) < len(arguments) - 1:
+            known = set()
+        else:
+            is_query = word.startswith("-") and word.partition("=")[0] not in known
+            shielded.append(f" {word}" if is_query else word)
+    return shielded
 
 
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:

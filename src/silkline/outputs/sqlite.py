@@ -1,21 +1,32 @@
 """Builds `.sqlite`: a table of the items, and a search index of those that have text."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-import apsw
 import msgspec
 
-from silkline.index import items
+from silkline.index import file, items, page, writing
 from silkline.model import OUTLINE
 from silkline.outputs.built import Lines
 
+_item = msgspec.json.Decoder(items.Item).decode
+_outline = msgspec.json.Decoder(page.Outline).decode
+
 
 def build(lines: Lines, path: Path) -> None:
-    def read() -> Iterator[items.Item]:
-        return (msgspec.json.decode(line.partition(OUTLINE)[0]) for line in lines())
+    with file.create(path) as db:
+        items.write(db, _items(lines), _items(lines))
+        if any(map(page.text_field, _items(lines))):
+            writing.write(db, _pages(lines))
 
-    with closing(apsw.Connection(str(path))) as db, db:
-        db.execute("CREATE TABLE fields (field TEXT PRIMARY KEY, column_name TEXT)")
-        items.write(db, read(), read())
+
+def _items(lines: Lines) -> Iterator[items.Item]:
+    return (_item(line.partition(OUTLINE)[0]) for line in lines())
+
+
+def _pages(lines: Lines) -> Iterator[tuple[int, page.Page]]:
+    for row, line in enumerate(lines(), 1):
+        item, _, outline = line.partition(OUTLINE)
+        found = page.read(_item(item), _outline(outline) if outline else None)
+        if found.text or found.title:
+            yield row, found

@@ -15,6 +15,7 @@ from silkline.rules.directives import directives
 from silkline.rules.scope import Scope
 from silkline.rules.traps import Trail, Traps
 from silkline.site.fields import HTML, PAGE_FIELDS, chosen
+from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
 
 _DEFAULT_FIELDS = "url,status,title,description,language,depth,fetched_at,text"
@@ -82,7 +83,10 @@ class Site(FromSitemaps):
 
     def describe(self, response: Response) -> Iterator[Any]:
         """Yield what is to be kept of an HTML page."""
-        yield {name: PAGE_FIELDS[name](response) for name in self.fields}
+        if self.gives_outlines:
+            yield outlined(response, self.fields, self.allows)
+        else:
+            yield {name: PAGE_FIELDS[name](response) for name in self.fields}
 
     def _directives(self, response: Response) -> set[str]:
         if self.settings.ignore_meta_robots or self.settings.ignore_robots:

@@ -1,0 +1,73 @@
+"""What a search index wants to know of a page, beyond its item."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from selectolax.lexbor import LexborNode
+
+from silkline.extract import content
+from silkline.extract.text import tidy
+from silkline.index.items import Item
+from silkline.index.page import TEXT_FIELDS, Outline
+from silkline.model import Outlined
+from silkline.response import Response
+from silkline.rules import urls
+from silkline.site.fields import PAGE_FIELDS
+
+_MAX_LABEL = 120  # characters
+_MAX_LINKS = 5000
+_BETWEEN_ENTRIES = re.compile(r"[,;] | [-\u2013\u2014|\u00b7] ")
+
+_Anchor: TypeAlias = tuple[str, str]  # an href without its fragment, and the link's text
+
+
+def outlined(
+    response: Response, fields: Sequence[str], allows: Callable[[str, str], bool]
+) -> Outlined | Item:
+    """A page's item, with an outline if it has text. `allows` is the crawl's scope."""
+    if set(fields).isdisjoint(TEXT_FIELDS):
+        return {name: PAGE_FIELDS[name](response) for name in fields}
+    text, sections = content.read(response.tree)
+    item = {name: text if name == "text" else PAGE_FIELDS[name](response) for name in fields}
+    anchors = _anchors(response)
+    links = [link for link in _links(response, anchors) if allows(link[0], response.home)]
+    return Outlined(item, Outline(list(sections), links, _listing(text, anchors)))
+
+
+def _links(response: Response, anchors: list[_Anchor]) -> list[tuple[str, str]]:
+    """Menus count too, as they often give a page its plainest name."""
+    targets = {href: _target(response, href) for href in dict(anchors) if href}
+    pairs = ((url, label[:_MAX_LABEL]) for href, label in anchors if (url := targets.get(href)))
+    return list(dict.fromkeys(pairs))[:_MAX_LINKS]
+
+
+def _anchors(response: Response) -> list[_Anchor]:
+    nodes = response.tree.css("a[href]")
+    found = (((node.attrs["href"] or "").partition("#")[0], _label(node)) for node in nodes)
+    return [anchor for anchor in dict.fromkeys(found) if anchor[1]]
+
+
+def _label(link: LexborNode) -> str:
+    label = tidy(link.text())
+    if not label and (image := link.css_first("img[alt]")):
+        label = tidy(image.attrs["alt"])
+    return label
+
+
+def _target(response: Response, href: str) -> str | None:
+    try:
+        url = response.urljoin(href)
+    except ValueError:
+        return None
+    return urls.split_credentials(url)[0] if urls.is_web(url) and url != response.url else None
+
+
+def _listing(text: str, anchors: list[_Anchor]) -> float:
+    """The share of the text that is links standing alone, as they do in a list of them."""
+    labels = {label for _, label in anchors}
+    linked = 0
+    for line in text.split("\n"):
+        entries = [line] if line in labels else _BETWEEN_ENTRIES.split(line)
+        linked += sum(len(entry) + 1 for entry in entries if entry in labels)
+    return round(linked / (len(text) + 1), 2)
