@@ -9,6 +9,7 @@ from typing import Any
 
 from silkline.errors import UsageError
 from silkline.outputs.built import Built
+from silkline.outputs.exported import Exported
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
@@ -21,6 +22,7 @@ from silkline.values import without_password
 FOLDER = Path(".silkline")
 _LINES = (".jsonl", ".ndjson", ".jl")
 _BUILT = {
+    _LINES: ("json_files", "build_lines"),
     (".json",): ("json_files", "build_array"),
     tuple(f"{ending}.gz" for ending in _LINES): ("json_files", "build_gzip"),
     (".csv",): ("csv_file", "build"),
@@ -67,14 +69,20 @@ def stem(name: str) -> str:
 
 
 def open_sinks(
-    outputs: Sequence[Any], location: str, known_as: str, overwrite: bool, spool: str = "spool"
+    outputs: Sequence[Any], location: str, known_as: str, overwrite: bool, once: bool = False
 ) -> list[Sink]:
-    """`known_as` is the name that other programs know the crawl by."""
-    sinks = []
+    """`known_as` is the name that other programs know the crawl by.
+
+    With `once`, files are written in one go and never resumed.
+    """
+    sinks: list[Sink] = []
+    paths: set[Path] = set()
     for output in outputs or ["-"]:
         text = os.fspath(output) if isinstance(output, str | os.PathLike) else None
         if text and text != "-" and "://" not in text:
-            sinks.append(_file_sink(text, location, overwrite, spool))
+            if (path := Path(text).expanduser().resolve()) not in paths:
+                paths.add(path)
+                sinks.append(_file_sink(text, location, overwrite, once))
         else:
             sinks.append(_other_sink(text or output, known_as))
     own = [sink.name for sink in sinks if isinstance(sink, OwnSink)]
@@ -102,7 +110,7 @@ def _other_sink(output: Any, known_as: str) -> Sink:
     return sink
 
 
-def _file_sink(text: str, location: str, overwrite: bool, spool: str) -> Sink:
+def _file_sink(text: str, location: str, overwrite: bool, once: bool) -> Sink:
     path = Path(text).expanduser()
     # A fleet knows a file as it was typed. A state file names it from its own folder, so that the
     # two can be moved together.
@@ -113,12 +121,12 @@ def _file_sink(text: str, location: str, overwrite: bool, spool: str) -> Sink:
     else:
         name = os.path.relpath(path.absolute(), Path(location).absolute().parent)
     lower = path.name.lower()
-    if lower.endswith(_LINES):
+    if lower.endswith(_LINES) and not once:
         return JsonLines(name, path, overwrite)
     for endings, (module, builder) in _BUILT.items():
         if lower.endswith(endings):
             build = getattr(extra(f"outputs.{module}", module), builder)
-            sink = Built(name, path, overwrite, build, spool)
+            sink = Exported(name, path, build) if once else Built(name, path, overwrite, build)
             sink.reads_outlines = module == "sqlite"
             return sink
     raise UsageError(f"cannot tell what to write to {text}; {_CHOICES}")

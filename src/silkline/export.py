@@ -1,7 +1,6 @@
 """Writing a crawl's item log to outputs again, without joining the crawl."""
 
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -25,8 +24,8 @@ async def export(reader: Reader, outputs: Sequence[Any], overwrite: bool) -> tup
             f"Redis dropped the items of {reader.name} once its outputs had them"
             f" ({', '.join(status.outputs)}), so there are none to export"
         )
-    known_as, spool = adapters.stem(reader.name), f"export-{os.getpid()}"
-    sinks = adapters.open_sinks(outputs, reader.location, known_as, overwrite, spool)
+    known_as = adapters.stem(reader.name)
+    sinks = adapters.open_sinks(outputs, reader.location, known_as, overwrite, once=True)
     for sink in sinks:
         if sink.probe() and not overwrite:
             raise UsageError(f"{sink.where(b'')} exists; choose another name or add --overwrite")
@@ -36,9 +35,9 @@ async def export(reader: Reader, outputs: Sequence[Any], overwrite: bool) -> tup
     position = rejected = 0
     with ExitStack() as stack:
         for sink in sinks:
+            sink.open(status.run, Place(0))
             stack.callback(sink.release, True)
             stack.callback(sink.close)
-            sink.open(status.run, Place(0))
         while limit := min(_BATCH, status.totals.items - position):
             items = await reader.store.items(position, limit)
             if not items or (await reader.store.status()).run != status.run:

@@ -12,6 +12,7 @@ from silkline.spider import Spider
 from silkline.store.protocol import Ending, Store
 
 _PUBLISH_GAP = 2.0
+_PUBLISH_REST = 4  # times as long as it took: a large file is built anew, and nothing is leased
 
 
 class Conclusion:
@@ -29,7 +30,7 @@ class Conclusion:
         self._judge = judge
         self._judges = judges
         self._published: int | None = None
-        self._published_at = 0.0
+        self._publish_at = 0.0
 
     async def finish(self) -> bool:
         if not (verdict := await self._publish()):
@@ -47,10 +48,11 @@ class Conclusion:
 
     async def publish_so_far(self, ended: int) -> None:
         """For a worker that stays for more seeds: the outputs are whole whenever the queue is."""
-        if ended != self._published and time.monotonic() - self._published_at > _PUBLISH_GAP:
-            self._published_at = time.monotonic()
+        if ended != self._published and (began := time.monotonic()) > self._publish_at:
             if await self._publish():
                 self._published = ended
+            now = time.monotonic()
+            self._publish_at = now + max(_PUBLISH_GAP, _PUBLISH_REST * (now - began))
 
     async def _publish(self) -> Verdict | None:
         if not await write_epilogue(self._store, self._spider):

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pycurl
 
 from silkline.fetch import gunzip
-from silkline.fetch.protocol import Call, Fault, Reply, media_type
+from silkline.fetch.protocol import Call, Exchange, Fault, Reply, media_type
 from silkline.model import Headers
 from silkline.rules.addresses import is_private
 from silkline.rules.urls import host_of, path_of
@@ -26,6 +26,7 @@ _NOT_TEXT = re.compile(
     rb"(?s)(?!\xef\xbb\xbf|\xff\xfe|\xfe\xff)(?:.{0,3}[\x80-\xff]|.{0,1023}[\x00-\x08\x0e-\x1a])"
 )
 _SPARE_FILES = 64
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _KINDS = {
     **dict.fromkeys((5, 6), "dns"),
     **dict.fromkeys((7, 45, 97), "connect"),
@@ -73,6 +74,7 @@ class _Transfer:
         self.curl = pycurl.Curl()
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
+        self._sent: list[bytes] = []  # the request's head, if it is to be archived
         self._plain = False  # whether only the options that every call sets have been touched
 
     def _reset(self) -> None:
@@ -135,6 +137,9 @@ class _Transfer:
             self._set(pycurl.HTTP_CONTENT_DECODING, 0)
         if call.once:  # libcurl silently sends again if a reused connection turns out closed
             self._set(pycurl.FRESH_CONNECT, 1)
+        if call.archive:
+            self._set(pycurl.VERBOSE, 1)
+            setopt(pycurl.DEBUGFUNCTION, self._overhear)
         setopt(pycurl.HTTPHEADER, lines)
 
     def _set(self, option: int, value: str | bytes | int) -> None:
@@ -166,7 +171,12 @@ class _Transfer:
             return pycurl.PREREQFUNC_ABORT
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
+        self._sent.clear()
         return pycurl.PREREQFUNC_OK
+
+    def _overhear(self, kind: int, data: bytes) -> None:
+        if kind == pycurl.INFOTYPE_HEADER_OUT:
+            self._sent.append(data)
 
     def _write(self, chunk: bytes) -> int | None:
         if self._headers is None:
@@ -179,7 +189,10 @@ class _Transfer:
     def _size_up(self, headers: Headers) -> None:
         call = self._call
         if call.wants_body and self._status < 300 and not call.wants_body(media_type(headers)):
-            self._wanted, self._room = False, _WORTH_READING
+            self._wanted = False
+            if call.archive:  # as much as fits, whatever length it announces
+                return
+            self._room = _WORTH_READING
         length = headers.get("content-length", "")
         if not call.truncate and length.isdecimal() and float(length) > self._room:
             self._room = -1
@@ -210,6 +223,7 @@ class _Transfer:
             if not code and all(line.strip() for line in self._lines):  # libcurl lets this pass
                 code, message = pycurl.E_PARTIAL_FILE, "the reply ends within its headers"
         body = b"".join(self._chunks)
+        exchange = self._exchange(body, headers, broken=bool(code)) if call.archive else None
         self._chunks.clear()
         self._lines.clear()
         cookies = None
@@ -220,7 +234,7 @@ class _Transfer:
             return _private(self._refused)
         # The body of a redirect is never read, so it does not matter how that went.
         if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
-            return Reply(self._status, headers, b"", cookies)
+            return Reply(self._status, headers, b"", cookies, exchange=exchange)
         if self._size > self._room and not call.truncate:
             return self._too_large()
         if code and self._size <= self._room:
@@ -229,7 +243,22 @@ class _Transfer:
             if isinstance(decoded := self._decoded(body, _coding(headers)), Fault):
                 return decoded
             body = decoded
-        return Reply(self._status, headers, body[: call.max_size], cookies)
+        return Reply(self._status, headers, body[: call.max_size], cookies, exchange=exchange)
+
+    def _exchange(self, body: bytes, headers: Headers, broken: bool) -> Exchange:
+        call = self._call
+        if call.raw and isinstance(plain := self._decoded(body, _coding(headers)), bytes):
+            body = plain
+        blocks = _BLANK_LINE.split(b"".join(self._lines))  # informational ones, and trailers
+        heads = [block for block in blocks if block[:5].upper() == b"HTTP/"]
+        is_direct = not (call.proxy or _proxy_port(call.url))
+        return Exchange(
+            b"".join(self._sent),
+            heads[-1] if heads else b"",
+            body[: call.max_size],
+            truncated=broken or len(body) > call.max_size,
+            address=self.curl.getinfo(pycurl.PRIMARY_IP) if is_direct else "",
+        )
 
     def _decoded(self, body: bytes, coding: str) -> bytes | Fault:
         """The body of a raw call, which some servers compress whatever was asked for."""

@@ -7,13 +7,16 @@ from datetime import UTC, datetime
 from hashlib import sha1
 
 from silkline.fetch.protocol import Call, Exchange, Fault, Fetcher, Reply
-from silkline.fetch.warc_files import WarcFiles
+from silkline.fetch.warc_files import WarcFiles, pack
+from silkline.threads import in_thread
 from silkline.version import __version__
 
-# The body is stored as it was decoded, so these would no longer be true of it.
-_OUTDATED = re.compile(rb"(?im)^(?=(?:content-encoding|transfer-encoding|content-length)[ \t]*:)")
-_SECRET = re.compile(rb"(?im)^((?:proxy-)?authorization|cookie)[ \t]*:[^\r\n]*")
-_MULTIPLEXED = re.compile(rb"HTTP/[23](?= |\r)")
+_ON_THE_LOOP = 256 * 1024  # packing a larger body there would hold up the other transfers
+_FIELD_BREAK = re.compile(rb"\r?\n(?![ \t])")
+_MULTIPLEXED = re.compile(rb"^HTTP/[23](?= |$)|(?<= )HTTP/[23]$")
+_SECRET = re.compile(rb"authorization|cookie|passw|secret|token|api-?key|(?<![a-z])auth(?![a-z])")
+_FRAMING = b"content-length", b"content-encoding", b"transfer-encoding"
+_USER = re.compile(r"^(\w+://)[^/?#]*@")
 
 
 class ArchivingFetcher:
@@ -25,8 +28,12 @@ class ArchivingFetcher:
         call.archive = not call.secret
         began = datetime.now(UTC)
         result = await self._fetcher.fetch(call)
-        if isinstance(result, Reply) and result.exchange:
-            self._files.append(_records(call, result.exchange, began), _info)
+        if isinstance(result, Reply) and (exchange := result.exchange):
+            if len(exchange.body) <= _ON_THE_LOOP:
+                records = _records(call, exchange, began)
+            else:
+                records = await in_thread(_records, call, exchange, began)
+            self._files.append(records, _info)
         return result
 
     async def close(self) -> None:
@@ -39,38 +46,57 @@ def _info(file_name: str) -> bytes:
     return _record("warcinfo", _new_id(), datetime.now(UTC), fields, about)
 
 
-def _records(call: Call, exchange: Exchange, date: datetime) -> list[bytes]:
-    response_id = _new_id()
-    shared = {"WARC-Target-URI": call.url}
+def _records(call: Call, exchange: Exchange, date: datetime) -> bytes:
+    response_id, body = _new_id(), exchange.body
+    shared = {"WARC-Target-URI": _USER.sub(r"\1", call.url)}
     if exchange.address:
         shared["WARC-IP-Address"] = exchange.address
-    head = _as_http_1(exchange.response_head).rstrip(b"\r\n")
-    if call.method != "HEAD":
-        head = _OUTDATED.sub(b"X-Archive-Orig-", head) + b"\r\nContent-Length: %d" % len(
-            exchange.body
-        )
     response = {
         **shared,
         "Content-Type": "application/http; msgtype=response",
-        "WARC-Payload-Digest": _digest(exchange.body),
-        **({"WARC-Truncated": "length"} if exchange.truncated else {}),
+        "WARC-Payload-Digest": _digest(body),
     }
+    if exchange.truncated:
+        response["WARC-Truncated"] = "length" if len(body) >= call.max_size else "unspecified"
     request = {
         **shared,
         "Content-Type": "application/http; msgtype=request",
         "WARC-Concurrent-To": response_id,
+        "WARC-Payload-Digest": _digest(call.body or b""),
     }
-    sent = _SECRET.sub(rb"\1: (withheld)", _as_http_1(exchange.request_head)) + (call.body or b"")
-    return [
-        _record("response", response_id, date, response, head + b"\r\n\r\n" + exchange.body),
-        _record("request", _new_id(), date, request, sent),
-    ]
+    lines = _lines(exchange.response_head)
+    received = _message(lines if call.method == "HEAD" else _true_of(body, lines), body)
+    sent = _message(_lines(exchange.request_head), call.body or b"")
+    return _record("response", response_id, date, response, received) + _record(
+        "request", _new_id(), date, request, sent
+    )
 
 
-def _as_http_1(head: bytes) -> bytes:
-    """Readers of WARC know only HTTP/1's wording."""
-    first, newline, rest = head.partition(b"\n")
-    return _MULTIPLEXED.sub(b"HTTP/1.1", first) + newline + rest
+def _lines(head: bytes) -> list[bytes]:
+    """In HTTP/1's wording, the only one that readers of WARC know, and without credentials."""
+    first, *fields = _FIELD_BREAK.split(head.rstrip(b"\r\n"))
+    return [_MULTIPLEXED.sub(b"HTTP/1.1", first), *map(_discreet, fields)]
+
+
+def _discreet(field: bytes) -> bytes:
+    name = field.partition(b":")[0]
+    return name + b": (withheld)" if _SECRET.search(name.lower()) else field
+
+
+def _true_of(body: bytes, lines: list[bytes]) -> list[bytes]:
+    """The body is stored decoded, so fields that no longer describe it get another name."""
+    length, head = b"%d" % len(body), []
+    has_length = False
+    for line in lines:
+        name, _, value = (part.strip() for part in line.lower().partition(b":"))
+        is_length = (name, value) == (b"content-length", length)
+        has_length |= is_length
+        head.append(b"X-Archive-Orig-" + line if name in _FRAMING and not is_length else line)
+    return head if has_length else [*head, b"Content-Length: " + length]
+
+
+def _message(lines: list[bytes], body: bytes) -> bytes:
+    return b"\r\n".join([*lines, b"", body])
 
 
 def _record(
@@ -85,7 +111,7 @@ def _record(
         "Content-Length": str(len(block)),
     }
     head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
-    return f"WARC/1.1\r\n{head}\r\n".encode() + block + b"\r\n\r\n"
+    return pack(f"WARC/1.1\r\n{head}\r\n".encode() + block + b"\r\n\r\n")
 
 
 def _new_id() -> str:

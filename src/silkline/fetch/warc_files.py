@@ -16,6 +16,7 @@ from typing import BinaryIO
 from silkline.errors import OutputError, UsageError
 
 _OPEN = ".warc.gz.open"
+_OURS = f"*-{'[0-9]' * 14}-{'[0-9a-f]' * 8}-[0-9]*"  # other crawlers use the same ending
 _LEVEL = 4
 _BLOCK = 64 * 1024
 
@@ -29,9 +30,13 @@ def prepare(folder: Path) -> None:
         raise UsageError(f"cannot write to {folder} for --warc: {error.strerror}") from None
 
 
+def pack(record: bytes) -> bytes:
+    return gzip.compress(record, _LEVEL, mtime=0)
+
+
 def mend(folder: Path) -> None:
     """Close the files of dead workers, without the record that each was in the middle of."""
-    for path in folder.glob(f"*{_OPEN}"):
+    for path in folder.glob(_OURS + _OPEN):
         with suppress(OSError), path.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if size := _whole_records(file):
@@ -63,14 +68,12 @@ class WarcFiles:
         self._file: int | None = None
         self._size = 0
 
-    def append(self, records: list[bytes], first_record: Callable[[str], bytes]) -> None:
-        """Hand records to the system, all or none. `first_record` begins each file, by its name."""
+    def append(self, records: bytes, first_record: Callable[[str], bytes]) -> None:
+        """Hand packed records to the system. `first_record` begins each file, given its name."""
         try:
             if self._file is None:
                 self._file = self._begin()
-            if not self._size:
-                records = [first_record(self._path.stem), *records]
-            data = b"".join(gzip.compress(record, _LEVEL, mtime=0) for record in records)
+            data = records if self._size else first_record(self._path.stem) + records
             written = 0
             while written < len(data):
                 written += os.pwrite(self._file, data[written:], self._size + written)
@@ -95,7 +98,10 @@ class WarcFiles:
         if self._file is not None:
             os.ftruncate(self._file, self._size)  # what a full disk left of a record
             os.fsync(self._file)
-            self._path.rename(self._path.with_suffix("")) if self._size else self._path.unlink()
+            if self._size:
+                self._path.rename(self._path.with_suffix(""))
+            else:
+                self._path.unlink()
             os.close(self._file)
             self._file = None
 

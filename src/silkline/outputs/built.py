@@ -1,22 +1,19 @@
 """A file that cannot be appended to: items go to a spool, and it is built whole from that."""
 
-import glob
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 
-from silkline.errors import OutputError, UsageError
+from silkline.errors import UsageError
 from silkline.outputs import files
+from silkline.outputs.draft import Builder, Draft, Lines
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.protocol import Onward, Place, Written
 
-Lines: TypeAlias = Callable[[], Iterator[bytes]]
-"""Gives the items as JSON, from the top each time it is called."""
-Builder: TypeAlias = Callable[[Lines, Path], None]
+__all__ = ["Builder", "Built", "Lines"]
 
 
 class _Mark(msgspec.Struct):
@@ -31,18 +28,17 @@ _decode = msgspec.msgpack.Decoder(_Mark).decode
 class Built(Onward):
     """See `silkline.outputs.protocol.Sink`."""
 
-    def __init__(
-        self, name: str, path: Path, overwrite: bool, build: Builder, spool: str = "spool"
-    ) -> None:
+    def __init__(self, name: str, path: Path, overwrite: bool, build: Builder) -> None:
         self.name = name
         self._path = path
         self._partial = files.partial(path)
-        self._spool_path = path.with_name(f".{path.name}.{spool}")
-        self._spool = JsonLines(name, self._spool_path, overwrite=True)
+        self._spool_path = path.with_name(f".{path.name}.spool")
+        self._spool = JsonLines(name, self._spool_path, overwrite=True, scratch=True)
         self._overwrite = overwrite
-        self._build = build
+        self._draft = Draft(path, build)
         self._mark = _Mark(b"", partial=False)
-        self._is_current = False
+        self._spooled = 0
+        self._in_file: int | None = None  # how many items the file is known to have
 
     def where(self, mark: bytes) -> str:
         saved = _decode(mark) if mark else self._mark
@@ -60,66 +56,48 @@ class Built(Onward):
 
     def open(self, run: str, place: Place) -> Place:
         with files.errors(self._path):
-            if place.mark:
-                mark = _decode(place.mark)
-            else:
-                mark = _Mark(b"", partial=files.size(self._path) > 0)
-                self._spool_path.unlink(missing_ok=True)
+            mark = _decode(place.mark) if place.mark else _Mark(b"", files.size(self._path) > 0)
             path = self._where(mark)
-            self._is_current = path.exists() and files.size(path) == mark.size
-            edited = mark.size is not None and files.size(path) and not self._is_current
+            is_current = path.exists() and files.size(path) == mark.size
+            edited = mark.size is not None and files.size(path) and not is_current
         if edited and not self._overwrite:
             raise UsageError(
                 f"{path} has changed since this crawl wrote it; --overwrite replaces it"
             )
         spooled = self._spool.open(run, Place(place.position, mark.spool))
+        self._spooled, self._in_file = spooled.position, place.position if is_current else None
         self._mark = _Mark(spooled.mark, mark.partial)
         return Place(spooled.position, msgspec.msgpack.encode(self._mark))
 
     def write(self, position: int, items: list[bytes]) -> Written:
-        self._is_current = False
         self._mark.spool = self._spool.write(position, items).mark
+        self._spooled = position + len(items)
         return Written(msgspec.msgpack.encode(self._mark))
 
     def seal(self, publish: bool) -> bytes:
         mark, before = self._mark, self._where(self._mark)
         after = self._path if publish else before
         with files.errors(after):
-            if self._is_current:
-                before.replace(after)
+            if self._in_file == self._spooled and before.exists():
+                files.replace(before, after)
             else:
-                self._build_into(after)
+                self._spool.verify()
+                self._draft.build(self._lines, after)
                 if after != before:
                     before.unlink(missing_ok=True)
             mark.partial, mark.size = after == self._partial, files.size(after)
         return msgspec.msgpack.encode(mark)
 
-    def _build_into(self, path: Path) -> None:
-        stem = f".{self._path.name}.building-"
-        for leftover in path.parent.glob(glob.escape(stem) + "*"):  # from a kill
-            leftover.unlink(missing_ok=True)
-        draft = path.with_name(f"{stem}{os.getpid()}")
-        try:
-            self._build(self._lines, draft)
-            with draft.open("rb") as file:
-                os.fsync(file.fileno())
-            draft.replace(path)
-        except (OSError, OutputError):
-            raise
-        except Exception as error:  # each format's library has errors of its own for a full disk
-            raise OutputError(f"cannot write {path}: {error}") from error
-        finally:
-            draft.unlink(missing_ok=True)
-
     def _lines(self) -> Iterator[bytes]:
         with self._spool_path.open("rb") as spool:
-            for line in spool:
+            for line in islice(spool, self._spooled):
                 yield line[:-1]
 
     def close(self) -> None:
         self._spool.close()
 
     def release(self, finished: bool) -> None:
+        self._draft.abandon()
         if finished:
             with suppress(OSError):
                 self._spool_path.unlink()

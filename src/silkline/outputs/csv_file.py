@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from silkline.outputs.built import Lines
+from silkline.outputs.draft import Lines
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

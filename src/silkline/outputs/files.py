@@ -1,8 +1,9 @@
 """What the file outputs have in common."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from silkline.errors import OutputError, UsageError
@@ -15,6 +16,19 @@ def partial(path: Path) -> Path:
 
 def size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
+
+
+def replace(new: Path, path: Path) -> None:
+    """Rename for good, and keep the permissions that the user gave the old file."""
+    with suppress(OSError):
+        shutil.copymode(path, new)
+    new.replace(path)
+    with suppress(OSError):  # not every file system can sync a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def probe(path: Path) -> bool:

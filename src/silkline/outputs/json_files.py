@@ -1,10 +1,10 @@
-"""Builds `.json`, one array, and `.jsonl.gz`."""
+"""Builds `.json`, one array, and JSON Lines, gzipped or not."""
 
 import gzip
 import io
 from pathlib import Path
 
-from silkline.outputs.built import Lines
+from silkline.outputs.draft import Lines
 
 
 def build_array(lines: Lines, path: Path) -> None:
@@ -13,6 +13,11 @@ def build_array(lines: Lines, path: Path) -> None:
         for number, line in enumerate(lines()):
             file.write((b",\n" if number else b"\n") + line)
         file.write(b"\n]\n")
+
+
+def build_lines(lines: Lines, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(line + b"\n" for line in lines())
 
 
 def build_gzip(lines: Lines, path: Path) -> None:

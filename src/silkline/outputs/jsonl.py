@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from silkline.errors import UsageError
+from silkline.errors import OutputError, UsageError
 from silkline.outputs import files
 from silkline.outputs.protocol import Onward, Place, Written
 
@@ -28,13 +28,14 @@ _decode = msgspec.msgpack.Decoder(_Mark).decode
 
 
 class JsonLines(Onward):
-    """See `silkline.outputs.protocol.Sink`."""
+    """See `silkline.outputs.protocol.Sink`. A `scratch` file has no earlier run worth keeping."""
 
-    def __init__(self, name: str, path: Path, overwrite: bool) -> None:
+    def __init__(self, name: str, path: Path, overwrite: bool, scratch: bool = False) -> None:
         self.name = name
         self._path = path
         self._partial = files.partial(path)
         self._overwrite = overwrite
+        self._scratch = scratch
         self._mark = _Mark(f"{socket.gethostname()}:{path.resolve()}", partial=False)
         self._file: int | None = None
 
@@ -58,6 +59,8 @@ class JsonLines(Onward):
     def open(self, run: str, place: Place) -> Place:
         with files.errors(self._where(self._mark)):
             mark = self._resume(_decode(place.mark)) if place.mark else None
+            if self._scratch and not mark:
+                self._path.unlink(missing_ok=True)
             home = self._mark.home
             self._mark = mark or _Mark(home, partial=files.size(self._path) > 0)
             self._mark.home, self._mark.sealed = home, False
@@ -108,10 +111,17 @@ class JsonLines(Onward):
         mark.tail = (mark.tail + data[-_SAMPLE:])[-_SAMPLE:]
         return Written(msgspec.msgpack.encode(mark))
 
+    def verify(self) -> None:
+        """Writes to an open file succeed even after it has been removed or replaced."""
+        with files.errors(path := self._where(self._mark)):
+            if not _continues(path, self._mark):
+                raise OutputError(f"{path} was removed or changed while this crawl was writing it")
+
     def seal(self, publish: bool) -> bytes:
+        self.verify()
         if publish and self._mark.partial:
             with files.errors(self._where(self._mark)):
-                self._partial.replace(self._path)
+                files.replace(self._partial, self._path)
             self._mark.partial = False
         self._mark.sealed = True
         return msgspec.msgpack.encode(self._mark)

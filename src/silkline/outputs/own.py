@@ -2,17 +2,22 @@
 
 import asyncio
 import inspect
+import logging
 import queue
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+import traceback
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from silkline.errors import OutputError, OutputUnreachableError
+from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.protocol import Onward, Place, Written
 from silkline.threads import fulfil
+
+log = logging.getLogger("silkline")
 
 
 class Output:
@@ -21,8 +26,8 @@ class Output:
     Plain methods all run in one thread of their own, so they may block. Async ones run on the
     crawl's event loop. In a fleet, one worker at a time has the output open.
 
-    `ConnectionError` and `TimeoutError` are waited out for `patience` seconds, and the batch is
-    given again. Any other error stops the crawl, with nothing lost.
+    `ConnectionError` and `TimeoutError` are waited out for `patience` seconds: the output is
+    closed, opened and given the batch again. Any other error stops the crawl, with nothing lost.
     """
 
     @property
@@ -35,7 +40,7 @@ class Output:
         self._name = name
 
     def open(self) -> Any:
-        """Called before the first `write`."""
+        """Called before the first `write`, by a resumed crawl too: keep what is already there."""
 
     def write(self, items: dict[str, dict[str, Any]]) -> Any:
         """Keep a batch for good before returning. It maps ids to items, in order.
@@ -45,50 +50,69 @@ class Output:
         raise NotImplementedError(f"{type(self).__name__} has no write()")
 
     def close(self) -> Any:
-        """Called when the worker ends, if `open` was."""
+        """Called after each `open` that succeeded, at the latest when the worker ends."""
 
 
 class OwnSink(Onward):
     def __init__(self, output: Output) -> None:
+        if type(output).write is Output.write and "write" not in vars(output):
+            raise UsageError(f"{type(output).__name__} needs a write(self, items) method")
         self.name = output.name
         self._output = output
         self._run = ""
         self._opened = False
         self._calls: queue.SimpleQueue[Callable[[], None] | None] | None = None
+        self._latest: Future[Any] | None = None
         self.loop: asyncio.AbstractEventLoop | None = None
 
     def open(self, run: str, place: Place) -> Place:
         self._run = run
         if not self._opened:
-            self._call(self._output.open)
+            self._call("open")
             self._opened = True
         return place
 
     def write(self, position: int, items: list[bytes]) -> Written:
         numbered = enumerate(map(msgspec.json.decode, items), position + 1)
-        self._call(self._output.write, {f"{self._run}:{n}": item for n, item in numbered})
+        try:
+            self._call("write", {f"{self._run}:{n}": item for n, item in numbered})
+        except OutputUnreachableError:
+            with suppress(OutputError):  # a broken connection is only mended by a new one
+                self._close()
+            raise
         return Written()
 
     def release(self, finished: bool) -> None:
         try:
-            if self._opened:
-                self._opened = False
-                self._call(self._output.close)
+            if self._latest and not self._latest.done():  # it hangs, and so would `close`
+                self._latest.cancel()
+            else:
+                self._close()
         finally:
             if self._calls:
                 self._calls.put(None)
                 self._calls = None
 
-    def _call(self, method: Callable[..., Any], *arguments: Any) -> None:
+    def _close(self) -> None:
+        if self._opened:
+            self._opened = False
+            self._call("close")
+
+    def _call(self, method: str, *arguments: Any) -> None:
         try:
-            if inspect.iscoroutinefunction(method) and self.loop:
-                asyncio.run_coroutine_threadsafe(method(*arguments), self.loop).result()
-            else:
-                self._in_its_thread(method, *arguments).result()
+            self._latest = self._in_its_thread(getattr(self._output, method), *arguments)
+            # Judged by what it returns, since a decorator can hide that a method is async.
+            if inspect.isawaitable(result := self._latest.result()):
+                assert self.loop
+                self._latest = asyncio.run_coroutine_threadsafe(_awaited(result), self.loop)
+                self._latest.result()
         except (ConnectionError, TimeoutError) as error:
             raise OutputUnreachableError(f"{self.name} is out of reach ({error})") from error
-        except Exception as error:
-            where = f"{self.name}.{method.__name__}()"
+        except CancelledError:
+            raise OutputError(f"{self.name}.{method}() was cancelled") from None
+        except (Exception, SystemExit) as error:
+            where = f"{self.name}.{method}()"
+            log.error("%s raised an error", where, extra={"trace": traceback.format_exc()})
             raise OutputError(f"{where} raised {type(error).__name__}: {error}") from error
 
     def _in_its_thread(self, method: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -103,5 +127,10 @@ class OwnSink(Onward):
 
             threading.Thread(target=serve, name="silkline-output", daemon=True).start()
         result: Future[Any] = Future()
+        result.set_running_or_notify_cancel()
         self._calls.put(lambda: fulfil(result, method, *arguments))
         return result
+
+
+async def _awaited(result: Awaitable[Any]) -> None:
+    await result

@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from silkline.outputs.built import Lines
+from silkline.outputs.draft import Lines
 
 _GROUP_BYTES = 8 * 1024 * 1024
 _GROUP_CELLS = 500_000
@@ -55,7 +55,8 @@ def build(lines: Lines, path: Path) -> None:
         for name, value in item.items():
             (columns.get(name) or columns.setdefault(name, _Column())).see(value)
     schema = pa.schema([(name, column.type) for name, column in columns.items()])
-    with pq.ParquetWriter(str(path), schema, compression="zstd") as writer:
+    # Given a name, pyarrow would take one with a colon for a URL.
+    with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for items in _groups(lines, len(columns)):
             arrays = [_array([item.get(each.name) for item in items], each.type) for each in schema]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
