@@ -75,7 +75,7 @@ def _hit(db: apsw.Connection, row: int, score: float, marker: Marker) -> Hit:
     url, title, field, is_list = db.execute(
         "SELECT url, title, field, is_list FROM search_pages WHERE id = ?", (row,)
     ).get
-    cell = items.read(db, row, field)
+    cell = items.read(db, row, field) if field else None
     text = page.as_text(msgspec.json.decode(cell) if is_list and cell else cell)
     sections = db.execute(
         "SELECT start, anchor, heading FROM search_sections WHERE page = ? ORDER BY start", (row,)

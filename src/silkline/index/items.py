@@ -34,10 +34,11 @@ def write(db: apsw.Connection, survey: Iterable[Item], items: Iterable[Item]) ->
 
 
 def read(db: apsw.Connection, row: int, field: str) -> Any:
-    """One cell, or None if someone has since removed it."""
+    """One cell, or None if someone has since deleted the row."""
     column = db.execute("SELECT column_name FROM fields WHERE field = ?", (field,)).get
     if column is None:
-        return None
+        more = db.execute(f"SELECT {_OVERFLOW} FROM items WHERE {_ROW} = ?", (row,)).get
+        return more and _cell(msgspec.json.decode(more).get(field))
     return db.execute(f"SELECT items.{quoted(column)} FROM items WHERE {_ROW} = ?", (row,)).get
 
 

@@ -21,14 +21,14 @@ class Outline(Struct, omit_defaults=True):
     links: list[tuple[str, str]] = []
     """Target and text, each pair once."""
     listing: float = 0.0
-    """How much of the content is the text of links, from 0 to 1."""
+    """How much of the content is lists of links, from 0 to 1."""
 
 
 class Page(NamedTuple):
     url: str
     title: str
     description: str
-    field: str  # the one that holds the text
+    field: str  # the one that holds the text, if any does
     is_list: bool  # whether that field is a list of strings
     text: str
     headings: list[str]
@@ -48,7 +48,7 @@ def as_text(value: Any) -> str:
 
 def read(item: Item, outline: Outline | None) -> Page:
     title = " ".join(as_text(item.get("title") or item.get("name")).split())
-    field = text_field(item) or TEXT_FIELDS[0]
+    field = text_field(item) or ""
     outline = outline or Outline(listing=float(bool(_LISTING_TITLE.match(title))))
     headings = [heading for _, heading, _ in outline.sections]
     return Page(

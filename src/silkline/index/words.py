@@ -11,11 +11,13 @@ import apsw
 
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* M*")
 
+# Letters that stand in for the signs in C++ and C#, which the tokenizer would drop.
+_PLUS, _SHARP = "\u01c2", "\u01c1"
 # Scripts in which spaces do not mark out words: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 # Each character is indexed as a word, and a real word is then found as a phrase.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"
-    "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
+    "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff" + _PLUS + _SHARP
 )
 VOICING = "\u3099\u309a"  # the marks that turn one kana into another
 LETTER = f"[^\\x00-/:-`{{-\\x7f{UNSPACED}]"  # of any other script, in folded text
@@ -32,10 +34,9 @@ _PLAIN = str.maketrans(
 )
 # Common Han characters and Hangul syllables are their own folded form.
 _FOLDABLE = re.compile("[^\x00-\x7f\u4e00-\u9fff\uac00-\ud7a3]+")
-# Without these, C, C++ and C# would be one word. Each stand-in is as long as its sign.
 _SIGNS = (
-    (re.compile(r"\+\+(?<=\b[a-z]\+\+)"), "\u01c2\u01c2"),
-    (re.compile(r"#(?<=\b[a-z]#)(?!\w)"), "\u01c2"),
+    (re.compile(r"\+\+(?<=[a-z]\+\+)"), _PLUS * 2),
+    (re.compile(r"#(?<=\b[a-z]#)(?!\w)"), _SHARP),
 )
 
 
@@ -93,8 +94,14 @@ class Stemmer:
 
     def __call__(self, text: str) -> str:
         """The stems of a text's words, with a space between each two."""
-        tokens = self._tokenizer(indexable(text).encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None)
-        return " ".join(stem for _, _, *stems in tokens for stem in stems)
+        stems = self._tokenizer(
+            indexable(text).encode(),
+            apsw.FTS5_TOKENIZE_DOCUMENT,
+            None,
+            include_offsets=False,
+            include_colocated=False,
+        )
+        return " ".join(map(str, stems))
 
 
 class Offsets:

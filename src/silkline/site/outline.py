@@ -17,6 +17,7 @@ from silkline.site.fields import PAGE_FIELDS
 
 _MAX_LABEL = 120  # characters
 _MAX_LINKS = 5000
+_SHORT_LINE = 120  # characters
 _BETWEEN_ENTRIES = re.compile(r"[,;] | [-\u2013\u2014|\u00b7] ")
 
 _Anchor: TypeAlias = tuple[str, str]  # an href without its fragment, and the link's text
@@ -64,10 +65,13 @@ def _target(response: Response, href: str) -> str | None:
 
 
 def _listing(text: str, anchors: list[_Anchor]) -> float:
-    """The share of the text that is links standing alone, as they do in a list of them."""
-    labels = {label for _, label in anchors}
-    linked = 0
+    """The share of the text that is entries: links that stand alone or lead a short line."""
+    linked = {entry for _, label in anchors for entry in _BETWEEN_ENTRIES.split(label)}
+    listed = 0
     for line in text.split("\n"):
-        entries = [line] if line in labels else _BETWEEN_ENTRIES.split(line)
-        linked += sum(len(entry) + 1 for entry in entries if entry in labels)
-    return round(linked / (len(text) + 1), 2)
+        entries = _BETWEEN_ENTRIES.split(line)
+        if len(line) < _SHORT_LINE and (entries[0] in linked or line.partition(" ")[0] in linked):
+            listed += len(line) + 1
+        else:
+            listed += sum(len(entry) + 1 for entry in entries if entry in linked)
+    return round(listed / (len(text) + 1), 2)

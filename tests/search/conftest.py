@@ -1,0 +1,28 @@
+import itertools
+
+import msgspec
+import pytest
+
+from silkline.model import OUTLINE
+from silkline.outputs.sqlite import build
+
+
+@pytest.fixture(scope="session")
+def make_file(tmp_path_factory):
+    """Build a `.sqlite` output from items, or from pairs of an item and its outline."""
+    folder, numbers = tmp_path_factory.mktemp("search"), itertools.count()
+
+    def make(*items):
+        parts = (item if isinstance(item, tuple) else (item,) for item in items)
+        lines = [OUTLINE.join(map(msgspec.json.encode, each)) for each in parts]
+        path = folder / f"{next(numbers)}.sqlite"
+        build(lambda: iter(lines), path)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def index_of(make_file):
+    """Build one from texts. Each keyword is a page's URL."""
+    return lambda **texts: make_file(*({"url": url, "text": text} for url, text in texts.items()))
