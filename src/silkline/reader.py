@@ -1,6 +1,6 @@
 """Finding a crawl's state and reading it, without joining the crawl."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from itertools import islice
 from pathlib import Path
@@ -56,14 +56,11 @@ class Reader:
         else:
             rules = Settings(**msgspec.json.decode(status.terms or b"{}"))
             problems = health.problems(totals, counters, status.baseline, rules, whole=False)
+        running = workers and not status.paused
         return Standing(
             **asdict(totals),
             name=self.name,
-            state="finished"
-            if status.finished
-            else "running"
-            if workers and not status.paused
-            else "paused",
+            state="finished" if status.finished else "running" if running else "paused",
             healthy=not problems,
             problems=problems,
             reason=status.halt,
@@ -84,7 +81,7 @@ class Reader:
             added += (await self.store.settle(Batch(seeds=Harvest(entries=entries)))).new_seeds
         return added
 
-    async def notes(self, skipped: bool) -> AsyncIterator[Note]:
+    async def notes(self, skipped: bool) -> AsyncGenerator[Note, None]:
         after = 0
         while page := await self.store.records(skipped, after, _PAGE):
             after = page[-1][0]

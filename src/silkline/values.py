@@ -153,3 +153,12 @@ def suggestion(wrong: str, right: Iterable[str]) -> str:
     """The end of a message about a misspelt name."""
     close = difflib.get_close_matches(wrong.lower(), list(right), 1)
     return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
+    )

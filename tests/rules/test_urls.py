@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from silkline.errors import UsageError
@@ -77,3 +79,18 @@ def test_fingerprints_are_a_stored_format_and_do_not_change():
     assert urls.fingerprint(url).hex() == "c72522da0a6ca417a2723f5c"
     assert urls.fingerprint(url, "POST").hex() == "8be79674088285f983815551"
     assert urls.fingerprint(url, "POST", b"a=1").hex() == "9a61ac1c567c5efbe86f9413"
+
+
+def test_following_a_link_gives_what_the_full_parser_gives():
+    chance = random.Random(1)
+    pieces = ["a", "b-", "_", ".", "..", "/", "//", "?", "%2e", ":", "é", " ", "https://a.test/"]
+    pages = ["https://a.test/", "https://a.test/d/p", "https://a.test/d/?q=/x", "http://a.test:8/p"]
+    for _ in range(5000):
+        link, page = "".join(chance.choices(pieces, k=chance.randrange(5))), chance.choice(pages)
+        try:
+            expected = urls.resolve(link, page)
+        except ValueError:
+            with pytest.raises(ValueError, match="Invalid"):
+                urls.follow(link, page)
+        else:
+            assert urls.follow(link, page) == expected, (link, page)

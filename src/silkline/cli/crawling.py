@@ -4,11 +4,14 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from msgspec.structs import asdict
+
 from silkline import api
-from silkline.cli import progress, terminal
+from silkline.cli import json_log, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
+from silkline.cli.tuning import tune
 from silkline.outputs.stdout import CLOSED
 from silkline.runner import Runner
 from silkline.site import Check, Fetch, Site
@@ -39,9 +42,13 @@ def run(options: Namespace) -> int:
 
 def _run(spider: Spider, options: Namespace) -> int:
     runner = Runner(api.prepare(spider, options.output, None, None, given_settings(options)))
+    tune()
     items_on_terminal = sys.stdout.isatty() and "-" in ([*options.output, *spider.outputs] or ["-"])
-    with progress.showing(runner.totals, live=not items_on_terminal, quiet=options.quiet):
+    as_json = options.log_format == "json"
+    with progress.showing(runner.totals, not items_on_terminal, options.quiet, as_json):
         report = runner.run()
-    if report.reason != CLOSED and (report.exit_code or not options.quiet):
+    if as_json:
+        json_log.say("report", "error" if report.exit_code else "info", **asdict(report))
+    elif report.reason != CLOSED and (report.exit_code or not options.quiet):
         terminal.say(summary(report, sys.argv[1:]))
     return report.exit_code

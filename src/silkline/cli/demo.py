@@ -11,11 +11,12 @@ from pathlib import Path
 from silkline import api
 from silkline.cli import progress
 from silkline.cli.reading import list_notes
-from silkline.cli.summary import accounts, duration, table
+from silkline.cli.summary import accounts, table
 from silkline.demo import Shop
 from silkline.errors import UsageError
 from silkline.runner import Runner
 from silkline.site import Site
+from silkline.values import duration
 
 
 def demo(options: Namespace) -> int:

@@ -11,6 +11,7 @@ from silkline.errors import SilklineError, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    options = None
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
         # Imported only now: help and mistakes are answered before libcurl has been loaded.
@@ -18,7 +19,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = command(options)
         sys.stdout.flush()
     except SilklineError as error:
-        terminal.say(f"silkline: {error}")
+        if getattr(options, "log_format", None) == "json":
+            import_module("silkline.cli.json_log").say(
+                "error", "error", message=terminal.safe(str(error))
+            )
+        else:
+            terminal.say(f"silkline: {error}")
         return 2 if isinstance(error, UsageError) else 3
     except KeyboardInterrupt:
         return 130

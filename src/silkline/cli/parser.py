@@ -190,6 +190,29 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     _seeds(add)
     _reading(add)
 
+    dashboard = command(
+        "dashboard", "steering", "watch and steer a crawl in a browser", "[options]"
+    )
+    _reading(dashboard)
+    dashboard.add_argument("--port", type=int, default=8090, metavar="N", help="default: 8090")
+    dashboard.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)"
+    )
+    dashboard.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="another name that it is reached by, as behind a proxy; repeatable",
+    )
+    _reading(command("pause", "steering", "have every worker of a crawl wait", "[options]"))
+    _reading(command("resume", "steering", "lift a pause", "[options]"))
+    pace = command("pace", "steering", "change a host's pace in a crawl", "HOST DELAY [options]")
+    pace.add_argument("host", metavar="HOST")
+    pace.add_argument("delay", metavar="DELAY", help="seconds between requests, or `default`")
+    _reading(pace)
+    _reading(command("retry", "steering", "queue a crawl's failures again", "[options]"))
+
     demo = command("demo", "demo", "crawl a practice shop on this machine", "[--serve] [--port N]")
     demo.add_argument("--serve", action="store_true", help="leave the shop up until Ctrl-C")
     demo.add_argument("--port", type=int, metavar="N", help="default: 8000 with --serve")
@@ -237,6 +260,9 @@ def _output(parser: argparse.ArgumentParser) -> None:
 def _crawling(parser: argparse.ArgumentParser) -> None:
     _output(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
+    parser.add_argument(
+        "--log-format", choices=("text", "json"), default="text", help="of standard error"
+    )
     for group in GROUPS:
         names = [name for name in OPTIONS if OPTIONS[name].group == group]
         _settings(parser.add_argument_group(group), names)

@@ -8,9 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from silkline.cli import terminal
-from silkline.cli.summary import duration
+from msgspec.structs import asdict
+
+from silkline.cli import json_log, terminal
 from silkline.report import Totals
+from silkline.values import duration
 
 _FIRST_LINE = 5.0
 _LONGEST_GAP = 60.0
@@ -43,15 +45,21 @@ class _Meter:
 
 
 @contextmanager
-def showing(totals: Callable[[], Totals | None], live: bool, quiet: bool) -> Iterator[None]:
+def showing(
+    totals: Callable[[], Totals | None], live: bool, quiet: bool, as_json: bool = False
+) -> Iterator[None]:
     """Show the log and the progress while the block runs."""
     with ExitStack() as stack:
         write: Callable[[str], None] = terminal.say
-        if live and not quiet and sys.stderr.isatty():
+        if as_json and not quiet:
+            stack.enter_context(_lines(lambda: _say_json(totals())))
+        elif live and not quiet and sys.stderr.isatty():
             write = stack.enter_context(_live(_Meter(totals)))
         elif not quiet:
-            stack.enter_context(_lines(_Meter(totals)))
-        handler, logger = terminal.Messages(write), logging.getLogger("silkline")
+            meter = _Meter(totals)
+            stack.enter_context(_lines(lambda: terminal.say(meter.read()[0]), meter.read))
+        handler = json_log.Messages() if as_json else terminal.Messages(write)
+        logger = logging.getLogger("silkline")
         logger.setLevel(logging.INFO)
         handler.setLevel(logging.ERROR if quiet else logging.INFO)
         logger.addHandler(handler)
@@ -60,16 +68,21 @@ def showing(totals: Callable[[], Totals | None], live: bool, quiet: bool) -> Ite
         yield
 
 
+def _say_json(totals: Totals | None) -> None:
+    if totals:
+        json_log.say("progress", **asdict(totals))
+
+
 @contextmanager
-def _lines(meter: _Meter) -> Iterator[None]:
+def _lines(say: Callable[[], None], begin: Callable[[], object] = tuple) -> Iterator[None]:
     ended = threading.Event()
 
     def run() -> None:
         ended.wait(0.5)
-        meter.read()
+        begin()
         gap = _FIRST_LINE
         while not ended.wait(gap):
-            terminal.say(meter.read()[0])
+            say()
             gap = min(gap * 1.5, _LONGEST_GAP)
 
     threading.Thread(target=run, name="silkline-progress", daemon=True).start()

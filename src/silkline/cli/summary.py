@@ -5,6 +5,7 @@ from pathlib import Path
 
 from silkline.cli.terminal import one_line
 from silkline.report import Report, Totals
+from silkline.values import duration
 
 _FLAGGED = {
     "trap": "links cut off as a likely trap",
@@ -12,15 +13,6 @@ _FLAGGED = {
     "bad_seed": "lines of the seeds that are not URLs",
     "sitemap": "sitemaps missing or left unread",
 }
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
-    )
 
 
 def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:

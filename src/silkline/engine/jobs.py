@@ -67,7 +67,7 @@ class Jobs:
             tally.count("duplicates")
             return
         try:
-            url = urls.resolve(request.url, parent.job.url)
+            url = urls.follow(request.url, parent.job.url)
         except ValueError:
             url = ""
         limit = self._spider.settings.depth

@@ -7,8 +7,6 @@ from silkline.rules import pace
 from silkline.rules.origins import Change
 from silkline.store.protocol import Batch, Lease, Notice, Settlement
 
-_BUSY = "it answered 429 or 503"
-
 
 class Outbox:
     def __init__(self) -> None:
@@ -49,7 +47,7 @@ class Outbox:
                 shut=condition.given_up is not None,
                 via=via,
                 robots=robots,
-                why=why or (_BUSY if change.pause else None),
+                why=why,
             )
         )
         self.wake()

@@ -18,7 +18,7 @@ from silkline.engine.jobs import Jobs, Parent
 from silkline.engine.login import Logins
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket, Wire
-from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
+from silkline.errors import LoggedOut, OutputError, PageLimitError, Retry, Skip, Stop
 from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.model import Job, Tries
 from silkline.report import Note
@@ -64,11 +64,15 @@ class Visit:
         self._skip: Skip | None = None
 
     async def run(self) -> None:
-        ticket, lease = self._ticket, self._lease
         try:
-            outcome = await self._visit()
-        except asyncio.CancelledError:  # the worker is stopping
-            outcome = self._put_back("crashed", "the crawl was stopped while this was in flight")
+            self._settle(await self._visit())
+        except (asyncio.CancelledError, OutputError) as error:  # either way, the worker is stopping
+            self._settle(self._put_back("crashed", "the crawl stopped while this was in flight"))
+            if isinstance(error, OutputError):
+                raise
+
+    def _settle(self, outcome: Outcome) -> None:
+        ticket, lease = self._ticket, self._lease
         self._spider.on_attempt(ticket.counters)
         self._parts.outbox.settle(
             Settlement(
@@ -212,7 +216,9 @@ class Visit:
         ).rule(trouble, told)
         self._tries = ruling.tries
         if change := ruling.change:
-            self._parts.outbox.publish(self._lease, change)
+            asked = f" with Retry-After {told:g} s" if told else ""
+            why = f"it answered {self._status}{asked}" if change.pause else None
+            self._parts.outbox.publish(self._lease, change, why=why)
             if change.pause:
                 self._count("host/pauses")
                 host, status = self._lease.host, self._status

@@ -33,6 +33,7 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
 
 
 def _base(node: LexborNode | None, url: str) -> str:
+    url = urls.resolve(url)  # a response in a user's test may have been given any spelling
     return (node and _resolve(node.attrs.get("href") or "", url)) or url
 
 
@@ -60,8 +61,12 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
     # Most links resolve alike from every page of a folder, so those results can be reused.
     base = _base(base_node, url)
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
-    found = [_cached(h, folder) if _ignores_page(h) else _resolve(h, base) for h in distinct]
-    malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
+    found = [
+        (len(h) < _CACHED_LENGTH and _in_folder(h, folder)) or _resolve(h, base) for h in distinct
+    ]
+    malformed = []
+    if None in found:
+        malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
     return Links(list(dict.fromkeys(filter(None, found))), malformed, metas)
 
 
@@ -95,18 +100,17 @@ def _in_noscript(node: LexborNode | None) -> bool:
     return False
 
 
-def _ignores_page(href: str) -> bool:
+@lru_cache(maxsize=16384)
+def _in_folder(href: str, folder: str) -> str | None:
+    """The URL, unless it could depend on more of the page's own than its folder."""
     relative = ":" not in href or href.startswith("//", href.index(":") + 1)
-    return relative and href[:1] > " " and href[0] != "?" and len(href) < _CACHED_LENGTH
+    return _resolve(href, folder) if relative and href[:1] > " " and href[0] != "?" else None
 
 
 def _resolve(href: str, base: str) -> str | None:
     """A web URL, "" for a link such as `mailto:`, or None for a malformed one."""
     try:
-        url = urls.resolve(href, base)
+        url = urls.follow(href, base)
     except ValueError:
         return None
     return urls.split_credentials(url)[0] if urls.is_web(url) else ""
-
-
-_cached = lru_cache(maxsize=16384)(_resolve)

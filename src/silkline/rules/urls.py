@@ -23,6 +23,7 @@ _BARE_HOST = re.compile(
 )
 # No top-level domain is spelt like these.
 _FILE_NAME = re.compile(r"(?i)\.(html?|php|aspx?|txt|[ct]sv|xlsx?|xml|jsonl?|pdf|png|jpe?g|gif)$")
+_PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*+/)*+(?:[\w-][\w.-]*+)?", re.ASCII)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
@@ -40,6 +41,16 @@ def resolve(link: str, base: str | None = None) -> str:
     """The absolute URL that a link leads to, without its fragment. Raises ValueError."""
     url = normalize_url(link) if base is None else join_url(base, link)
     return url.partition("#")[0]
+
+
+def follow(link: str, page: str) -> str:
+    """`resolve` from a web URL that it has returned. Plain links, as most are, skip the parser."""
+    root = page[: page.index("/", 8) + 1]
+    if link.startswith(root) and _PLAIN_PATH.fullmatch(link, len(root)):
+        return link
+    if link and _PLAIN_PATH.fullmatch(link):
+        return page.partition("?")[0].rpartition("/")[0] + "/" + link
+    return resolve(link, page)
 
 
 def is_web(url: str) -> bool:

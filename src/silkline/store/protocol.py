@@ -13,6 +13,7 @@ from silkline.report import Totals
 
 SILENCE = 10.0  # a worker unheard for this long is dead
 SUSPECT = 2  # a request that was in this many dead workers' hands is leased alone
+LATEST = 50  # items that can always be looked at
 SAMPLE = 5  # seconds between samples of the totals
 SAMPLES, SPARSE = 720, 60  # beyond the last SAMPLES of them, one in SPARSE is kept
 _LEVEL = 2**32
@@ -248,6 +249,7 @@ class Status(Struct):
     workers: list[Worker] = []  # those alive
     duties: list[Duty] = []
     outputs: list[str] = []  # of every run
+    latest: "Sample | None" = None  # as of the last settlement
 
 
 class Ending(Struct):
@@ -329,6 +331,9 @@ class Store(Protocol):
     async def items(self, after: int, limit: int) -> list[bytes]:
         """The item log, from position `after`."""
 
+    async def latest(self) -> list[bytes]:
+        """Up to `LATEST` recent items in order, even if they have been dropped from the log."""
+
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
         """The notes of failed or skipped requests, each with a number to pass as `after`."""
 
@@ -348,7 +353,10 @@ class Store(Protocol):
         """Change the course of every worker."""
 
     async def retry_failed(self) -> int:
-        """Queue the failures that can be retried, take them off the list, and count them."""
+        """Queue the failures that can be retried, take them off the list, and count them.
+
+        Origins that were shut get another check.
+        """
 
     async def claim(self, name: str, output: bool) -> Duty:
         """Take a duty unless it has an owner. Returns it in either case."""

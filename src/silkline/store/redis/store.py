@@ -147,7 +147,8 @@ class RedisStore:
 
     async def status(self) -> Status:
         run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("status")
-        totals, counters, workers, duties, outputs = rest
+        totals, counters, workers, duties, outputs, settled_at, errors = rest
+        totals = _totals(totals)
         definition, terms, verdict, baseline = kept
         pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
         return Status(
@@ -161,7 +162,8 @@ class RedisStore:
             halt=_text(halt),
             paused=paused,
             dropped=trimmed,
-            totals=_totals(totals),
+            totals=totals,
+            latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
             counters={name.decode(): value for name, value in pairs if value},
             workers=sorted(map(_worker, workers), key=lambda each: each.id),
             duties=sorted(map(self._duty, duties), key=lambda each: each.name),
@@ -182,6 +184,9 @@ class RedisStore:
                 " so they cannot be written again; --again or --fresh starts a new run"
             )
         return list(items)
+
+    async def latest(self) -> list[bytes]:
+        return list(await self._call("read", "latest"))
 
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
         kind = "skipped" if skipped else "failed"

@@ -76,6 +76,7 @@ class Run(msgspec.Struct):
     paused: bool = False
     errors: int = 0
     sampled: int = 0
+    settled_at: float = 0.0
     halt: str | None = None
     totals: Totals = msgspec.field(default_factory=Totals)
     last_request: int = 0

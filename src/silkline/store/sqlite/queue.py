@@ -367,6 +367,10 @@ class Queue:
         self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
         return True
 
+    def reopen(self) -> None:
+        """Give the origins that were shut another check."""
+        self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
+
     def set_delay(self, host: str, delay: float | None) -> None:
         self._host(host).delay = delay
 

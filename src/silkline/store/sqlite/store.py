@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from silkline.report import Totals
 from silkline.store.protocol import (
+    LATEST,
     SILENCE,
     Batch,
     Duty,
@@ -81,7 +82,7 @@ class SqliteStore:
                 self._db.execute("UPDATE origins SET parked = NULL WHERE parked = ''")
             crawl.terms = joining.terms
             crawl.outputs = sorted({*crawl.outputs, *joining.outputs})
-            self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
+            Queue(self._db, crawl.run, self._clock()).reopen()
             self._hear(joining.worker)
             self._worker, self._run = joining.worker.id, crawl.run.id
             self._cookie_version = 0
@@ -122,6 +123,7 @@ class SqliteStore:
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
                 turn.leases = queue.lease(batch, self._worker, self._token)
+            run.settled_at = now if batch.settlements else run.settled_at
             queue.sample()
             queue.flush()
             (turn.workers,) = self._db.row("SELECT count(*) FROM workers")
@@ -165,6 +167,8 @@ class SqliteStore:
 
     async def status(self) -> Status:
         with self._db.transaction(write=False) as crawl:
+            run = crawl.run
+            latest = Sample(run.settled_at, run.totals.done, run.errors, run.totals.items)
             return Status(
                 run=crawl.run.id,
                 definition=crawl.definition,
@@ -180,6 +184,7 @@ class SqliteStore:
                 workers=self._workers(),
                 duties=self._duties(),
                 outputs=crawl.outputs,
+                latest=latest if run.settled_at else None,
             )
 
     async def robots(self, origin: str) -> bytes:
@@ -193,6 +198,11 @@ class SqliteStore:
                 return []
             query = "SELECT data FROM items WHERE id > ? ORDER BY id LIMIT ?"
             return [data for (data,) in self._db.rows(query, after, limit)]
+
+    async def latest(self) -> list[bytes]:
+        with self._db.transaction(write=False):
+            rows = self._db.rows("SELECT data FROM items ORDER BY id DESC LIMIT ?", LATEST)
+            return [data for (data,) in reversed(rows)]
 
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
         with self._db.transaction(write=False):
@@ -247,6 +257,7 @@ class SqliteStore:
                         queue.add(replace(record.retry, filtered=False))
                         queued += 1
             crawl.run.totals.failed -= queued
+            queue.reopen()
         return queued
 
     def _duties(self) -> list[Duty]:

@@ -4,7 +4,7 @@
 -- ARGV[1] is MessagePack: {a clock for tests or nil, worker, the run it joined or nil, input}.
 -- Structs arrive as arrays, in the order of their fields in store/protocol.py.
 
-local FORMAT, SILENCE = 1, 10
+local FORMAT, SILENCE, LATEST = 1, 10, 50
 local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
 local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
 local now, me, my_run, input = unpack(unpacked(ARGV[1]), 1, 4)
@@ -21,7 +21,7 @@ local function new_run(id, generation)
     id = id, generation = generation, by_depth = false, finished = false, cleared = false,
     paused = false, halt = false, pending = 0, active = 0, done = 0, failed = 0, skipped = 0,
     items = 0, pages = 0, errors = 0, sampled = 0, trimmed = 0, last_request = 0, last_record = 0,
-    seen = 0, buckets = 1, cookie_version = 0, session = 0, steps = 0,
+    seen = 0, buckets = 1, cookie_version = 0, session = 0, steps = 0, settled_at = 0,
   }
 end
 

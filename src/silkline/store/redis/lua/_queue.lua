@@ -167,6 +167,11 @@ local function reap()
   end
 end
 
+local function reopen()
+  for _, name in ipairs(call('SMEMBERS', R .. 'shut')) do origin_of(name).open_until = 0 end
+  call('DEL', R .. 'shut')
+end
+
 local function flush()
   wake()
   for name, origin in pairs(origins) do call('HSET', R .. 'origins', name, pack(origin)) end

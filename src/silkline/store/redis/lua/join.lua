@@ -43,8 +43,7 @@ for _, name in ipairs(outputs) do
   call('SADD', prefix .. 'outputs', name)
   call('SADD', R .. 'outputs', name)
 end
-for _, name in ipairs(call('SMEMBERS', R .. 'shut')) do origin_of(name).open_until = 0 end
-call('DEL', R .. 'shut')
+reopen()
 call('HSET', crawl, 'terms', terms)
 hear(me, worker)
 flush()

@@ -19,6 +19,12 @@ function read.items(after, limit)
   return my_run ~= nil and 'stale'
 end
 
+function read.latest()
+  local found = call('LRANGE', R .. 'latest', 0, -1)
+  for _, item in ipairs(call('LRANGE', R .. 'items', -LATEST, -1)) do found[#found + 1] = item end
+  return {unpack(found, math.max(1, #found - LATEST + 1))}
+end
+
 function read.records(kind, after, limit)
   local lines = call('ZRANGEBYSCORE', R .. kind, after + 1, '+inf', 'LIMIT', 0, limit)
   for i, line in ipairs(lines) do lines[i] = {unpack(unpacked(line), 1, 2)} end

@@ -19,5 +19,6 @@ for _, line in ipairs(lines) do
   end
 end
 run.failed = run.failed - queued
+reopen()
 flush()
 return pack({queued, after, up_to})

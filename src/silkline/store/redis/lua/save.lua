@@ -19,7 +19,11 @@ for _, output in ipairs(call('SMEMBERS', R .. 'outputs')) do
   end
 end
 if kept and everywhere > run.trimmed then
-  call('LTRIM', R .. 'items', everywhere - run.trimmed, -1)
+  local count = everywhere - run.trimmed
+  local last = call('LRANGE', R .. 'items', math.max(0, count - LATEST), count - 1)
+  call('RPUSH', R .. 'latest', unpack(last))  -- these stay to be looked at
+  call('LTRIM', R .. 'latest', -LATEST, -1)
+  call('LTRIM', R .. 'items', count, -1)
   run.trimmed = everywhere
 end
 flush()

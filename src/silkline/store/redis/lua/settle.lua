@@ -139,6 +139,7 @@ if want > 0 and not run.halt and not run.paused and is_worker() then
     delay = delay, share = share,
   })
 end
+if #settlements > 0 then run.settled_at = now end
 sample()
 flush()
 

@@ -4,5 +4,5 @@
 return pack({
   run.id, call('HMGET', crawl, 'definition', 'terms', 'verdict', 'baseline'), run.finished,
   run.cleared, run.halt, run.paused, run.trimmed, totals(), call('HGETALL', R .. 'counters'),
-  workers(), duties(), call('SMEMBERS', prefix .. 'outputs'),
+  workers(), duties(), call('SMEMBERS', prefix .. 'outputs'), run.settled_at, run.errors,
 })

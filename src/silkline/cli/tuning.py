@@ -1,0 +1,17 @@
+"""Settings of the whole process that suit a crawl. The library leaves these to its caller."""
+
+import ctypes
+import gc
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune() -> None:
+    # The parser takes and frees megabytes for every page. If glibc hands them back to the system
+    # each time, faulting them in again is a third of the parse.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+    gc.freeze()  # what has been imported will never be garbage
+    gc.set_threshold(10_000, 10, 10)

@@ -1,0 +1,110 @@
+"""All that the page shows, read from a crawl's store."""
+
+import re
+import time
+from collections import Counter
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from silkline import adapters
+from silkline.dashboard.charts import Chart, chart
+from silkline.model import OUTLINE
+from silkline.reader import Reader, Standing
+from silkline.report import Note
+from silkline.store.protocol import LATEST, SAMPLE, Sample, Status
+
+NOTES_READ = 2000
+_HOSTS = 25
+_EXAMPLES = 5
+_ITEMS_SHOWN = 8
+_FIELDS_SHOWN = 40
+
+
+@dataclass
+class Cause:
+    kind: str
+    message: str
+    count: int = 0
+    examples: list[Note] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class View:
+    standing: Standing
+    is_held: bool  # paused by a person, with its workers waiting
+    rate: Chart | None
+    errors: Chart | None
+    statuses: list[tuple[str, int]]
+    failures: list[Cause]
+    skipped: list[tuple[str, int]]
+    items: list[dict[str, Any]]
+    sampled: int
+    filled: list[tuple[str, float]]
+
+
+async def read(reader: Reader) -> View:
+    standing, status = await reader.standing(_HOSTS), await reader.store.status()
+    samples = _samples(await reader.store.history(), status, bool(standing.workers))
+    items = [
+        msgspec.json.decode(each.partition(OUTLINE)[0]) for each in await reader.store.latest()
+    ]
+    filled = Counter({name: 0 for item in items for name in item})
+    filled.update(name for item in items for name, v in item.items() if v not in (None, "", [], {}))
+    return View(
+        standing=standing,
+        is_held=status.paused and bool(standing.workers),
+        rate=chart(samples, lambda sample: sample.done),
+        errors=chart(samples, lambda sample: sample.errors),
+        statuses=_under("status/", standing.counters),
+        failures=await _causes(reader),
+        skipped=_under("skipped/", standing.counters),
+        items=items[: -_ITEMS_SHOWN - 1 : -1],
+        sampled=min(len(items), LATEST),
+        filled=[(name, count / len(items)) for name, count in filled.items()][:_FIELDS_SHOWN],
+    )
+
+
+def _samples(history: list[Sample], status: Status, is_live: bool) -> list[Sample]:
+    if not (history and status.latest):
+        return history
+    end = msgspec.structs.replace(status.latest, time=time.time()) if is_live else status.latest
+    # A very short last span would make a spike of one request.
+    earlier = [each for each in history if each.time < end.time - SAMPLE / 2]
+    return [*(earlier or history[:1]), end]
+
+
+def _under(prefix: str, counters: dict[str, int]) -> list[tuple[str, int]]:
+    return [
+        (name.removeprefix(prefix), n) for name, n in counters.items() if name.startswith(prefix)
+    ]
+
+
+async def _causes(reader: Reader) -> list[Cause]:
+    causes: dict[tuple[str, ...], Cause] = {}
+    left = NOTES_READ
+    async with aclosing(reader.notes(skipped=False)) as notes:
+        async for note in notes:
+            # Messages that differ only in a URL, a quoted value or a number have one cause.
+            wording = re.sub(r"\w+://\S+|'[^']*'|\d+", "", note.message[:300])
+            key = note.kind, str(note.status), wording
+            cause = causes.setdefault(key, Cause(note.kind, note.message))
+            cause.count += 1
+            cause.examples += [note] * (len(cause.examples) < _EXAMPLES)
+            if not (left := left - 1):
+                break
+    return sorted(causes.values(), key=lambda cause: -cause.count)[:50]
+
+
+async def index_file(reader: Reader) -> Path | None:
+    """The crawl's `.sqlite` output, if it has been built on this machine."""
+    folder = Path() if adapters.is_redis(reader.location) else Path(reader.location).parent
+    return _first_index(folder, (await reader.store.status()).outputs)
+
+
+def _first_index(folder: Path, outputs: list[str]) -> Path | None:
+    paths = (folder / name for name in outputs if name.lower().endswith((".sqlite", ".sqlite3")))
+    return next(filter(Path.is_file, paths), None)

@@ -1,0 +1,62 @@
+"""Changing the course of a crawl, for every worker. Each function says what it did."""
+
+from typing import Any
+
+import msgspec
+
+from silkline import values
+from silkline.errors import UsageError
+from silkline.reader import Reader
+from silkline.rules import pace, urls
+from silkline.store.protocol import Steering
+
+_KNOWN_HOSTS = 100_000
+
+
+async def pause(reader: Reader) -> str:
+    if not (await reader.standing(hosts=1)).workers:
+        raise UsageError(f"{reader.name} has no worker running, so there is nothing to pause")
+    await reader.store.steer(Steering(paused=True))
+    return "Paused. Requests in flight will finish, and the workers will wait."
+
+
+async def resume(reader: Reader) -> str:
+    await reader.store.steer(Steering(paused=False))
+    return "Resumed." + await _if_idle(reader)
+
+
+async def set_pace(reader: Reader, host: str, delay: Any) -> str:
+    """`delay` is in seconds, or "default" for the crawl's own."""
+    await _unfinished(reader)
+    host = urls.host_of(urls.seed_url(host if "://" in host else f"http://{host}"))
+    try:
+        seconds = None if delay == "default" else values.number(float, 0, 86400)(delay)
+    except ValueError as error:
+        raise UsageError(f"the delay is in seconds, or `default`: {error}") from None
+    known = [each.name for each in await reader.store.hosts(_KNOWN_HOSTS)]
+    if host not in known and len(known) < _KNOWN_HOSTS:
+        raise UsageError(f"{reader.name} has no host {host}{values.suggestion(host, known[:1000])}")
+    await reader.store.steer(Steering(host=host, delay=seconds and seconds * pace.MARGIN))
+    if seconds is None:
+        return f"{host} is back at the crawl's own pace."
+    return f"{host} now gets at most one request every {seconds:g} s."
+
+
+async def retry(reader: Reader) -> str:
+    status = await reader.store.status()
+    if status.cleared:
+        raise UsageError(f"{reader.name} has finished, and --no-persist kept no failures")
+    if msgspec.json.decode(status.definition).get("command") == "check":
+        raise UsageError("what `check` finds is its result; run it again instead")
+    queued = await reader.store.retry_failed()
+    return f"Failed requests queued again: {queued:,}." + (await _if_idle(reader) if queued else "")
+
+
+async def _unfinished(reader: Reader) -> None:
+    if (status := await reader.store.status()).finished and not status.workers:
+        raise UsageError(f"{reader.name} has finished")
+
+
+async def _if_idle(reader: Reader) -> str:
+    running = (await reader.standing(hosts=1)).workers
+    return "" if running else " No worker is running; the crawl's own command goes on from here."
