@@ -9,11 +9,9 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.outputs import files
-from silkline.outputs.draft import Builder, Draft, Lines
+from silkline.outputs.draft import Builder, Draft
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.protocol import Onward, Place, Written
-
-__all__ = ["Builder", "Built", "Lines"]
 
 
 class _Mark(msgspec.Struct):

@@ -7,7 +7,7 @@ import msgspec
 
 from silkline.index import file, items, page, writing
 from silkline.model import OUTLINE
-from silkline.outputs.built import Lines
+from silkline.outputs.draft import Lines
 
 _item = msgspec.json.Decoder(items.Item).decode
 _outline = msgspec.json.Decoder(page.Outline).decode

@@ -1,0 +1,64 @@
+"""What a released version stored must open, whole, in every later one."""
+
+import gzip
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from silkline import crawl, search
+from support.command import json_lines
+from support.redis_server import RedisServer
+from support.stored_crawl import PRODUCTS, SEED, Shop, routes
+
+RELEASED = sorted(path.name for path in Path(__file__).parent.glob("format-*"))
+
+
+@pytest.fixture(params=RELEASED)
+def stored(request, tmp_path, monkeypatch):
+    for path in (Path(__file__).parent / request.param).iterdir():
+        if path.suffix == ".gz":
+            (tmp_path / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+        else:
+            shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def state(request, stored):
+    if request.param == "sqlite":
+        yield "state.db", "sqlite.jsonl"
+        return
+    with closing(RedisServer(stored, "--appendonly", "no")) as server:  # so it loads the snapshot
+        yield server.url, "redis.jsonl"
+
+
+def test_the_first_format_is_among_the_fixtures():
+    assert "format-1" in RELEASED
+
+
+def test_a_stored_crawl_goes_on_from_where_it_stopped(state, site, silkline):
+    location, output = state
+    status = silkline.status("--state", location)
+    assert [status[name] for name in ("done", "failed", "pending", "items")] == [3, 1, 3, 2]
+    assert [each["url"] for each in silkline.failures("--state", location)] == [f"{SEED}1"]
+
+    site.routes = routes(mended=True)
+    options = {"proxy": site.url(""), "delay": 0, "name": "shop", "retry_failed": True}
+    assert crawl(Shop, output=output, state=location, **options).healthy
+
+    asked = [hit for hit in site.hits() if not hit.path.endswith("robots.txt")]
+    assert sorted(hit.path for hit in asked) == [f"{SEED}{number}" for number in (1, 4, 5, 6)]
+    assert {hit.headers["Cookie"] for hit in asked} == {"visit=kept"}
+    assert sorted(json_lines(Path(output).read_text()), key=lambda item: item["title"]) == [
+        {"title": f"Product {number}", "price": "3.00", "year": 2020} for number in PRODUCTS
+    ]
+
+
+def test_a_stored_output_is_read_and_searched(stored):
+    with closing(sqlite3.connect("pages.sqlite")) as database:
+        assert database.execute("SELECT count(DISTINCT url) FROM items").fetchone() == (7,)
+    assert [hit.url for hit in search("pages.sqlite", "cafe")] == [f"{SEED}2"]

@@ -1,0 +1,95 @@
+"""Programs rely on these. A name may be added here, but never removed or renamed."""
+
+import inspect
+
+import pytest
+
+import silkline
+import silkline.scrapy
+import silkline.testing
+from silkline.cli.parser import build
+from silkline.settings import OPTIONS
+
+MODULES = {
+    silkline: """
+        Check Failure Fetch Hit LoggedOut Output OutputError Report Request Response Retry
+        Settings SilklineError Site Skip Spider Stop StoreError UsageError __version__ acrawl
+        crawl search stream
+    """,
+    silkline.scrapy: "Adapter adapt",
+    silkline.testing: "Result make_response run_callback",
+}
+MEMBERS = {
+    "Failure": "attempts error exhausted kind message request response skipped status",
+    "Hit": "highlights pieces row score section snippet snippet_html title url",
+    "Output": "close name open write",
+    "Report": """
+        active counters done ended exit_code failed fetched healthy items judge location name
+        outputs pages pending problems reason seconds skipped state written
+    """,
+    "Request": """
+        accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
+        follow_redirects headers idempotent max_size method priority proxy retries timeout url
+    """,
+    "Response": """
+        attempts bad_links base_url css encoding follow follow_all is_queued json links metas
+        redirects referrer request seconds selector submit text text_of texts_of tree urljoin
+        xpath
+    """,
+    "Spider": """
+        add_request allowed_domains allows always_publish count counts_every_attempt definition
+        fingerprint logger login merge_redirects name on_attempt on_close on_error on_idle on_open
+        outputs parse process_item settings start start_urls stop_crawl wants_body
+    """,
+}
+PARAMETERS = {
+    "Request": """
+        url callback errback method headers body json form cb_kwargs priority dont_filter retries
+        idempotent accept_status timeout proxy max_size aside follow_redirects cookies cookie_jar
+    """,
+    "acrawl": "spider output settings arguments options",
+    "crawl": "spider output settings arguments options",
+    "search": "path query limit",
+    "stream": "spider output settings arguments options",
+}
+SETTINGS = """
+    accept_status again allow_private auth backoff cache callback_timeout concurrency contact
+    delay depth fail_if fresh headers ignore_meta_robots ignore_robots max_calendar
+    max_callback_errors max_chain max_combinations max_crawl_delay max_failed max_idle max_links
+    max_pages max_repeats max_shrink max_size max_time max_url_length max_wait min_items name
+    no_persist notify overwrite patience per_host proxy required_fields retries retry_failed
+    retry_status seed_key state timeout user_agent wait warc warc_size workers
+"""
+COMMANDS = """
+    add check crawl dashboard demo export failures fetch pace pause resume retry run search shell
+    status
+"""
+
+
+def members(kind):
+    names = {*dir(kind), *getattr(kind, "__annotations__", ())}
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_a_module_exports_these_names(module):
+    assert sorted(module.__all__) == MODULES[module].split()
+    for name in set(module.__all__) - {"__version__"}:
+        exported = getattr(module, name)
+        assert callable(exported)
+        assert exported.__doc__
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_a_class_has_these_members(name):
+    assert members(getattr(silkline, name)) == MEMBERS[name].split()
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_a_call_takes_these_parameters(name):
+    assert list(inspect.signature(getattr(silkline, name)).parameters) == PARAMETERS[name].split()
+
+
+def test_the_settings_and_the_commands_are_these():
+    assert sorted(OPTIONS) == SETTINGS.split()
+    assert sorted(build()[1]) == COMMANDS.split()
