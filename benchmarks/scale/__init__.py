@@ -1,0 +1,1 @@
+"""How silkline holds up as a crawl grows. Run `python -m benchmarks.scale --help`."""

@@ -1,0 +1,67 @@
+"""Hold whole silkline processes to their targets at scale, on loopback. Needs Linux."""
+
+import argparse
+import os
+import platform
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.errors import BenchmarkError
+from benchmarks.scale import growth, hosts, idle, queued, redis_cpu, start, straggler
+from benchmarks.scale.figures import Figure, table
+
+ROWS: dict[str, Callable[[Path, bool], Iterator[Figure]]] = {
+    "hosts": hosts.measure,
+    "straggler": straggler.measure,
+    "growth": growth.measure,
+    "queued": queued.measure,
+    "start": start.measure,
+    "idle": idle.measure,
+    "redis-cpu": redis_cpu.measure,
+}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument(
+        "--only", nargs="+", choices=ROWS, default=list(ROWS), help="the rows to run (default: all)"
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="small sizes, which show only that the rows work"
+    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    if sys.platform != "linux":
+        sys.exit("benchmark failed: it needs Linux, for /proc and the whole of 127.0.0.0/8")
+    # Unwind on a plain kill too, or the servers would be left running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    figures: list[Figure] = []
+    failed = []
+    for name in dict.fromkeys(options.only):
+        started = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory(prefix="silkline-scale-") as folder:
+                figures.extend(ROWS[name](Path(folder), options.quick))
+        except BenchmarkError as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            failed.append(name)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    print(table(figures))
+    print(f"\n{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}.")
+    if options.quick:
+        print("Small sizes: the targets are meant for the full ones.")
+    if failed:
+        sys.exit(f"benchmark failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
