@@ -5,6 +5,7 @@ with `url`, `status` and `title` to OUTPUT for each HTML page. It is given as a 
 so that one which needs a server of its own can start it, off the clock, before it yields.
 """
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,6 +18,20 @@ Contender = Callable[[str], AbstractContextManager[list[str]]]
 OUTPUT = "pages.jsonl"
 CONCURRENCY = "32"
 _HERE = Path(__file__).parent
+_SCRAPY_SETTINGS = (
+    "ASYNCIO_EVENT_LOOP=uvloop.Loop",
+    f"CONCURRENT_REQUESTS={CONCURRENCY}",
+    f"CONCURRENT_REQUESTS_PER_DOMAIN={CONCURRENCY}",
+    "DOWNLOAD_DELAY=0",
+    f"FEEDS={json.dumps({OUTPUT: {'format': 'jsonlines'}})}",
+    "LOG_LEVEL=WARNING",
+    # Work that this site does not need, though `silkline crawl` does it regardless.
+    "COOKIES_ENABLED=0",
+    "ROBOTSTXT_OBEY=0",
+    # Consoles that would each listen on a port.
+    "REMOTE_CONTROL_ENABLED=0",
+    "TELNETCONSOLE_ENABLED=0",
+)
 
 
 @contextmanager
@@ -28,7 +43,15 @@ def silkline(url: str) -> Iterator[list[str]]:
 
 @contextmanager
 def scrapy(url: str) -> Iterator[list[str]]:
-    yield [sys.executable, str(_HERE / "scrapy_crawl.py"), url, OUTPUT, CONCURRENCY]
+    yield [sys.executable, str(_HERE / "scrapy_crawl.py"), url, *_SCRAPY_SETTINGS]
+
+
+@contextmanager
+def silkline_scrapy(url: str) -> Iterator[list[str]]:
+    """Scrapy's spider on silkline's engine: the same file, with the same settings."""
+    settings = (word for pair in _SCRAPY_SETTINGS for word in ("-s", pair))
+    command = [sys.executable, "-m", "silkline", "run", str(_HERE / "scrapy_crawl.py")]
+    yield [*command, "-a", f"root={url}", *settings]
 
 
 @contextmanager
@@ -57,6 +80,7 @@ def bare(url: str) -> Iterator[list[str]]:
 CONTENDERS: dict[str, Contender] = {
     "silkline": silkline,
     "scrapy": scrapy,
+    "silkline-scrapy": silkline_scrapy,
     "silkline-redis": silkline_redis,
     "scrapy-redis": scrapy_redis,
     "bare": bare,

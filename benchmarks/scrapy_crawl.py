@@ -1,10 +1,9 @@
-"""Scrapy, tuned: scrapy_crawl.py URL OUTPUT CONCURRENCY [SETTING=VALUE ...]"""
+"""A tuned spider, for `silkline run` or for Scrapy: scrapy_crawl.py URL [SETTING=VALUE ...]"""
 
 import sys
 from urllib.parse import urlsplit
 
 import scrapy
-from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse
 
 
@@ -33,22 +32,11 @@ class Titles(scrapy.Spider):
                 yield scrapy.Request(url)
 
 
-def main(root: str, output: str, concurrency: str, *overrides: str) -> None:
-    settings = {
-        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
-        "CONCURRENT_REQUESTS": int(concurrency),
-        "CONCURRENT_REQUESTS_PER_DOMAIN": int(concurrency),
-        "DOWNLOAD_DELAY": 0,
-        "FEEDS": {output: {"format": "jsonlines"}},
-        "LOG_LEVEL": "WARNING",
-        # Work that this site does not need, though silkline does it regardless.
-        "COOKIES_ENABLED": False,
-        "ROBOTSTXT_OBEY": False,
-        # Consoles that would each listen on a port.
-        "REMOTE_CONTROL_ENABLED": False,
-        "TELNETCONSOLE_ENABLED": False,
-    }
-    process = AsyncCrawlerProcess(settings | dict(pair.split("=", 1) for pair in overrides))
+def main(root: str, *settings: str) -> None:
+    # Imported here, so that the file holds only what a spider's file does.
+    from scrapy.crawler import AsyncCrawlerProcess
+
+    process = AsyncCrawlerProcess(dict(pair.split("=", 1) for pair in settings))
     process.crawl(Titles, root=root)
     process.start()
 

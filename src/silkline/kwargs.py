@@ -29,6 +29,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **{kind.__name__: read for kind, read in _AS_TEXT.items()},
     **{kind.__name__: kind for kind in (*_CONTAINERS, dict)},
     "timedelta": lambda parts: timedelta(*parts),
+    "range": lambda parts: range(*parts),
 }
 
 
@@ -58,6 +59,8 @@ def _pack(value: Any) -> Any:
         return [kind.__name__, str(value)]
     if kind is timedelta:
         return ["timedelta", _pack([value.days, value.seconds, value.microseconds])]
+    if kind is range:
+        return ["range", _pack([value.start, value.stop, value.step])]
     if kind in _CONTAINERS:
         return [kind.__name__, *map(_pack, value)]
     if (fields := _fields(value)) is not None:

@@ -1,5 +1,6 @@
 """Finds the spider in a user's file."""
 
+import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -34,7 +35,9 @@ def load_spider(
 
 def _find(path: Path, wanted: str | None) -> Any:
     """A spider class, silkline's or Scrapy's."""
-    in_project = any((each / "scrapy.cfg").is_file() for each in (Path.cwd(), *Path.cwd().parents))
+    in_project = "SCRAPY_SETTINGS_MODULE" in os.environ or any(
+        (each / "scrapy.cfg").is_file() for each in (Path.cwd(), *Path.cwd().parents)
+    )
     if in_project and path.suffix != ".py" and not path.is_file():
         with _their_fault("cannot load the Scrapy project"):
             return extra("scrapy.project", "scrapy").find(str(path))

@@ -6,7 +6,7 @@ from silkline.engine import jobs, listing
 from silkline.engine.callbacks import awaited
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
-from silkline.errors import Stop
+from silkline.errors import Stop, UsageError
 from silkline.model import Request
 from silkline.spider import Spider
 
@@ -22,6 +22,8 @@ class Control:
         self._idled_at: int | None = None
 
     def add_request(self, request: Request) -> None:
+        if not isinstance(request, Request):
+            raise UsageError(f"add_request() takes a Request, not a {type(request).__name__}")
         job = self._jobs.seed(request)
         key = None if request.dont_filter else self._jobs.key(job)
         self._outbox.batch.seeds.entries.append(jobs.entry(job, key))
@@ -46,4 +48,6 @@ class Control:
                 log.error("on_idle() raised an error", extra={"trace": listing.trace(error)})
                 self.stop_crawl(f"on_idle() raised {type(error).__name__}: {error}", at_limit=False)
             self._idled_at = ended
-        return bool(self._outbox.batch.seeds.entries or self._outbox.batch.halt)
+        # What it has just counted must reach the store before the verdict does.
+        batch = self._outbox.batch
+        return bool(batch.seeds.entries or batch.halt or self._outbox.counters)

@@ -1,6 +1,6 @@
 """A silkline spider that stands in front of a Scrapy one."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
 import scrapy
@@ -55,14 +55,16 @@ class Adapter(Spider):
         mapped = Mapped(crawler)
         fleet.map_scrapy_redis(crawler, mapped)
         self.settings, self.outputs = mapped.settings(), mapped.outputs
-        self.allowed_domains = list(
-            filter(None, getattr(self.spider, "allowed_domains", None) or ())
-        )
         self._mapped = mapped
         self._translator = Translator(crawler)
         self._pipelines = Pipelines(crawler, mapped.fields)
         self._offsite_hosts: set[str] = set()  # that requests were allowed to leave for
         self._reason: str | None = None
+
+    @property
+    def allowed_domains(self) -> Sequence[str]:  # type: ignore[override]
+        """Read each time, as a spider may add to them while it runs."""
+        return list(filter(None, getattr(self.spider, "allowed_domains", None) or ()))
 
     async def on_open(self) -> None:
         self.crawler.open(self.logger)
@@ -98,11 +100,13 @@ class Adapter(Spider):
     async def parse(self, response: Response, **stored: Any) -> AsyncIterator[Any]:
         request = self._translator.inward(response.request, response)
         page = replies.response_for(request, response)
-        await self._received(page)
+        if response.status in self.settings.retry_status and self._translator.may_retry(request):
+            stats.count_giving_up(self.crawler.stats)
         results: Any
         if refresh := replies.meta_refresh(page, self.crawler.settings):
             results = refresh
         else:
+            await self._received(page)
             callback = request.callback or self.spider._parse
             results = _called(callback, page, **request.cb_kwargs)
         async for each in self._outputs(results, page, response):
@@ -113,6 +117,8 @@ class Adapter(Spider):
         if failure.kind == "callback":  # as in Scrapy, an errback does not hear of these
             return
         request = self._translator.inward(failure.request, failure.response, failure.attempts)
+        if failure.exhausted and self._translator.may_retry(request):
+            stats.count_giving_up(self.crawler.stats)
         page = replies.response_for(request, failure.response) if failure.response else None
         if page:
             await self._received(page)
@@ -142,8 +148,9 @@ class Adapter(Spider):
                     raise UsageError(f"a {type(found).__name__} is neither a request nor an item")
         except CloseSpider as closing:
             self._close(closing.reason)
-        except Exception:
+        except Exception as error:
             await self.crawler.send(signals.spider_error, failure=TwistedFailure(), response=page)  # type: ignore[no-untyped-call]
+            stats.keep_counts(error)
             raise
 
     def _admit(

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from silkline.scrapy.settings import Mapped
 
 _PIPELINE = "scrapy_redis.pipelines.RedisPipeline"
-_MAPPED = "SCHEDULER DUPEFILTER_CLASS SCHEDULER_PERSIST SCHEDULER_FLUSH_ON_START"
 _URL_PARTS = ("host", "port", "db", "username", "password", "ssl", "url")
 
 
@@ -37,8 +36,8 @@ def is_redis_pipeline(component: Any) -> bool:
 def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
     theirs, spider = crawler.settings, crawler.spider
     listens = any(map(is_scrapy_redis, type(spider).__mro__))
-    shares = is_scrapy_redis(theirs["SCHEDULER"]) or is_scrapy_redis(theirs["DUPEFILTER_CLASS"])
-    if listens or shares:
+    replaced = [name for name in ("SCHEDULER", "DUPEFILTER_CLASS") if is_scrapy_redis(theirs[name])]
+    if listens or replaced:
         persists = theirs.getbool("SCHEDULER_PERSIST")
         mapped.ours |= {
             "state": _url(crawler),
@@ -46,8 +45,7 @@ def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
             "again": not persists,
             "fresh": theirs.getbool("SCHEDULER_FLUSH_ON_START"),
         }
-        replaced = (name for name in _MAPPED.split()[:2] if is_scrapy_redis(theirs[name]))
-        mapped.honoured.update(replaced, _MAPPED.split()[2:])
+        mapped.honoured.update(replaced, ("SCHEDULER_PERSIST", "SCHEDULER_FLUSH_ON_START"))
     if listens:
         own: Any = spider
         crawler.signals.disconnect(own.spider_idle, signal=signals.spider_idle)  # it pops the key
@@ -56,7 +54,10 @@ def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
             "seed_key": own.redis_key,
             "max_idle": own.max_idle_time or None,
         }
-    if any(map(is_redis_pipeline, build_component_list(theirs.getwithbase("ITEM_PIPELINES")))):
+    pipelines = build_component_list(theirs.getwithbase("ITEM_PIPELINES"))
+    if any(map(is_redis_pipeline, pipelines)):
+        if not is_redis_pipeline(pipelines[-1]):
+            crawler.not_honoured("the order of RedisPipeline; it gets what the last pipeline gives")
         key = (theirs.get("REDIS_ITEMS_KEY") or "%(spider)s:items") % {"spider": spider.name}
         url = _url(crawler)
         mapped.outputs.append(f"{url}{'&' if '?' in url else '?'}{urlencode({'key': key})}")
@@ -71,12 +72,15 @@ def _url(crawler: "Crawler") -> str:
         crawler.not_honoured(f"REDIS_PARAMS[{name!r}]")
     for name in ("url", "host", "port", "db"):
         parts[name] = theirs.get(f"REDIS_{name.upper()}") or parts.get(name)
-    if parts["url"]:
-        return str(parts["url"])
     user, password = (
         quote(str(parts.get(name) or ""), safe="") for name in ("username", "password")
     )
     login = f"{user}:{password}@" if user or password else ""
+    if parts["url"]:  # as in redis-py, the other parts fill in what the URL leaves out
+        scheme, _, rest = str(parts["url"]).partition("://")
+        if parts["db"] and not {"/", "?"} & set(rest.rstrip("/")):
+            rest = f"{rest.rstrip('/')}/{parts['db']}"
+        return f"{scheme}://{'' if '@' in rest else login}{rest}"
     address = f"{parts['host'] or 'localhost'}:{parts['port'] or 6379}/{parts['db'] or 0}"
     return f"{'rediss' if parts.get('ssl') else 'redis'}://{login}{address}"
 
@@ -86,7 +90,7 @@ def requests_from_seed(spider: Any, seed: bytes) -> list[scrapy.Request]:
         made = spider.make_request_from_data(seed)
     else:
         made = scrapy.Request(seed.decode().strip(), dont_filter=True)
-    requests = list(made) if isinstance(made, Iterable) else [made]
-    if not any(requests):
+    requests = list(filter(None, made if isinstance(made, Iterable) else [made]))
+    if not requests:
         raise UsageError("the spider made no request of it")
     return requests

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -21,8 +22,23 @@ from silkline.errors import UsageError
 from silkline.scrapy import fleet
 from silkline.scrapy.crawler import Crawler
 
-_encode = ScrapyJSONEncoder().encode
 _Method = tuple[Callable[..., Any], bool]  # and whether it takes the spider
+
+
+class _Encoder(ScrapyJSONEncoder):
+    """A spider that had no JSON feed may give bytes, or the `_id` that pymongo adds to a dict."""
+
+    def default(self, o: Any) -> Any:
+        with suppress(TypeError):
+            return super().default(o)
+        if isinstance(o, bytes):
+            return o.decode(errors="backslashreplace")
+        if not any("__str__" in vars(kind) for kind in type(o).__mro__[:-1]):
+            raise UsageError(f"an item holds a {type(o).__name__}, which cannot be written")
+        return str(o)
+
+
+_encode = _Encoder().encode
 
 
 class Pipelines:

@@ -17,10 +17,12 @@ from silkline.response import Failure, Response
 from silkline.rules import redirects, urls
 
 # Spiders check for Twisted's errors or for those that replaced them, so each error is both.
-_ERRORS: dict[str, tuple[type[Exception], ...]] = {
+ERRORS: dict[str, tuple[type[Exception], ...]] = {
     "dns": (exceptions.CannotResolveHostError, twisted.DNSLookupError),
     "timeout": (exceptions.DownloadTimeoutError, twisted.TimeoutError),
     "connect": (exceptions.DownloadConnectionRefusedError, twisted.ConnectionRefusedError),
+    "tls": (exceptions.DownloadFailedError,),
+    "protocol": (exceptions.DownloadFailedError,),
     "too_large": (exceptions.DownloadCancelledError,),
     "redirect_loop": (exceptions.IgnoreRequest,),
 }
@@ -32,7 +34,8 @@ def response_for(request: scrapy.Request, response: Response) -> scrapy.http.Res
         if name != "content-encoding":  # the body has been decoded
             headers.appendlist(name, value.encode("latin-1"))
     kind = responsetypes.from_args(headers=headers, url=request.url, body=response.body)
-    return kind(request.url, response.status, headers, response.body, request=request)
+    url = request.url.partition("#")[0]
+    return kind(url, response.status, headers, response.body, request=request)
 
 
 def meta_refresh(page: scrapy.http.Response, settings: BaseSettings) -> list[scrapy.Request]:
@@ -79,7 +82,7 @@ def failure_for(
 
 @cache
 def _error_class(kind: str) -> type[Exception]:
-    first, *others = _ERRORS.get(kind, (exceptions.DownloadFailedError,))
+    first, *others = ERRORS.get(kind, (exceptions.DownloadFailedError,))
     if not others:
         return first
     members = {

@@ -1,6 +1,9 @@
 """From Scrapy's requests to silkline's and back. What only Scrapy knows goes in `cb_kwargs`."""
 
+from base64 import b64decode
+from contextlib import suppress
 from typing import Any, Literal
+from urllib.parse import quote
 
 import scrapy
 from scrapy.utils.url import url_is_from_any_domain
@@ -11,6 +14,7 @@ from silkline.response import Response
 from silkline.rules import urls
 from silkline.scrapy import stored
 from silkline.scrapy.crawler import Crawler
+from silkline.scrapy.settings import NO_SIZE_LIMIT
 
 _NOT_HONOURED = frozenset(
     "autothrottle_dont_adjust_delay bindaddress depth_reset dont_obey_robotstxt"  # noqa: SIM905
@@ -18,6 +22,7 @@ _NOT_HONOURED = frozenset(
     " give_up_log_level impersonate playwright priority_adjust referrer_policy splash"
     " verbatim_url zyte_api zyte_api_automap".split()
 )
+_NEEDLESS = {"download_fail_on_dataloss": True}  # for the other keys, False asks for nothing
 _CLASSES = {kind.__name__: kind for kind in (scrapy.FormRequest, scrapy.http.JsonRequest)}
 
 
@@ -39,9 +44,15 @@ class Translator:
         self._auth = [settings.get(f"HTTPAUTH_{part}") for part in ("USER", "PASS", "DOMAIN")]
 
     def outward(self, request: scrapy.Request, parent: Response | None) -> Request:
-        meta = request.meta
+        meta, headers, kind = request.meta, self._request_headers(request), type(request)
         for key in _NOT_HONOURED.intersection(meta):
-            self._crawler.not_honoured(f"the meta key {key}")
+            if meta[key] is not None and meta[key] is not _NEEDLESS.get(key, False):
+                self._crawler.not_honoured(f"the meta key {key}")
+        if kind is not scrapy.Request and kind not in _CLASSES.values():
+            self._crawler.not_honoured(f"the class {kind.__name__}; it is sent as a plain Request")
+        # Left as a header, this would go through a tunnel to the site.
+        if (login := headers.pop("Proxy-Authorization", None)) and meta.get("proxy"):
+            meta = meta | {"proxy": _with_login(meta["proxy"], login)}
         kept = {
             "callback": self._name(request.callback),
             "errback": self._name(request.errback),
@@ -51,29 +62,30 @@ class Translator:
             "flags": request.flags,
             "priority": request.priority,
             "dont_filter": request.dont_filter,
-            "fragment": request.url.partition("#")[2],
+            "url": not _is_normal(request.url) and request.url,
             "encoding": request.encoding != "utf-8" and request.encoding,
-            "kind": type(request).__name__ in _CLASSES and type(request).__name__,
+            "kind": kind in _CLASSES.values() and kind.__name__,
         }
         depth = parent.depth + 1 if parent else 0
+        most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
         with_cookies = self._cookies and not meta.get("dont_merge_cookies")
         return Request(
             request.url,
             method=request.method,
-            headers=self._request_headers(request),
+            headers=headers,
             body=request.body or None,
             cb_kwargs={name: value for name, value in kept.items() if value},
             priority=request.priority - depth * self._depth_priority,
             dont_filter=request.dont_filter,
-            retries=self._retries(meta),
+            retries=self._retries(request),
             idempotent=meta.get("idempotent"),
             accept_status=self._accepted(meta),
             follow_redirects=self._follows(meta),
             timeout=meta.get("download_timeout"),
-            max_size=meta.get("download_maxsize") or None,
+            max_size=NO_SIZE_LIMIT if most == 0 else most,
             proxy=meta.get("proxy"),
             cookies=request.cookies if with_cookies else None,
-            cookie_jar=str(meta.get("cookiejar", "")) if with_cookies else None,
+            cookie_jar=("" if jar is None else str(jar)) if with_cookies else None,
         )
 
     def _name(self, callback: Any) -> str | None:
@@ -105,8 +117,12 @@ class Translator:
                 headers[name.decode().title()] = b", ".join(values).decode(errors="replace")
         return headers
 
-    def _retries(self, meta: dict[str, Any]) -> int | None:
-        if meta.get("dont_retry") or not self._retrying:
+    def may_retry(self, request: scrapy.Request) -> bool:
+        return self._retrying and not request.meta.get("dont_retry")
+
+    def _retries(self, request: scrapy.Request) -> int | None:
+        meta = request.meta
+        if not self.may_retry(request):
             return 0
         if "max_retry_times" not in meta and "retry_times" not in meta:
             return None
@@ -139,22 +155,26 @@ class Translator:
         """The request as Scrapy would have it by now: at its last hop, with `meta` filled in."""
         kept, spider = request.cb_kwargs, self._spider
         meta, headers = stored.unpack(kept.get("meta", {})), dict(request.headers)
-        url, method, body = request.url, request.method, request.body
+        url, method, body = kept.get("url", request.url), request.method, request.body
         if response:
-            url, attempts = response.url, response.attempts
+            attempts = response.attempts
             meta |= {"depth": response.depth, "download_latency": response.seconds}
             if response.referrer:
                 headers.setdefault("Referer", response.referrer)
-            for hop, status in response.redirects:
+            fragment = "".join(url.partition("#")[1:])
+            for number, (hop, status) in enumerate(response.redirects):
+                left = hop + fragment if number else url
                 meta["redirect_times"] = meta.get("redirect_times", 0) + 1
-                meta["redirect_urls"] = [*meta.get("redirect_urls", ()), hop]
+                meta["redirect_urls"] = [*meta.get("redirect_urls", ()), left]
                 meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
-                if status in (301, 302, 303) and method != "HEAD":
+                if (status == 303 and method != "HEAD") or (status < 303 and method == "POST"):
                     method, body = "GET", None
+            if response.redirects:
+                url = response.url + fragment
         if attempts > 1:
             meta["retry_times"] = meta.get("retry_times", 0) + attempts - 1
         return _CLASSES.get(kept.get("kind", ""), scrapy.Request)(
-            url + (f"#{kept['fragment']}" if "fragment" in kept else ""),
+            url,
             callback=getattr(spider, kept["callback"]) if "callback" in kept else None,
             errback=getattr(spider, kept["errback"]) if "errback" in kept else None,
             method=method,
@@ -168,3 +188,20 @@ class Translator:
             flags=kept.get("flags"),
             cb_kwargs=stored.unpack(kept.get("cb_kwargs", {})),
         )
+
+
+def _is_normal(url: str) -> bool:
+    """Whether the engine will keep a URL as it is. A spider gets back the spelling that it gave."""
+    with suppress(ValueError):
+        return "@" not in url and urls.resolve(url) == url
+    return False
+
+
+def _with_login(proxy: str, header: str) -> str:
+    scheme, _, address = proxy.rpartition("://")
+    method, _, secret = header.partition(" ")
+    if method.lower() != "basic":
+        raise UsageError("Proxy-Authorization must be Basic under silkline")
+    if "@" in address:
+        return proxy
+    return f"{scheme or 'http'}://{quote(b64decode(secret), safe=':')}@{address}"

@@ -1,7 +1,9 @@
 """Scrapy's settings as silkline's. What is set and has no counterpart is named."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,13 +13,12 @@ from silkline.errors import UsageError
 from silkline.scrapy.crawler import Crawler
 from silkline.settings import Settings
 
+NO_SIZE_LIMIT = 1 << 40
 # Scrapy's name: silkline's name, and how to read it. Where 0 means no limit, it maps to nothing.
 _DIRECT: dict[str, tuple[str, str]] = {
     "CONCURRENT_REQUESTS": ("concurrency", "getint"),
     "CONCURRENT_REQUESTS_PER_DOMAIN": ("per_host", "getint"),
     "DOWNLOAD_DELAY": ("delay", "getfloat"),
-    "DOWNLOAD_TIMEOUT": ("timeout", "getfloat"),
-    "DOWNLOAD_MAXSIZE": ("max_size", "getint"),
     "DEPTH_LIMIT": ("depth", "getint"),
     "CLOSESPIDER_PAGECOUNT": ("max_pages", "getint"),
     "CLOSESPIDER_TIMEOUT": ("max_time", "getfloat"),
@@ -33,11 +34,22 @@ _ATTRIBUTES = {
 # Read elsewhere in this package or by Scrapy's own classes, or with no bearing on a crawl.
 _HONOURED = (
     "BOT_NAME CLOSESPIDER_ COMMANDS_MODULE COOKIES_ENABLED CRAWLSPIDER_FOLLOW_LINKS"
-    " DEFAULT_ITEM_CLASS DEFAULT_REQUEST_HEADERS DEPTH_PRIORITY EDITOR EXTENSIONS FEEDS"
+    " ASYNCIO_EVENT_LOOP DEFAULT_ITEM_CLASS DEFAULT_REQUEST_HEADERS DEPTH_PRIORITY"
+    " DOWNLOAD_MAXSIZE DOWNLOAD_TIMEOUT EDITOR EXTENSIONS FEEDS"
     " FEED_EXPORT_FIELDS FEED_FORMAT FEED_URI HTTPAUTH_ HTTPERROR_ ITEM_PIPELINES LOG_ENABLED"
     " LOG_LEVEL METAREFRESH_ NEWSPIDER_MODULE REDIRECT_ENABLED RETRY_ENABLED RETRY_HTTP_CODES"
     " RETRY_TIMES ROBOTSTXT_OBEY SPIDER_LOADER_ SPIDER_MODULES TEMPLATES_DIR"
 )
+# Switches that are fixed here, and not at Scrapy's default.
+_FIXED = {
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
+    "MEMUSAGE_ENABLED": False,
+    "RANDOMIZE_DOWNLOAD_DELAY": False,
+    "REMOTE_CONTROL_ENABLED": False,
+    "STATS_DUMP": False,
+    "TELNETCONSOLE_ENABLED": False,
+    "TWISTED_REACTOR_ENABLED": False,
+}
 _FORMATS = {
     "jsonlines": (".jsonl", ".jl", ".ndjson"),
     "jsonl": (".jsonl", ".jl", ".ndjson"),
@@ -75,6 +87,9 @@ class Mapped:
             read: Callable[[str], Any] = getattr(theirs, getter)
             if theirs.getpriority(name) and (read(name) or ours == "delay"):
                 self.ours[ours] = read(name)
+        # These hold at Scrapy's defaults too, or a page that a spider used to get might fail.
+        self.ours["timeout"] = theirs.getfloat("DOWNLOAD_TIMEOUT")
+        self.ours["max_size"] = theirs.getint("DOWNLOAD_MAXSIZE") or NO_SIZE_LIMIT
         self.ours["retries"] = theirs.getint("RETRY_TIMES")
         self.ours["retry_status"] = theirs.getlist("RETRY_HTTP_CODES")
         if theirs.getpriority("ROBOTSTXT_OBEY"):
@@ -98,7 +113,7 @@ class Mapped:
             if options.get("overwrite"):
                 self.ours["overwrite"] = True
             for option in options.keys() - {"format", "fields", "overwrite"}:
-                if option != "encoding" or options[option].lower() not in ("utf8", "utf-8"):
+                if option != "encoding" or str(options[option]).lower() not in ("utf8", "utf-8"):
                     self._crawler.not_honoured(f"the feed option {option}")
 
     def _feed(self, uri: str, kind: str | None) -> str:
@@ -116,6 +131,8 @@ class Mapped:
                 " local .jsonl, .json and .csv feeds, named for their format."
                 " Replace it with -s FEEDS={} -o FILE"
             )
+        with suppress(OSError):  # the output says what is wrong with its folder
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def name_the_rest(self) -> None:
@@ -132,6 +149,14 @@ class Mapped:
             )
             if not known or name in self.honoured or name.startswith(honoured):
                 continue
-            default = getattr(default_settings, name, None)
-            if theirs.getpriority(name) and str(theirs[name]) != str(default):
+            if theirs.getpriority(name) and self._asks_for_something(name):
                 name_it(f"the setting {name}")
+
+    def _asks_for_something(self, name: str) -> bool:
+        usual = _FIXED.get(name, getattr(default_settings, name, None))
+        if isinstance(usual, bool):
+            with suppress(ValueError):
+                return self._theirs.getbool(name) != usual
+        if isinstance(usual, dict):
+            return self._theirs.getdict(name) != usual
+        return str(self._theirs[name]) != str(usual)

@@ -6,12 +6,18 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 from scrapy.statscollectors import StatsCollector
+from scrapy.utils.python import global_object_name
+from scrapy.utils.response import response_status_message
 
 from silkline import tally
 from silkline.report import Report
 from silkline.response import Failure
+from silkline.scrapy import replies
 
 _STATUS = "downloader/response_status_count/"
+_EXCEPTION = "downloader/exception_type_count/"
+_REASON = "retry/reason_count/"
+_COUNTED = "_silkline_counted"
 _SAME = {
     "bytes": "downloader/response_bytes",
     "duplicates": "dupefilter/filtered",
@@ -64,16 +70,39 @@ class LogCounter(logging.Handler):
 
 def add_scrapy_names(stats: Stats, counters: dict[str, int]) -> None:
     """Count one attempt's figures again, under the names that Scrapy gives them."""
+    # A retry that the spider asked for has its reason already.
+    retried = "retry/count" in counters and not any(map(_is_reason, counters))
+    if retried:
+        stats.mirror("retry/count", 1)
     for name, count in list(counters.items()):
-        if name.startswith("status/"):
-            names = [_STATUS + name[7:], "downloader/response_count", "downloader/request_count"]
-        elif name.startswith("error/"):
-            names = ["downloader/exception_count", "downloader/request_count"]
+        group, _, what = name.partition("/")
+        if group == "status" and what.isdigit():
+            names = [_STATUS + what, "downloader/response_count", "downloader/request_count"]
+            names += [_REASON + response_status_message(what)] if retried else []
+        elif group == "error" and what in replies.ERRORS:
+            error = global_object_name(replies.ERRORS[what][0])
+            names = [_EXCEPTION + error, "downloader/exception_count", "downloader/request_count"]
+            names += [_REASON + error] if retried else []
         else:
             names = [_SAME[name]] if name in _SAME else []
         for other in names:
             tally.add(counters, other, count)
             stats.mirror(other, count)
+
+
+def _is_reason(name: str) -> bool:
+    return name.startswith(_REASON)
+
+
+def count_giving_up(stats: Stats) -> None:
+    stats.inc_value("log_count/ERROR")
+    stats.mirror("retry/max_reached", 1)
+
+
+def keep_counts(error: Exception) -> None:
+    """What a callback has counted outlasts its error, as in Scrapy. Its items do not."""
+    counted = (tally.counters.get() or {}).items()
+    vars(error)[_COUNTED] = {name: n for name, n in counted if name != "item_scraped_count"}
 
 
 def count_failure(stats: Stats, failure: Failure) -> None:
@@ -83,16 +112,14 @@ def count_failure(stats: Stats, failure: Failure) -> None:
     elif failure.kind == "robots":
         stats.inc_value("robotstxt/forbidden")
     elif failure.error:
+        for name, count in vars(failure.error).pop(_COUNTED, {}).items():
+            tally.count(name, count)
         stats.inc_value("spider_exceptions/count")
         stats.inc_value(f"spider_exceptions/{type(failure.error).__name__}")
-    # Scrapy logs an error when it gives up retrying, and for what no errback takes on.
-    unhandled = not (failure.kind == "http" or failure.skipped) and (
-        failure.error or "errback" not in failure.request.cb_kwargs
-    )
-    if errors := failure.exhausted + bool(unhandled):
-        stats.inc_value("log_count/ERROR", errors)
-    if failure.exhausted:
-        stats.mirror("retry/max_reached", 1)
+    # Scrapy logs an error for what a callback raises, and for a download that has no errback.
+    ignored = failure.kind in ("http", "redirect_loop") or failure.skipped
+    if failure.error or not (ignored or "errback" in failure.request.cb_kwargs):
+        stats.inc_value("log_count/ERROR")
 
 
 def finish_reason(report: Report) -> str:

@@ -27,7 +27,7 @@ def pack(label: str, values: dict[str, Any]) -> dict[str, Any]:
         try:
             packed[name] = _pack(value)
             if type(value) not in (str, int, bool, float):
-                kwargs.pack({name: packed[name]})
+                kwargs.pack({str(name): packed[name]})
         except (UsageError, TypeError, RecursionError) as error:
             why = str(error).partition("cannot be stored: ")[2] or error
             raise UsageError(f"{label}[{name!r}] cannot be stored: {why}") from None
@@ -59,7 +59,11 @@ def _parts(value: Any) -> dict[str, Any] | None:
             "context": context,
         }
     if isinstance(value, parsel.Selector):
-        return {"text": value.get(), "type": value.type}
+        if not isinstance(tag := getattr(value.root, "tag", None), str):  # text, or JSON
+            return {"root": value.root, "type": value.type}
+        return {"text": value.get(), "type": value.type, "tag": tag}
+    if isinstance(value, parsel.SelectorList):
+        return {"selectors": list(value)}
     if isinstance(value, Link):
         return {name: getattr(value, name) for name in Link.__slots__}
     return attrs.asdict(value, recurse=False) if attrs.has(type(value)) else None
@@ -83,6 +87,12 @@ def _rebuild(path: str, parts: dict[str, Any]) -> Any:
         loader._values.clear()
         loader._values.update(parts["values"])
         return loader
+    if issubclass(kind, parsel.SelectorList):
+        return kind(parts["selectors"])
+    if issubclass(kind, parsel.Selector) and "tag" in parts:
+        # Parsing wraps an element in a document, where relative paths would miss.
+        root = kind(text=parts["text"], type=parts["type"]).root
+        return kind(root=next(root.iter(parts["tag"]), root), type=parts["type"])
     if issubclass(kind, scrapy.Item | parsel.Selector | Link):
         return kind(**parts)
     if attrs.has(kind):
