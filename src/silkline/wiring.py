@@ -18,6 +18,7 @@ from silkline.engine.conclusion import Conclusion
 from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
+from silkline.engine.handover import Parts
 from silkline.engine.heartbeat import Heartbeat
 from silkline.engine.inbox import Inbox
 from silkline.engine.jobs import Jobs
@@ -25,7 +26,6 @@ from silkline.engine.login import Logins
 from silkline.engine.loop import GRACE, End, Engine
 from silkline.engine.outbox import Outbox
 from silkline.engine.seeder import Seeder
-from silkline.engine.visit import Parts
 from silkline.engine.wire import Wire
 from silkline.errors import OutputError, Stop, StoreError
 from silkline.fetch import warc_files

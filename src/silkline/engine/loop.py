@@ -12,9 +12,10 @@ from silkline.engine.conclusion import Conclusion
 from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
+from silkline.engine.handover import Parts
 from silkline.engine.inbox import Inbox
 from silkline.engine.seeder import Seeder
-from silkline.engine.visit import Parts, Visit
+from silkline.engine.visit import Visit
 from silkline.engine.wire import Ticket
 from silkline.errors import OutputClosedError, OutputError, StoreError
 from silkline.report import Totals

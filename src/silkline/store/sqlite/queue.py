@@ -1,4 +1,4 @@
-"""Changes to the queue within one transaction: adding, settling and leasing."""
+"""Changes to the queue within one transaction: adding requests and settling them."""
 
 from collections import Counter
 from typing import Any
@@ -10,14 +10,11 @@ from silkline.store.protocol import (
     SAMPLE,
     SAMPLES,
     SPARSE,
-    SUSPECT,
     Again,
-    Batch,
     Done,
     Entry,
     Failed,
     Harvest,
-    Lease,
     Moved,
     Notice,
     Record,
@@ -26,8 +23,7 @@ from silkline.store.protocol import (
 )
 from silkline.store.sqlite.database import Database, Run, encode
 
-_LOGIN = ""  # what an origin is parked on while a login is under way
-_MOMENT = 1e-6
+LOGIN = ""  # what an origin is parked on while a login is under way
 _LEASE = "request, origin, host, booked, is_check, login, session"
 
 
@@ -55,7 +51,7 @@ class Queue:
         self._totals = run.totals
         self._now = now
         self._hosts: dict[str, Host] = {}
-        self._woken: dict[str, str] = {}  # origin: host
+        self.woken: dict[str, str] = {}  # origin: host
         self._freed: set[str] = set()
         self.counters: Counter[str] = Counter()
 
@@ -88,9 +84,9 @@ class Queue:
             ),
         )
         self._totals.pending += 1
-        self._host(entry.host).queued += 1
+        self.host(entry.host).queued += 1
         self._run.finished = False
-        self._woken[entry.origin] = entry.host
+        self.woken[entry.origin] = entry.host
         self.step(entry.login, 1)
         return True
 
@@ -106,14 +102,14 @@ class Queue:
                 "UPDATE requests SET depth = ?1, level = min(level, ?1), rank = ?2 WHERE id = ?3",
                 (entry.depth, rank(entry.depth, priority, login, self._run.by_depth), request),
             )
-            self._woken[entry.origin] = entry.host
+            self.woken[entry.origin] = entry.host
 
     def step(self, login: int, change: int) -> None:
         """Count the unfinished steps of the current login."""
         if login and login == self._run.session and self._run.steps > 0:
             self._run.steps += change
             if not self._run.steps:
-                self._freed.add(_LOGIN)
+                self._freed.add(LOGIN)
 
     def log_in_again(self) -> None:
         self._run.session += 1
@@ -154,7 +150,7 @@ class Queue:
             return False
         request, _, host, booked, _, login, session = lease
         self._release(settlement.key, lease)
-        self._rebook(self._host(booked), settlement)
+        self._rebook(self.host(booked), settlement)
         for name, change in settlement.counters.items():
             self.counters[name] += change
         if settlement.cookies and session == self._run.session:
@@ -188,8 +184,8 @@ class Queue:
                     )
                 self._totals.done += not self.add(entry, take=True)
         self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
-        self._host(host).queued -= 1
-        self._host(host).ended += 1
+        self.host(host).queued -= 1
+        self.host(host).ended += 1
         self.step(login, -1)
         return True
 
@@ -197,8 +193,8 @@ class Queue:
         _, origin, host, booked, is_check, _, _ = lease
         self._db.execute("DELETE FROM leases WHERE key = ?", (key,))
         self._totals.active -= 1
-        self._host(booked).active -= 1
-        self._woken[origin] = host
+        self.host(booked).active -= 1
+        self.woken[origin] = host
         self._freed.update((host, booked))
         if is_check:
             self._db.execute("UPDATE origins SET checking = 0 WHERE name = ?", (origin,))
@@ -225,7 +221,7 @@ class Queue:
 
     def notice(self, notice: Notice) -> None:
         if notice.pause or notice.why:
-            host = self._host(notice.host)
+            host = self.host(notice.host)
             if notice.pause:
                 host.paused = max(host.paused, self._now + notice.pause)
             host.quiet = max(host.quiet, self._now + max(notice.pause, notice.hold))
@@ -249,130 +245,12 @@ class Queue:
                 "INSERT OR REPLACE INTO robots VALUES (?, ?)", (notice.origin, notice.robots)
             )
 
-    def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
-        self._woken.update(
-            self._db.rows(
-                "UPDATE requests SET due = 0 WHERE due > 0 AND due <= ? RETURNING origin, host",
-                self._now,
-            )
-        )
-        self._wake()
-        want = batch.want
-        if batch.max_pages is not None:
-            want = min(want, batch.max_pages - self._totals.pages - self._totals.active)
-        leases: list[Lease] = []
-        while len(leases) < want and (
-            origin := self._db.row(
-                "SELECT name, host, via, held, open_until, checking, gap, condition, version"
-                " FROM origins WHERE parked IS NULL AND due <= ? ORDER BY due, name LIMIT 1",
-                self._now,
-            )
-        ):
-            if not self._lease_from(origin, leases, want, batch, worker, token):
-                break
-        return leases
-
-    def _lease_from(
-        self, origin: Any, leases: list[Lease], want: int, batch: Batch, worker: str, token: int
-    ) -> bool:
-        """Lease what one origin allows, and say when to look at it again.
-
-        Returns False if a suspect request means that this worker should get nothing more.
-        """
-        name, own_host, via, held, open_until, checking, gap, condition, version = origin
-        now, check = self._now, open_until <= self._now
-        booked = via if via and check else own_host
-        host = self._host(booked)
-        gap = max(gap, batch.delay if host.delay is None else host.delay)
-        room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
-        heads = self._db.rows(
-            "SELECT id, key, payload, depth, login, crashes FROM requests"
-            " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
-            name,
-            max(room, 0) + 1,
-        )
-        level = self._shallowest(own_host) if self._run.by_depth else None
-        for granted, (request, key, payload, depth, login, crashes) in enumerate(heads):
-            if len(leases) >= want:
-                return True
-            if self._run.steps and not login:
-                return self._park(name, _LOGIN)
-            if checking or (level is not None and not login and depth > level):
-                return self._park(name, own_host)
-            if (start := max(host.due, host.paused, held)) > now:
-                # Origins of one host take turns: the last one served is due a moment later.
-                return self._schedule(name, start + _MOMENT * (host.origin == name))
-            if host.active >= batch.per_host:
-                return self._park(name, booked)
-            if batch.share and granted >= batch.share:
-                return self._schedule(name, now + _MOMENT)
-            alone = crashes >= SUSPECT and not check
-            if alone and (leases or not batch.idle):
-                return False
-            self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
-            self._db.execute(
-                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    key,
-                    request,
-                    worker,
-                    token,
-                    name,
-                    own_host,
-                    booked,
-                    check,
-                    login,
-                    self._run.session,
-                ),
-            )
-            leases.append(
-                Lease(
-                    key,
-                    token,
-                    name,
-                    booked,
-                    payload,
-                    depth,
-                    login,
-                    crashes,
-                    check,
-                    condition,
-                    version,
-                    gap,
-                )
-            )
-            self._totals.pending -= 1
-            self._totals.active += 1
-            host.active += 1
-            host.booked, host.origin, host.undo, host.due = key, name, host.due, now + gap
-            host.gap = gap
-            if not granted:  # to the back of the line
-                self._schedule(name, now)
-            if check:
-                checking = True
-                self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
-            if alone:
-                return False
-        return self._schedule(name, None)
-
-    def _shallowest(self, host: str) -> Any:
-        query = "SELECT min(level) FROM requests WHERE host = ? AND level IS NOT NULL"
-        return self._db.row(query, host)[0]
-
-    def _park(self, origin: str, host: str) -> bool:
-        self._db.execute("UPDATE origins SET parked = ? WHERE name = ?", (host, origin))
-        return True
-
-    def _schedule(self, origin: str, due: float | None) -> bool:
-        self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
-        return True
-
     def reopen(self) -> None:
         """Give the origins that were shut another check."""
         self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
 
     def set_delay(self, host: str, delay: float | None) -> None:
-        self._host(host).delay = delay
+        self.host(host).delay = delay
 
     def sample(self) -> None:
         number, run = int(self._now / SAMPLE), self._run
@@ -383,20 +261,14 @@ class Queue:
             if number % SPARSE:
                 self._db.execute("DELETE FROM history WHERE number = ?", (number - SAMPLES,))
 
-    def next_due(self) -> Any:
-        return self._db.row(
-            "SELECT min(due) FROM (SELECT min(due) AS due FROM requests WHERE due > 0 UNION ALL"
-            " SELECT min(due) FROM origins WHERE parked IS NULL AND due IS NOT NULL)"
-        )[0]
-
-    def _host(self, name: str) -> Host:
+    def host(self, name: str) -> Host:
         if name not in self._hosts:
             row = self._db.row("SELECT * FROM hosts WHERE name = ?", name)
             self._hosts[name] = Host(*row[1:]) if row else Host()
         return self._hosts[name]
 
-    def _wake(self) -> None:
-        for origin, host in self._woken.items():
+    def wake(self) -> None:
+        for origin, host in self.woken.items():
             self._db.execute(
                 "INSERT INTO origins (name, host, due) VALUES (?1, ?2, ?3) ON CONFLICT"
                 " DO UPDATE SET parked = NULL, due = min(coalesce(due, ?3), ?3)",
@@ -404,11 +276,11 @@ class Queue:
             )
         for host in self._freed:
             self._db.execute("UPDATE origins SET parked = NULL WHERE parked = ?", (host,))
-        self._woken.clear()
+        self.woken.clear()
         self._freed.clear()
 
     def flush(self) -> None:
-        self._wake()
+        self.wake()
         for name, host in self._hosts.items():
             self._db.execute(
                 "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -31,6 +31,7 @@ from silkline.store.protocol import (
     Worker,
 )
 from silkline.store.sqlite.database import Crawl, Database, Run, encode
+from silkline.store.sqlite.leasing import Leasing
 from silkline.store.sqlite.queue import Queue
 
 _record = msgspec.msgpack.Decoder(Record).decode
@@ -105,7 +106,7 @@ class SqliteStore:
             if self._gone(crawl):
                 return Turn(now, Totals(), gone=True)
             queue = Queue(self._db, run, now)
-            turn = Turn(now, run.totals)
+            leasing, turn = Leasing(self._db, queue, run, now), Turn(now, run.totals)
             for notice in batch.notices:
                 queue.notice(notice)
             if batch.logged_out and batch.logged_out == run.session:
@@ -122,12 +123,12 @@ class SqliteStore:
             if batch.want and not run.halt and not run.paused and self._is_worker():
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
-                turn.leases = queue.lease(batch, self._worker, self._token)
+                turn.leases = leasing.lease(batch, self._worker, self._token)
             run.settled_at = now if batch.settlements else run.settled_at
             queue.sample()
             queue.flush()
             (turn.workers,) = self._db.row("SELECT count(*) FROM workers")
-            turn.next_due = queue.next_due()
+            turn.next_due = leasing.next_due()
             turn.session, turn.logged_in, turn.halt = run.session, not run.steps, run.halt
             if run.cookie_version != self._cookie_version:
                 query = "SELECT name, value FROM cookies WHERE version > ?"

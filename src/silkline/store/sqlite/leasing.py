@@ -1,0 +1,146 @@
+"""Choosing and booking what a worker sends next."""
+
+from typing import Any
+
+from silkline.store.protocol import (
+    SUSPECT,
+    Batch,
+    Lease,
+)
+from silkline.store.sqlite.database import Database, Run
+from silkline.store.sqlite.queue import LOGIN, Queue
+
+_MOMENT = 1e-6
+
+
+class Leasing:
+    def __init__(self, database: Database, queue: Queue, run: Run, now: float) -> None:
+        self._db = database
+        self._queue = queue
+        self._run = run
+        self._totals = run.totals
+        self._now = now
+
+    def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
+        self._queue.woken.update(
+            self._db.rows(
+                "UPDATE requests SET due = 0 WHERE due > 0 AND due <= ? RETURNING origin, host",
+                self._now,
+            )
+        )
+        self._queue.wake()
+        want = batch.want
+        if batch.max_pages is not None:
+            want = min(want, batch.max_pages - self._totals.pages - self._totals.active)
+        leases: list[Lease] = []
+        while len(leases) < want and (
+            origin := self._db.row(
+                "SELECT name, host, via, held, open_until, checking, gap, condition, version"
+                " FROM origins WHERE parked IS NULL AND due <= ? ORDER BY due, name LIMIT 1",
+                self._now,
+            )
+        ):
+            if not self._lease_from(origin, leases, want, batch, worker, token):
+                break
+        return leases
+
+    def _lease_from(
+        self, origin: Any, leases: list[Lease], want: int, batch: Batch, worker: str, token: int
+    ) -> bool:
+        """Lease what one origin allows, and say when to look at it again.
+
+        Returns False if a suspect request means that this worker should get nothing more.
+        """
+        name, own_host, via, held, open_until, checking, gap, condition, version = origin
+        now, check = self._now, open_until <= self._now
+        booked = via if via and check else own_host
+        host = self._queue.host(booked)
+        gap = max(gap, batch.delay if host.delay is None else host.delay)
+        room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
+        heads = self._db.rows(
+            "SELECT id, key, payload, depth, login, crashes FROM requests"
+            " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
+            name,
+            max(room, 0) + 1,
+        )
+        level = self._shallowest(own_host) if self._run.by_depth else None
+        for granted, (request, key, payload, depth, login, crashes) in enumerate(heads):
+            if len(leases) >= want:
+                return True
+            if self._run.steps and not login:
+                return self._park(name, LOGIN)
+            if checking or (level is not None and not login and depth > level):
+                return self._park(name, own_host)
+            if (start := max(host.due, host.paused, held)) > now:
+                # Origins of one host take turns: the last one served is due a moment later.
+                return self._schedule(name, start + _MOMENT * (host.origin == name))
+            if host.active >= batch.per_host:
+                return self._park(name, booked)
+            if batch.share and granted >= batch.share:
+                return self._schedule(name, now + _MOMENT)
+            alone = crashes >= SUSPECT and not check
+            if alone and (leases or not batch.idle):
+                return False
+            self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
+            self._db.execute(
+                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    key,
+                    request,
+                    worker,
+                    token,
+                    name,
+                    own_host,
+                    booked,
+                    check,
+                    login,
+                    self._run.session,
+                ),
+            )
+            leases.append(
+                Lease(
+                    key,
+                    token,
+                    name,
+                    booked,
+                    payload,
+                    depth,
+                    login,
+                    crashes,
+                    check,
+                    condition,
+                    version,
+                    gap,
+                )
+            )
+            self._totals.pending -= 1
+            self._totals.active += 1
+            host.active += 1
+            host.booked, host.origin, host.undo, host.due = key, name, host.due, now + gap
+            host.gap = gap
+            if not granted:  # to the back of the line
+                self._schedule(name, now)
+            if check:
+                checking = True
+                self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
+            if alone:
+                return False
+        return self._schedule(name, None)
+
+    def _shallowest(self, host: str) -> Any:
+        query = "SELECT min(level) FROM requests WHERE host = ? AND level IS NOT NULL"
+        return self._db.row(query, host)[0]
+
+    def _park(self, origin: str, host: str) -> bool:
+        self._db.execute("UPDATE origins SET parked = ? WHERE name = ?", (host, origin))
+        return True
+
+    def _schedule(self, origin: str, due: float | None) -> bool:
+        self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
+        return True
+
+    def next_due(self) -> Any:
+        return self._db.row(
+            "SELECT min(due) FROM (SELECT min(due) AS due FROM requests WHERE due > 0 UNION ALL"
+            " SELECT min(due) FROM origins WHERE parked IS NULL AND due IS NOT NULL)"
+        )[0]
