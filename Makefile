@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench servers
+.PHONY: demo test lint bench chaos servers
 
 demo: .venv/installed-all
 	$(BIN)/silkline demo
@@ -21,6 +21,12 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	@scripts/install-servers debian
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Crawls on Redis and on SQLite through FAULTS seeded faults each; 200 take about five minutes.
+SEED ?= 1
+FAULTS ?= 200
+chaos: .venv/installed-dev servers
+	PYTHONPATH=tests $(BIN)/python -m chaos --seed $(SEED) --faults $(FAULTS) $(ARGS)
 
 servers:
 	@scripts/install-servers

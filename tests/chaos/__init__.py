@@ -1,0 +1,1 @@
+"""A crawl under a seeded schedule of faults, and the checks on what it leaves."""
