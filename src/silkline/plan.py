@@ -24,7 +24,7 @@ from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls
 from silkline.rules.identity import Identity
 from silkline.seeds import READ_AHEAD, Seeds
-from silkline.site import Site
+from silkline.site import Check, Fetch, Site
 from silkline.spider import Spider, domains
 from silkline.store.protocol import Joined, Joining, Status, Store, Worker
 from silkline.values import without_password
@@ -50,6 +50,8 @@ class Plan:
         self.id = os.urandom(8).hex()
         self.spider = spider
         self._settings = settings = spider.settings
+        if type(spider) in (Site, Fetch, Check):  # a subclass may count things of its own
+            health.refuse_unknown_counters(settings)
         self.identity = Identity(settings, *_known_seeds(spider))
         self.identity.domains = domains(values.several(spider.allowed_domains))
         self._definition = Definition(spider)

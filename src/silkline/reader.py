@@ -13,7 +13,7 @@ from silkline import adapters
 from silkline.engine import jobs
 from silkline.engine.heartbeat import has_died
 from silkline.engine.jobs import Jobs
-from silkline.errors import UsageError
+from silkline.errors import SilklineError, UsageError
 from silkline.report import Note, Totals, Verdict
 from silkline.rules import health
 from silkline.settings import Settings
@@ -23,6 +23,7 @@ from silkline.store.protocol import Batch, Harvest, HostView, Store, Worker
 from silkline.values import without_password
 
 _PAGE = 1000
+_OFFERED = 10  # crawls that are described when there is a choice
 
 
 class Standing(Totals, kw_only=True):
@@ -91,7 +92,12 @@ class Reader:
 
 @asynccontextmanager
 async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
-    location, name = await _locate(state, name)
+    async with _opened(*await _locate(state, name)) as reader:
+        yield reader
+
+
+@asynccontextmanager
+async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
     store = adapters.open_store(location, name, patience=0)
     try:
         if not (await store.status()).run:
@@ -108,26 +114,62 @@ async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
             names, exists = await store.names(), bool((await store.status()).run)
         finally:
             await store.close()
-        return state, name if name and exists else _choose(names, name, without_password(state))
-    return _locate_file(state, name)
-
-
-def _locate_file(state: str | None, name: str | None) -> tuple[str, str]:
+        return state, name if name and exists else await _choose(names, name, state)
     if state is None:
         files = sorted(adapters.FOLDER.glob("*.db"), key=lambda path: -path.stat().st_mtime)
-        name = _choose([path.stem for path in files], name, "this folder")
-    location = adapters.state_location(state, name or "")
+        names = [path.stem for path in files]
+        if name not in names:
+            name = await _choose([n for n in names if not await _is_blank(n)], name, None)
+    return _existing(adapters.state_location(state, name or ""), name)
+
+
+def _existing(location: str, name: str | None) -> tuple[str, str]:
     if not Path(location).is_file():
         raise UsageError(f"there is no crawl in {without_password(location)}")
     return location, name or Path(location).stem
 
 
-def _choose(names: list[str], wanted: str | None, place: str) -> str:
+async def _is_blank(name: str) -> bool:
+    """A command that was refused leaves a state file with no run in it."""
+    store = None
+    try:
+        store = adapters.open_store(adapters.state_location(None, name), name, patience=0)
+        return not (await store.status()).run
+    except SilklineError:
+        return False
+    finally:
+        if store:
+            await store.close()
+
+
+async def _choose(names: list[str], wanted: str | None, state: str | None) -> str:
     """The only crawl, or the only one whose name begins as `wanted` does."""
     found = [wanted] if wanted in names else [n for n in names if n.startswith(wanted or "")]
     if len(found) == 1:
         return found[0]
     if not names:
+        place = without_password(state or "this folder")
         raise UsageError(f"there is no crawl in {place}; --state says where one is")
     problem = "there are several crawls" if found else f"there is no crawl named {wanted}"
-    raise UsageError(f"{problem}; choose one with --name: {', '.join(found or names)}")
+    offered = found or names
+    width = max(map(len, offered[:_OFFERED]))
+    lines = [f"--name {n:<{width}}  {await _outline(state, n)}" for n in offered[:_OFFERED]]
+    if others := offered[_OFFERED:]:
+        lines.append(f"and {', '.join(others)}")
+    order = "" if state else " (the latest is first)"
+    raise UsageError("\n  ".join([f"{problem}; choose one{order}:", *lines]))
+
+
+async def _outline(state: str | None, name: str) -> str:
+    """What tells a crawl from the others in its place."""
+    location = adapters.state_location(state, name)
+    try:
+        async with _opened(location, name) as reader:
+            status, standing = await reader.store.status(), await reader.standing(hosts=1)
+    except SilklineError:
+        return "cannot be read"
+    terms = msgspec.json.decode(status.definition)
+    depth = "" if terms.get("depth") is None else f" --depth {terms['depth']}"
+    outputs = "".join(f" -o {each.removeprefix('../')}" for each in status.outputs if each != "-")
+    verdict = standing.state + ("" if standing.healthy else ", unhealthy")
+    return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {standing.items:,}"

@@ -61,7 +61,7 @@ class Settings:
     concurrency: int = _option(64, PACE, "N", _positive, "requests in flight in each worker")
     per_host: int = _option(2, PACE, "N", _positive, "requests in flight to one host name")
     delay: float = _option(
-        0.25, PACE, "S", _seconds, "least gap between request starts to one host name"
+        0.25, PACE, "S", _seconds, "least seconds between request starts to one host name"
     )
     workers: int = _option(1, PACE, "N", values.number(int, 1, 256), "processes on this machine")
     ignore_robots: bool = _switch(PACE, "disregard robots.txt, noindex and nofollow")
@@ -79,21 +79,31 @@ class Settings:
     max_time: float | None = _option(
         None, LIMITS, "S", _deadline, "stop after S seconds; the same command goes on"
     )
-    timeout: float = _option(30.0, LIMITS, "S", _deadline, "time for one whole reply")
+    timeout: float = _option(30.0, LIMITS, "S", _deadline, "seconds for one whole reply")
     max_size: int | str = _option(
         32 << 20, LIMITS, "SIZE", values.size, "largest body after decompression, such as 100MB"
     )
-    callback_timeout: float = _option(300.0, LIMITS, "S", _deadline, "time for one callback")
+    callback_timeout: float = _option(300.0, LIMITS, "S", _deadline, "seconds for one callback")
 
     max_links: int = _option(250_000, TRAPS, "N", _positive, "most links on a page or in a sitemap")
     max_url_length: int = _option(4096, TRAPS, "N", _positive, "longest URL that is followed")
     max_repeats: int = _option(3, TRAPS, "N", _positive, "most times one segment may be in a path")
-    max_calendar: int = _option(500, TRAPS, "N", _count, "most steps in a row through a calendar")
+    max_calendar: int = _option(
+        500, TRAPS, "N", _count, "most steps in a row through a calendar; see docs/limits.md"
+    )
     max_combinations: int = _option(
-        1000, TRAPS, "N", _count, "most URLs of one path that combine three filters or more"
+        1000,
+        TRAPS,
+        "N",
+        _count,
+        "most URLs of one path that combine three filters or more; see docs/limits.md",
     )
     max_chain: int = _option(
-        10_000, TRAPS, "N", _count, "most pages in a row that lead only to the next one"
+        10_000,
+        TRAPS,
+        "N",
+        _count,
+        "most pages in a row that lead only to the next one; see docs/limits.md",
     )
 
     retries: int = _option(3, FAILURE, "N", _count, "further attempts after a failed one")
@@ -191,14 +201,26 @@ class Settings:
     )
 
     state: str | os.PathLike[str] | None = _option(
-        None, RUNS, "FILE|redis://…", values.location, "where the crawl is kept (.silkline/NAME.db)"
+        None,
+        RUNS,
+        "FILE|redis://…",
+        values.location,
+        "where the crawl is kept (default: .silkline/NAME.db)",
     )
     name: str | None = _option(
-        None, RUNS, "NAME", values.name, "the crawl's name (the host or spider, and a hash)"
+        None,
+        RUNS,
+        "NAME",
+        values.name,
+        "the crawl's name (default: the host or spider, and a hash)",
     )
     wait: bool = _switch(RUNS, "stay for new seeds, from `silkline add` or a Redis list")
     seed_key: str | None = _option(
-        None, RUNS, "KEY", str, "the Redis key that --wait takes seeds from (SPIDER:start_urls)"
+        None,
+        RUNS,
+        "KEY",
+        str,
+        "the Redis key that --wait takes seeds from (default: SPIDER:start_urls)",
     )
     max_idle: float | None = _option(
         None, RUNS, "S", _deadline, "with --wait, finish after S seconds with nothing to do"

@@ -111,3 +111,23 @@ def test_status_reads_a_live_crawl(site, silkline):
     assert (status["state"], status["done"], status["active"]) == ("running", 1, 1)
     gate.open()
     crawl.wait()
+
+
+def test_a_plain_404_is_a_result_of_fetch_and_not_an_error(site, silkline):
+    result = silkline.run("fetch", site.url("/missing"))
+    assert "404 Not Found" not in result.stderr
+    assert "log/error" not in silkline.status()["counters"]
+
+
+@pytest.mark.parametrize("command", ["crawl", "fetch", "check"])
+def test_again_is_not_suggested_where_it_is_implied(site, silkline, command):
+    summary = silkline.run(command, site.url(), "--accept-status", 404, "--min-items", 0).stderr
+    assert "sent to standard output" in summary
+    assert "--again" not in summary
+
+
+def test_fail_if_takes_every_counter_that_a_crawl_keeps(site, silkline):
+    site.routes = with_broken(hub(4), 1) | {"/2": plain("text"), "/3": page("/", "/missing")}
+    silkline.crawl(site.url(), "--sitemap", exits=1)
+    rules = [f"--fail-if={name} < 0" for name in silkline.status()["counters"]]
+    silkline.crawl(site.url(), "--sitemap", *rules, exits=1)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from silkline import UsageError
+from silkline.cli.parser import parse
 from support.site import hub
 
 
@@ -64,3 +66,36 @@ def test_status_with_no_crawl_is_refused_and_creates_none(silkline, tmp_path):
 def test_help_lists_the_commands(silkline):
     text = silkline.run("--help").stdout
     assert all(command in text for command in ("crawl", "fetch", "status", "failures", "demo"))
+
+
+@pytest.mark.parametrize("command", ["crawl", "fetch", "check"])
+@pytest.mark.parametrize(
+    ("rule", "meant"), [("faild > 0", "'failed'"), ("status/5xx > 0", "'status/500'")]
+)
+def test_a_misspelt_counter_is_refused_with_a_suggestion(site, silkline, command, rule, meant):
+    assert meant in silkline.run(command, site.url(), "--fail-if", rule, exits=2).stderr
+    assert site.count() == 0
+
+
+@pytest.mark.parametrize("name", ["pages.jsonl", "urls.txt"])
+def test_a_file_name_is_not_taken_for_a_host(name):
+    with pytest.raises(UsageError, match="-o names an output"):
+        parse(["crawl", name])
+
+
+def test_several_crawls_are_offered_with_what_tells_them_apart(site, silkline, tmp_path):
+    site.routes = hub(3)
+    silkline.crawl(site.url(), "--name", "whole")
+    silkline.run("fetch", site.url(), "--name", "list")
+    (tmp_path / ".silkline/notes.db").write_text("not a crawl\n" * 100)
+    offer = silkline.run("status", exits=2).stderr
+    assert "--name whole  crawl -o pages.jsonl: finished, items: 3" in offer
+    assert "--name list   fetch: finished, items: 1" in offer
+    assert "--name notes  cannot be read" in offer
+
+
+def test_a_refused_command_leaves_no_second_crawl_to_choose_from(site, silkline):
+    site.routes = hub(3)
+    silkline.crawl(site.url())
+    silkline.crawl(site.url(), "--depth", 0, exits=2)
+    assert silkline.status()["items"] == 3

@@ -1,6 +1,7 @@
 """The commands and their flags. Those of a crawl come from `Settings`."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -14,6 +15,8 @@ _EXIT = """exit status:
   1  finished but unhealthy      2  wrong usage      3  stopped with work left
 
 The same command resumes a crawl that was stopped or killed."""
+
+_FILE = re.compile(r"[^/:]+\.(jsonl|ndjson|json|gz|csv|tsv|txt|parquet|sqlite3?)", re.IGNORECASE)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -49,6 +52,9 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         word = next((each for each in unknown if each.startswith("-")), unknown[0]).split("=")[0]
         known = [flag for action in command._actions for flag in action.option_strings]
         command.error(f"there is no option {word}{values.suggestion(word, known)}")
+    for word in getattr(options, "urls", ()):
+        if _FILE.fullmatch(word):
+            command.error(f"{word} is not a URL; -o names an output, and --seeds a list of URLs")
     return options
 
 
@@ -69,7 +75,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     parser = _Parser(
         prog="silkline",
         description="A web crawler that loses no page and overloads no host.",
-        epilog="Try `silkline demo`, or `silkline crawl https://example.com -o pages.jsonl`.",
+        epilog="Try `silkline demo`, or `silkline crawl https://example.com -o pages.jsonl`.\n"
+        "`silkline COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="version", version=f"silkline {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -96,8 +103,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     crawl.add_argument(
         "--fields",
         metavar="A,B",
-        help="default: url, status, title, description, language, depth, fetched_at, text;"
-        " also links, headings, canonical, markdown, html",
+        help="what each item holds: the default fields, links, headings, canonical, markdown or"
+        " html (default: url, status, title, description, language, depth, fetched_at, text)",
     )
     _crawling(crawl)
 
@@ -111,7 +118,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     fetch.add_argument(
         "--fields",
         metavar="A,B",
-        help="default: url, status, error; also final_url, content_type and those of crawl",
+        help="what each item holds: error, final_url, content_type or any field of crawl"
+        " (default: url, status, error)",
     )
     _crawling(fetch)
 
@@ -183,7 +191,9 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     search = command("search", "searching", "query a .sqlite output", "FILE QUERY [options]")
     search.add_argument("file", metavar="FILE", help="as written by -o FILE.sqlite")
     search.add_argument("query", metavar="QUERY", nargs="+", help='words, "a phrase" or -excluded')
-    search.add_argument("--limit", type=int, default=10, metavar="N", help="default: 10")
+    search.add_argument(
+        "--limit", type=int, default=10, metavar="N", help="most hits to show (default: 10)"
+    )
     search.add_argument("--json", action="store_true", help="print a line of JSON for each hit")
 
     add = command("add", "reading", "give a crawl more seeds", "URL... [--seeds FILE] [options]")
@@ -194,7 +204,9 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "dashboard", "steering", "watch and steer a crawl in a browser", "[options]"
     )
     _reading(dashboard)
-    dashboard.add_argument("--port", type=int, default=8090, metavar="N", help="default: 8090")
+    dashboard.add_argument(
+        "--port", type=int, default=8090, metavar="N", help="the port to listen on (default: 8090)"
+    )
     dashboard.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)"
     )
@@ -208,14 +220,19 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     _reading(command("pause", "steering", "have every worker of a crawl wait", "[options]"))
     _reading(command("resume", "steering", "lift a pause", "[options]"))
     pace = command("pace", "steering", "change a host's pace in a crawl", "HOST DELAY [options]")
-    pace.add_argument("host", metavar="HOST")
+    pace.add_argument("host", metavar="HOST", help="a host name, as `silkline status` shows it")
     pace.add_argument("delay", metavar="DELAY", help="seconds between requests, or `default`")
     _reading(pace)
     _reading(command("retry", "steering", "queue a crawl's failures again", "[options]"))
 
     demo = command("demo", "demo", "crawl a practice shop on this machine", "[--serve] [--port N]")
     demo.add_argument("--serve", action="store_true", help="leave the shop up until Ctrl-C")
-    demo.add_argument("--port", type=int, metavar="N", help="default: 8000 with --serve")
+    demo.add_argument(
+        "--port",
+        type=int,
+        metavar="N",
+        help="the shop's port (default: 8000 with --serve, else a free one)",
+    )
     return parser, dict(subparsers.choices)
 
 
@@ -226,7 +243,7 @@ def _seeds(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a text or CSV file of more URLs; - is standard input",
+        help="a text or CSV file of more URLs; - is standard input; repeatable",
     )
 
 
@@ -241,7 +258,7 @@ def _scope(parser: argparse.ArgumentParser) -> None:
         help="how far from the seeds links may lead (default: host)",
     )
     for flag, text in ("--include", "follow only"), ("--exclude", "do not follow"):
-        text += " URLs that match a regular expression"  # noqa: PLW2901
+        text += " URLs that match a regular expression; repeatable"  # noqa: PLW2901
         parser.add_argument(flag, action="append", default=[], metavar="RE", help=text)
 
 
@@ -261,7 +278,11 @@ def _crawling(parser: argparse.ArgumentParser) -> None:
     _output(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
     parser.add_argument(
-        "--log-format", choices=("text", "json"), default="text", help="of standard error"
+        "--log-format",
+        choices=("text", "json"),
+        default="text",
+        metavar="text|json",
+        help="how messages and the summary are written to standard error (default: text)",
     )
     for group in GROUPS:
         names = [name for name in OPTIONS if OPTIONS[name].group == group]
@@ -272,7 +293,8 @@ def _settings(parser: argparse._ActionsContainer, names: list[str]) -> None:
     for name in names:
         option = OPTIONS[name]
         default = shown_default(name)
-        text = option.help + (f" (default: {default})" if default else "")
+        text = option.help + "; repeatable" * option.repeatable
+        text += f" (default: {default})" if default else ""
         kind: dict[str, Any] = {"action": "store_true"}
         if option.metavar:
             kind = {"action": "append" if option.repeatable else "store", "metavar": option.metavar}
@@ -292,9 +314,11 @@ def shown_default(name: str) -> str:
 
 def _reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--state", metavar="FILE|redis://…", help="needed where there are several crawls"
+        "--state", metavar="FILE|redis://…", help="where the crawl is kept, if not in .silkline/"
     )
-    parser.add_argument("--name", help="the crawl's name, or the start of it")
+    parser.add_argument(
+        "--name", help="which crawl, where there are several: its name, or the start of it"
+    )
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

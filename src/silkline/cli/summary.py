@@ -5,8 +5,10 @@ from pathlib import Path
 
 from silkline.cli.terminal import one_line
 from silkline.report import Report, Totals
+from silkline.rules.health import BROKEN_LINKS
 from silkline.values import duration
 
+_STDOUT = "standard output"
 _FLAGGED = {
     "trap": "links cut off as a likely trap",
     "private": "links to private addresses",
@@ -44,34 +46,59 @@ def summary(report: Report, command: list[str]) -> str:
     else:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
     rows = accounts(report, report.counters)
-    written = f"{report.written:,} of " if report.written < report.items else ""
-    rows.append(("items", f"{written}{report.items:,} in {', '.join(report.outputs)}"))
+    rows.append(("items", _items(report)))
     for partial in (each for each in report.outputs if each.endswith(".partial")):
         rows.append(("", f"{partial.removesuffix('.partial')} is untouched until a healthy finish"))
-    rows += [("problem", problem) for problem in report.problems]
-    flagged = {k: text for k, text in _FLAGGED.items() if report.counters.get(f"skipped/{k}")}
-    rows += [
-        ("warning", f"{text}: {report.counters[f'skipped/{k}']:,}") for k, text in flagged.items()
+    rows += [("problem", problem) for problem in _problems(report, command)]
+    warnings = [
+        ("warning", f"{text}: {count:,}")
+        for kind, text in _FLAGGED.items()
+        if (count := report.counters.get(f"skipped/{kind}"))
     ]
-    if flagged and report.healthy:
-        rows.append(("next", f"silkline failures --skipped{_where(report)}"))
-    rows += [("next", step) for step in _next_steps(report, command)]
+    steps = filter(None, [_to_read(report, bool(warnings)), _to_run(report, command)])
+    rows += [*warnings, *(("" if n else "next", step) for n, step in enumerate(steps))]
     return f"{head}\n{table(rows)}"
 
 
-def _next_steps(report: Report, command: list[str]) -> list[str]:
-    where = _where(report)
-    steps = [f"silkline failures{where}"] if report.failed else []
+def _items(report: Report) -> str:
+    written = f"{report.written:,} of " if report.written < report.items else ""
+    kept = ", ".join(each for each in report.outputs if each != _STDOUT)
+    places = [f"in {kept}"] * bool(kept) + [f"sent to {_STDOUT}"] * (_STDOUT in report.outputs)
+    return f"{written}{report.items:,} {' and '.join(places)}"
+
+
+def _problems(report: Report, command: list[str]) -> list[str]:
+    """`check` works by rules that its user did not write, so those are put in other words."""
+    if command[:1] != ["check"] or any(word.startswith("--fail-if") for word in command):
+        return report.problems
+    others = [problem for problem in report.problems if "--fail-if" not in problem]
+    broken = report.failed + report.counters.get("skipped/bad_url", 0)
+    return [f"broken links: {broken:,}"] * (others != report.problems) + others
+
+
+def _to_read(report: Report, warned: bool) -> str | None:
+    """The command that explains the summary."""
+    skips_matter = warned or (report.skipped and not report.healthy and not report.failed)
+    if report.failed:
+        also = " (and with --skipped, for the warnings)" if warned else ""
+        return f"silkline failures{_where(report)}{also}"
+    return f"silkline failures --skipped{_where(report)}" if skips_matter else None
+
+
+def _to_run(report: Report, command: list[str]) -> str | None:
+    """The command that takes the crawl further, unless that is just the same one anew."""
     if report.reason is not None:
-        once = " without --fresh" if "--fresh" in command else ""
-        return [*steps, f"run the same command{once} to go on"]
-    if report.failed and not report.healthy and command[:1] != ["check"]:
-        return [*steps, _with_flag(command, "--retry-failed")]
+        return f"run the same command{' without --fresh' * ('--fresh' in command)} to go on"
+    if command[:1] == ["check"]:
+        return None
+    if report.failed > report.counters.get(BROKEN_LINKS, 0) and not report.healthy:
+        return _with_flag(command, "--retry-failed")
     if any("--max-shrink" in problem for problem in report.problems):
-        return [*steps, "if the site really shrank: " + _with_flag(command, "--max-shrink=100")]
-    if report.skipped and not report.healthy:
-        steps.append(f"silkline failures --skipped{where}")
-    return steps or [_with_flag(command, "--again")]
+        return "if the site really shrank: " + _with_flag(command, "--max-shrink=100")
+    starts_anew = command[:1] == ["fetch"] or report.outputs == [_STDOUT]
+    if starts_anew or {"--again", "--fresh"} & set(command):
+        return None
+    return "for a new run: " + _with_flag(command, "--again")
 
 
 def _where(report: Report) -> str:

@@ -38,17 +38,19 @@ def record(ticket: Ticket, note: Note, *, skipped: bool, exhausted: bool, merged
         return jobs.record(note, True, *counters)
 
     broken_link = note.kind == "http" and note.status in (404, 410) and job.referrer is not None
-    counters.append(health.BROKEN_LINKS if broken_link else "log/error")
+    expected = broken_link or health.PLAIN_STATUSES in ticket.counters
+    if broken_link:
+        counters.append(health.BROKEN_LINKS)
+    if not expected:
+        counters.append("log/error")
     if exhausted:
         counters.append("retry/max_reached")
     again = jobs.entry(replace(asked, tries=None, hops=0), None, lease.depth)
     if merged:
         again.key = lease.key
     line = jobs.record(note, False, *counters, retry=None if spent else again)
-    level, extra = (
-        logging.DEBUG if broken_link and not note.traceback else logging.ERROR,
-        {"trace": note.traceback},
-    )
+    level = logging.DEBUG if expected and not note.traceback else logging.ERROR
+    extra = {"trace": note.traceback}
     log.log(level, "%s failed (%s): %s", note.url, note.kind, note.message, extra=extra)
     return line
 

@@ -1,19 +1,40 @@
 """Whether a run is healthy."""
 
 import operator
+import re
 from typing import Any
 
 from msgspec.structs import asdict
 
+from silkline.errors import UsageError
 from silkline.report import Totals
 from silkline.settings import HEALTH, OPTIONS, Settings
-from silkline.values import ALARM
+from silkline.values import ALARM, suggestion
 
 # Counters that the rules read.
 BROKEN_LINKS = "links/broken"
 CALLBACK_ERRORS = "callback/errors"
 MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
+PLAIN_STATUSES = "items/plain_statuses"  # answers such as 404 that `fetch` gives as results
+
+_FAULTS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
+_FAILED = "http redirect_loop host_down rejected callback crashed output bad_seed"
+_SKIPPED = "robots scope not_html noindex trap private sitemap bad_seed bad_url placeholder"
+_OTHERS = """
+    bytes cache/hits duplicates host/pauses links/malformed links/too_deep log/error log/warning
+    pages/nofollow redirect/count retry/count retry/max_reached
+    sitemap/count sitemap/out_of_scope sitemap/urls
+"""
+BUILT_IN = (
+    *Totals.__struct_fields__,
+    *(f"failed/{kind}" for kind in (*_FAULTS, *_FAILED.split())),
+    *(f"skipped/{kind}" for kind in _SKIPPED.split()),
+    *(f"error/{kind}" for kind in _FAULTS),
+    *(BROKEN_LINKS, CALLBACK_ERRORS, ERRBACK_ITEMS, PLAIN_STATUSES),
+    *_OTHERS.split(),
+)
+"""What `crawl`, `fetch` and `check` can count, besides statuses and missing fields."""
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
@@ -22,6 +43,20 @@ def rules_of(settings: Settings) -> dict[str, Any]:
     """The settings that a verdict depends on."""
     given = settings.given().items()
     return {k: v for k, v in given if OPTIONS[k].group == HEALTH and k != "notify"}
+
+
+def refuse_unknown_counters(settings: Settings) -> None:
+    """For a crawl with no counters of its own, where a misspelt one would be 0 for ever."""
+    known = [*BUILT_IN, *(MISSING + field for field in settings.required_fields)]
+    for rule in filter(None, map(ALARM.fullmatch, settings.fail_if)):
+        name = rule[1]
+        if name in known or re.fullmatch(r"(robots/)?status/\d{3}", name):
+            continue
+        if code := re.search(r"\d{3}$|\dxx$", name):
+            hint = f"; a status is counted by its code, as 'status/{code[0].replace('x', '0')}'"
+        else:
+            hint = suggestion(name, known) or "; docs/crawling.md lists them under Counters"
+        raise UsageError(f"--fail-if: there is no counter {name!r}{hint}")
 
 
 def good_items(totals: Totals, counters: dict[str, int]) -> int:

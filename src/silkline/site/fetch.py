@@ -6,7 +6,7 @@ from typing import Any
 from silkline.fetch.protocol import media_type
 from silkline.model import Request
 from silkline.response import Failure, Response
-from silkline.rules import urls
+from silkline.rules import health, urls
 from silkline.settings import Settings
 from silkline.site.fields import HTML, PAGE_FIELDS, chosen
 from silkline.site.seeded import FromSeeds
@@ -43,6 +43,8 @@ class Fetch(FromSeeds):
     def on_error(self, failure: Failure) -> Iterator[Any]:
         plain_status = failure.kind == "http" and failure.status not in self.settings.retry_status
         error = None if plain_status else f"{failure.kind}: {failure.message}"
+        if plain_status:
+            self.count(health.PLAIN_STATUSES)
         yield self._item(failure.request, failure.status, error, failure.response)
 
     def _item(
