@@ -1,7 +1,5 @@
 """Changing the course of a crawl, for every worker. Each function says what it did."""
 
-from typing import Any
-
 import msgspec
 
 from silkline import values
@@ -21,11 +19,12 @@ async def pause(reader: Reader) -> str:
 
 
 async def resume(reader: Reader) -> str:
+    await _unfinished(reader)
     await reader.store.steer(Steering(paused=False))
     return "Resumed." + await _if_idle(reader)
 
 
-async def set_pace(reader: Reader, host: str, delay: Any) -> str:
+async def set_pace(reader: Reader, host: str, delay: str) -> str:
     """`delay` is in seconds, or "default" for the crawl's own."""
     await _unfinished(reader)
     host = urls.host_of(urls.seed_url(host if "://" in host else f"http://{host}"))
@@ -39,6 +38,8 @@ async def set_pace(reader: Reader, host: str, delay: Any) -> str:
     await reader.store.steer(Steering(host=host, delay=seconds and seconds * pace.MARGIN))
     if seconds is None:
         return f"{host} is back at the crawl's own pace."
+    if not seconds:
+        return f"{host} now gets requests with no delay between them."
     return f"{host} now gets at most one request every {seconds:g} s."
 
 

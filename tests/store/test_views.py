@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from silkline.store.protocol import (
+    LATEST,
     SAMPLE,
     SAMPLES,
     SILENCE,
@@ -120,3 +121,40 @@ async def test_a_store_that_stood_still_costs_no_worker_its_lease(worker, other,
     clock.advance(2 * SILENCE)
     await other.beat(reap=True)
     assert (await worker.settle(lease)).lost == []
+
+
+async def test_the_latest_items_are_the_last_few_in_order(worker):
+    assert await worker.store.latest() == []
+    items = [b"%d" % number for number in range(LATEST + 9)]
+    await worker.visit("a", done(items=items[:3]))
+    assert await worker.store.latest() == items[:3]
+    await worker.visit("b", done(items=items[3:]))
+    assert await worker.store.latest() == items[-LATEST:]
+
+
+async def test_the_latest_items_outlast_the_log_but_not_the_run(worker):
+    duty = await worker.store.claim("out", True)
+    await worker.visit("a", done(items=[b"1", b"2"]))
+    await worker.store.save(replace(duty, position=2, done=True))
+    assert await worker.store.latest() == [b"1", b"2"]
+    assert await worker.finish()
+    await worker.join(run="second", again=True)
+    assert await worker.store.latest() == []
+
+
+async def test_the_status_has_the_totals_as_of_the_last_settlement(worker, clock):
+    await worker.visit("a", done(items=[b"1", b"2"]))
+    clock.advance(1)
+    await worker.visit("b", failed())
+    settled = clock.now
+    clock.advance(60)
+    assert (await worker.status()).latest == Sample(settled, 1, 1, 2)
+
+
+async def test_retrying_failures_has_only_shut_origins_checked(fleet, worker):
+    await worker.visit("a", failed(retry=entry("a")))
+    await worker.visit(entry("b", B), failed(retry=entry("b", B)))
+    await worker.tell(notice(shut=True))
+    assert await fleet.reader().store.retry_failed() == 2
+    checks = {lease.host: lease.check for lease in await worker.lease()}
+    assert checks == {"a.test": True, "b.test": False}

@@ -3,7 +3,8 @@
 import json
 import logging
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -27,3 +28,16 @@ class Messages(logging.Handler):
         if trace := getattr(record, "trace", None):
             fields["traceback"] = without_password(trace)
         say("log", record.levelname.lower(), **fields)
+
+
+@contextmanager
+def capturing() -> Iterator[None]:
+    """Write warnings and the logs of other libraries as JSON too."""
+    handler = Messages()
+    logging.root.addHandler(handler)
+    logging.captureWarnings(True)
+    try:
+        yield
+    finally:
+        logging.captureWarnings(False)
+        logging.root.removeHandler(handler)

@@ -51,6 +51,8 @@ def showing(
     """Show the log and the progress while the block runs."""
     with ExitStack() as stack:
         write: Callable[[str], None] = terminal.say
+        if as_json:
+            stack.enter_context(json_log.capturing())
         if as_json and not quiet:
             stack.enter_context(_lines(lambda: _say_json(totals())))
         elif live and not quiet and sys.stderr.isatty():

@@ -11,6 +11,13 @@ from aiohttp.typedefs import Middleware
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 class Access:
     """On loopback anyone may look. Changes need the token, and so does all else elsewhere."""
 
@@ -29,26 +36,27 @@ class Access:
     def _is_token(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(errors="replace"), self._token.encode())
 
-    def _knows_host(self, request: web.Request) -> bool:
+    def _knows(self, host: str) -> bool:
         """A page whose own name has been pointed at this address still sends that name."""
-        host = request.headers.get("Host", "").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         try:
-            return name in self._hosts or ip_address(name).is_loopback or not self._is_local
+            return host in self._hosts or ip_address(host).is_loopback or not self._is_local
         except ValueError:
             return False
 
     def middleware(self) -> Middleware:
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-            if not self._knows_host(request):
+            host = _host_name(request)
+            if not self._knows(host):
                 raise web.HTTPForbidden(text="Unknown Host header; --allow-host names one.")
             origin, changes = request.headers.get("Origin"), request.method not in ("GET", "HEAD")
             if origin and origin.partition("://")[2].lower() != request.host.lower():
                 raise web.HTTPForbidden(text="This request came from another site.")
             if not changes and "token" in request.query:
                 raise self._sign_in(request.query["token"])
-            if (changes or not self._is_local) and not self.may_steer(request):
+            # Under another name, a request to loopback may have come through a proxy.
+            is_near = self._is_local and is_loopback(host)
+            if (changes or not is_near) and not self.may_steer(request):
                 raise web.HTTPForbidden(
                     text="This needs the token: open the link that was printed."
                 )
@@ -65,3 +73,8 @@ class Access:
         onward = web.HTTPSeeOther("/")  # so that the token leaves the address bar
         onward.set_cookie(self.cookie, token, httponly=True, samesite="Lax")
         return onward
+
+
+def _host_name(request: web.Request) -> str:
+    host = request.headers.get("Host", "").lower()
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]

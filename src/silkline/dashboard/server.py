@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from aiohttp import web
 
 from silkline import steering, values
 from silkline.dashboard import charts, metrics, view
-from silkline.dashboard.access import Access, Handler
+from silkline.dashboard.access import Access, Handler, is_loopback
 from silkline.errors import SilklineError, UsageError
 from silkline.index.hits import search
 from silkline.reader import Reader
@@ -45,10 +44,9 @@ class _Routes:
             lstrip_blocks=True,
         )
         self._templates.filters |= {"n": "{:,}".format, "rate": _rate, "brief": _brief}
-        self._templates.filters["duration"] = values.duration
+        self._templates.filters |= {"duration": values.duration, "gap": _gap}
         self._templates.tests["web"] = urls.is_web
-        self._templates.globals |= {"charts": charts, "margin": pace.MARGIN}
-        self._templates.globals["notes_read"] = view.NOTES_READ
+        self._templates.globals |= {"charts": charts, "notes_read": view.NOTES_READ}
 
     async def page(
         self, request: web.Request, message: str = "", status: int = 200
@@ -90,13 +88,14 @@ class _Routes:
 
 
 def _rate(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if value >= 100
-        else f"{value:.1f}".removesuffix(".0")
-        if value >= 1
-        else f"{value:.2g}"
-    )
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.1f}".removesuffix(".0") if value >= 1 else f"{value:.2g}"
+
+
+def _gap(booked: float) -> str:
+    """A gap between requests as the user would give it, without the store's margin."""
+    return f"{round(booked / pace.MARGIN, 3):g}"
 
 
 def _brief(value: Any) -> str:
@@ -116,13 +115,6 @@ async def _add_headers(_request: web.Request, response: web.StreamResponse) -> N
     response.headers.update(_HEADERS)
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 @asynccontextmanager
 async def serving(
     reader: Reader, host: str, port: int, token: str | None, allowed_hosts: Iterable[str]
@@ -131,7 +123,7 @@ async def serving(
     if token is not None and not re.fullmatch(r"[\w.~-]{16,}", token, re.ASCII):
         raise UsageError("SILKLINE_DASHBOARD_TOKEN is 16 or more letters, digits, '-' or '_'")
     made = secrets.token_urlsafe(18)
-    access = Access(token or made, _is_loopback(host), [host, *allowed_hosts])
+    access = Access(token or made, is_loopback(host), [host, *allowed_hosts])
     routes = _Routes(reader, access)
     app = web.Application(middlewares=[access.middleware(), _store_errors], client_max_size=4096)
     app.on_response_prepare.append(_add_headers)

@@ -19,6 +19,7 @@ from silkline.store.protocol import LATEST, SAMPLE, Sample, Status
 
 NOTES_READ = 2000
 _HOSTS = 25
+_CAUSES = 50
 _EXAMPLES = 5
 _ITEMS_SHOWN = 8
 _FIELDS_SHOWN = 40
@@ -93,10 +94,11 @@ async def _causes(reader: Reader) -> list[Cause]:
             key = note.kind, str(note.status), wording
             cause = causes.setdefault(key, Cause(note.kind, note.message))
             cause.count += 1
-            cause.examples += [note] * (len(cause.examples) < _EXAMPLES)
+            if len(cause.examples) < _EXAMPLES:
+                cause.examples.append(note)
             if not (left := left - 1):
                 break
-    return sorted(causes.values(), key=lambda cause: -cause.count)[:50]
+    return sorted(causes.values(), key=lambda cause: -cause.count)[:_CAUSES]
 
 
 async def index_file(reader: Reader) -> Path | None:
