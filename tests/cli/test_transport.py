@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from support.site import Reply, hub, page
+from support.site import Reply, hub, in_turn, page
 
 LEAVES = [f"/{number}.html" for number in range(12)]
 PAGES = {"/": page(*LEAVES, title="Café")} | dict.fromkeys(LEAVES, page(title="Café"))
@@ -63,3 +63,12 @@ def test_a_server_that_closes_every_connection_costs_no_attempt(site, silkline):
     }
     silkline.crawl(site.url(), "--retries", 0)
     assert silkline.paths() == site.paths() == sorted(PAGES)
+
+
+def test_a_request_dropped_on_a_kept_connection_waits_its_turn(silkline, site):
+    site.routes = {"/": page("/1"), "/1": in_turn(b"", page())}
+    silkline.crawl(site.url(), "--delay", "0.6")
+    dropped, again = site.hits("/1")
+    assert dropped.client_port == site.hits("/")[0].client_port
+    assert again.start - dropped.start > 0.3
+    assert silkline.paths() == ["/", "/1"]

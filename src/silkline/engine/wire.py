@@ -80,6 +80,7 @@ class Wire:
         if job.cookies and not ticket.lease.check:
             call.cookies = [*kept, *cookies.lines(job.cookies, host)]
         if gap:
+            call.paced = True
             self._latest[host] = call
         try:
             result = await self._fetcher.fetch(call)

@@ -169,6 +169,8 @@ class _Transfer:
     def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
         if self._refuses(address, port):  # a connection from the pool opens no socket
             return pycurl.PREREQFUNC_ABORT
+        if self._call.paced and self._call.sent_at:  # libcurl's own resend, after a reused one died
+            return pycurl.PREREQFUNC_ABORT
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         self._sent.clear()
@@ -278,6 +280,8 @@ class _Transfer:
 
     def _fault(self, code: int, message: str, coding: str) -> Fault:
         call, kind = self._call, _KINDS.get(code, "protocol")
+        if code == pycurl.E_ABORTED_BY_CALLBACK and call.sent_at:
+            return Fault("protocol", "the server closed the connection without a reply")
         status = self._status if call.sent_at and self._status >= 200 else None
         if kind == "too_large" or message.startswith("Too large response headers"):
             why = f"the headers are too large: {message or 'a line is over 100 kB'}"

@@ -25,6 +25,7 @@ class Call(Struct):
     archive: bool = False  # download any type of body, and give the reply its `exchange`
     secret: bool = False  # it is a step of a login, so it may hold a password
     fresh: bool = False  # a kept reply will not do
+    paced: bool = False  # even a dropped keep-alive connection is no reason to resend it at once
     sent_at: float | None = None  # set by the fetcher, on the monotonic clock
 
 
