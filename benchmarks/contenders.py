@@ -35,10 +35,27 @@ _SCRAPY_SETTINGS = (
 
 
 @contextmanager
-def silkline(url: str) -> Iterator[list[str]]:
+def silkline_text(url: str) -> Iterator[list[str]]:
+    """The default fields, main text included."""
     pace = ["--concurrency", CONCURRENCY, "--per-host", CONCURRENCY, "--delay", "0"]
-    output = ["-o", OUTPUT, "--fields", "url,status,title"]
-    yield [sys.executable, "-m", "silkline", "crawl", url, *output, *pace]
+    yield [sys.executable, "-m", "silkline", "crawl", url, "-o", OUTPUT, *pace]
+
+
+@contextmanager
+def silkline(url: str) -> Iterator[list[str]]:
+    with silkline_text(url) as command:
+        yield [*command, "--fields", "url,status,title"]
+
+
+@contextmanager
+def silkline_workers(url: str) -> Iterator[list[str]]:
+    with silkline(url) as command:
+        yield [*command, "--workers", "2"]
+
+
+@contextmanager
+def crawlee(url: str) -> Iterator[list[str]]:
+    yield [sys.executable, str(_HERE / "crawlee_crawl.py"), url, OUTPUT, CONCURRENCY]
 
 
 @contextmanager
@@ -79,11 +96,14 @@ def bare(url: str) -> Iterator[list[str]]:
 
 CONTENDERS: dict[str, Contender] = {
     "silkline": silkline,
+    "bare": bare,
+    "silkline-workers": silkline_workers,
     "scrapy": scrapy,
+    "silkline-text": silkline_text,
     "silkline-scrapy": silkline_scrapy,
     "silkline-redis": silkline_redis,
     "scrapy-redis": scrapy_redis,
-    "bare": bare,
+    "crawlee": crawlee,
 }
 YARDSTICK = "scrapy"
 ON_REDIS = ("silkline-redis", "scrapy-redis")

@@ -125,7 +125,9 @@ def web_url(value: Any) -> str:
 def alarms(value: Any) -> tuple[str, ...]:
     for rule in (found := several(value)):
         if not ALARM.fullmatch(str(rule)):
-            raise ValueError(f"expected 'COUNTER > N', 'COUNTER < N' or N%, not {rule!r}")
+            raise ValueError(
+                f"expected 'COUNTER > N', 'COUNTER < N' or N%, in quotes, not {rule!r}"
+            )
     return found
 
 

@@ -67,7 +67,7 @@ def test_a_server_that_closes_every_connection_costs_no_attempt(site, silkline):
 
 def test_a_request_dropped_on_a_kept_connection_waits_its_turn(silkline, site):
     site.routes = {"/": page("/1"), "/1": in_turn(b"", page())}
-    silkline.crawl(site.url(), "--delay", "0.6")
+    silkline.crawl(site.url(), "--delay", "0.6", "--retries", 0)
     dropped, again = site.hits("/1")
     assert dropped.client_port == site.hits("/")[0].client_port
     assert again.start - dropped.start > 0.3

@@ -158,3 +158,15 @@ async def test_retrying_failures_has_only_shut_origins_checked(fleet, worker):
     assert await fleet.reader().store.retry_failed() == 2
     checks = {lease.host: lease.check for lease in await worker.lease()}
     assert checks == {"a.test": True, "b.test": False}
+
+
+async def test_a_mistaken_delay_can_be_taken_back_at_once(worker, clock):
+    await worker.add("a", "b")
+    await worker.store.steer(Steering(host="a.test", delay=600))
+    await worker.settle(await worker.one(delay=2))
+    assert await worker.lease(delay=2) == []
+    await worker.store.steer(Steering(host="a.test"))
+    clock.advance(1)
+    assert await worker.lease(delay=2) == []
+    clock.advance(1)
+    assert names(await worker.lease(delay=2)) == ["b"]

@@ -72,7 +72,8 @@ def _load(path: Path) -> ModuleType:
     try:
         source = path.read_bytes()
     except OSError as error:
-        raise UsageError(f"cannot read the spider {path}: {error.strerror}") from None
+        hint = f"; did you mean {path}.py?" if Path(f"{path}.py").is_file() else ""
+        raise UsageError(f"cannot read the spider {path}: {error.strerror}{hint}") from None
     # Stored requests name their item classes by module, so the name must be the same each time.
     name = path.stem if path.stem not in sys.stdlib_module_names else f"{path.stem}_spider"
     name = f"{name}_spider" if name in sys.modules else name

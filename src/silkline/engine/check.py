@@ -66,6 +66,8 @@ class Checker:
                 self._answered(ticket, url, Reply(403, Headers(), b""))  # as if it were missing
             case Fault(undecodable=True) if not condition.raw:
                 self._outbox.publish(lease, origins.Change(replace(condition, raw=True)))
+            case Fault(stale=True):
+                pass  # the check is still due, and will get a new connection
             case Fault(kind, message):
                 self._failed(ticket, kind, message, None)
             case Reply() as reply:

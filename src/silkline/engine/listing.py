@@ -3,6 +3,7 @@
 import logging
 import traceback
 from http import HTTPStatus
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from silkline.store.protocol import Record
 from silkline.values import without_password
 
 log = logging.getLogger("silkline")
+_PACKAGE = f"{Path(__file__).parents[1]}/"
 NOT_REPEATED = "it may have reached the server, so it is not repeated without idempotent=True"
 
 
@@ -64,5 +66,13 @@ def describe(status: int) -> str:
 
 def trace(*errors: BaseException | None) -> str | None:
     """The tracebacks of some errors, fit to be stored and shown."""
-    lines = [line for error in errors if error for line in traceback.format_exception(error)]
+    lines = [line for error in errors if error for line in _from_the_spider(error)]
     return without_password("".join(lines)).encode(errors="replace").decode()[-20_000:] or None
+
+
+def _from_the_spider(error: BaseException) -> list[str]:
+    """Without the frames of silkline's own that lead up to the spider's, if there are any."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+        frames = frames.tb_next
+    return traceback.format_exception(type(error), error, frames or error.__traceback__)

@@ -116,6 +116,9 @@ class Visit:
         self._tried.count(f"error/{fault.kind}")
         if fault.undecodable and not (self._job.raw or self._job.once):
             return Again(0.0, jobs.encode(replace(self._job, raw=True)))
+        if fault.stale and (tries := self._tried.tries).spared < retry.MAX_SPARED:
+            spared = replace(tries, spared=tries.spared + 1)
+            return Again(0.0, jobs.encode(replace(self._job, tries=spared)))
         if fault.final:
             self._tried.note_answer()
             return await self._fail(fault.kind, fault.message)

@@ -281,7 +281,7 @@ class _Transfer:
     def _fault(self, code: int, message: str, coding: str) -> Fault:
         call, kind = self._call, _KINDS.get(code, "protocol")
         if code == pycurl.E_ABORTED_BY_CALLBACK and call.sent_at:
-            return Fault("protocol", "the server closed the connection without a reply")
+            return Fault("protocol", "the server closed the connection without a reply", stale=True)
         status = self._status if call.sent_at and self._status >= 200 else None
         if kind == "too_large" or message.startswith("Too large response headers"):
             why = f"the headers are too large: {message or 'a line is over 100 kB'}"

@@ -75,6 +75,7 @@ class Run(msgspec.Struct):
     cleared: bool = False
     paused: bool = False
     errors: int = 0
+    delay: float = 0.0  # as last leased with
     sampled: int = 0
     settled_at: float = 0.0
     halt: str | None = None

@@ -249,8 +249,18 @@ class Queue:
         """Give the origins that were shut another check."""
         self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
 
-    def set_delay(self, host: str, delay: float | None) -> None:
-        self.host(host).delay = delay
+    def set_delay(self, name: str, delay: float | None) -> None:
+        """A gap that the last steered delay booked is cut to the new one."""
+        host = self.host(name)
+        gap = self._run.delay if delay is None else delay
+        if host.origin and host.delay == host.gap > gap:
+            began = host.due - host.gap
+            host.due, host.undo, host.gap = began + gap, min(host.undo, began + gap), gap
+            self._db.execute(
+                "UPDATE origins SET held = max(held, ? + gap), due = min(due, ?) WHERE name = ?",
+                (began, self._now, host.origin),
+            )
+        host.delay = delay
 
     def sample(self) -> None:
         number, run = int(self._now / SAMPLE), self._run

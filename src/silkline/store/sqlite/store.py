@@ -123,6 +123,7 @@ class SqliteStore:
             if batch.want and not run.halt and not run.paused and self._is_worker():
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
+                run.delay = batch.delay
                 turn.leases = leasing.lease(batch, self._worker, self._token)
             run.settled_at = now if batch.settlements else run.settled_at
             queue.sample()

@@ -22,6 +22,7 @@ local function new_run(id, generation)
     paused = false, halt = false, pending = 0, active = 0, done = 0, failed = 0, skipped = 0,
     items = 0, pages = 0, errors = 0, sampled = 0, trimmed = 0, last_request = 0, last_record = 0,
     seen = 0, buckets = 1, cookie_version = 0, session = 0, steps = 0, settled_at = 0,
+    delay = 0,
   }
 end
 

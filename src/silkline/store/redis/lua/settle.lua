@@ -134,6 +134,7 @@ end
 run.halt = run.halt or halt or false
 if want > 0 and not run.halt and not run.paused and is_worker() then
   if run.steps < 0 then run.steps, log_in = 1, true end
+  run.delay = delay
   leases = lease({
     token = token, want = want, idle = idle, max_pages = max_pages, per_host = per_host,
     delay = delay, share = share,
