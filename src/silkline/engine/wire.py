@@ -1,5 +1,6 @@
 """Sends a leased request with its headers, cookies and proxy, at the pace that was booked."""
 
+import asyncio
 import time
 
 import msgspec
@@ -51,7 +52,7 @@ class Wire:
         self._identity = identity
         self._settings = settings
         self._outbox = outbox
-        self._latest: dict[str, Call] = {}  # in flight, for each paced host
+        self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
 
     def call(self, ticket: Ticket, url: str, turn: int) -> Call:
         """A GET of `url` for the ticket's job. Each `turn` gets the next proxy of a list."""
@@ -87,8 +88,10 @@ class Wire:
         finally:
             # Counted from when it really left, which a slow handshake or a busy loop can delay.
             ticket.next_start = ticket.store_time(call.sent_at or ticket.leased_at) + gap
-            if self._latest.get(host) is call:
-                del self._latest[host]
+            if gap:  # a lease granted before the store hears of this one may yet be started
+                asyncio.get_running_loop().call_later(
+                    _STALE if call.sent_at else 0, self._forget, host, call
+                )
         if isinstance(result, Reply):
             if result.cached:
                 ticket.next_start = None
@@ -97,6 +100,10 @@ class Wire:
             if after is not kept and job.jar is not None:
                 ticket.cookies = cookies.changes(kept, after, job.jar)
         return result
+
+    def _forget(self, host: str, call: Call) -> None:
+        if self._latest.get(host) is call:
+            del self._latest[host]
 
     def _too_soon(self, ticket: Ticket) -> bool:
         lease, now = ticket.lease, time.monotonic()

@@ -67,6 +67,13 @@ class CurlFetcher:
             transfer.curl.close()
 
 
+class _Socket(socket.socket):
+    """pycurl keeps a duplicate of the descriptor, and drops this without closing it."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 class _Transfer:
     """One easy handle, used for call after call."""
 
@@ -162,7 +169,7 @@ class _Transfer:
         if self._refuses(*target.addr[:2]):
             return pycurl.SOCKET_BAD
         try:
-            return socket.socket(target.family, target.socktype, target.protocol)
+            return _Socket(target.family, target.socktype, target.protocol)
         except OSError:
             return pycurl.SOCKET_BAD
 

@@ -133,7 +133,7 @@ class Database:
             raise UsageError(
                 f"{self.path} is from a newer silkline (format {version}); upgrade to open it"
             )
-        self.execute("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768").fetchall()
+        self.execute("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288").fetchall()
         self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
         if not tables:
             self._create()
