@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -24,6 +25,7 @@ from silkline.store.protocol import SILENCE, SUSPECT, Store, Turn
 
 GRACE = 2.0  # for requests in flight when a worker stops
 MAX_LAG = 5000  # items that an output may fall behind before the crawl waits for it
+_MOMENT = 1e-5
 _POLL = 0.2
 _POLL_SHARED = 0.05  # while other workers hold leases, and may free a host at any moment
 
@@ -70,7 +72,7 @@ class Engine:
         self._busy_at = time.monotonic()
         self._visits: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
-        self._held = 0
+        self._held: dict[bytes, str] = {}  # the host of each lease
         self._alone = False
         self._end: End | None = None
         self._error: BaseException | None = None
@@ -108,11 +110,14 @@ class Engine:
 
     async def _exchange(self, want: int) -> Turn:
         batch, offered, sent = self._outbox.take()
-        self._held -= len(batch.settlements)
+        for settlement in batch.settlements:
+            self._held.pop(settlement.key, None)
         batch.want, batch.idle, batch.max_pages = want, not self._held, self._max_pages
         batch.per_host, batch.delay = self._settings.per_host, self._settings.delay * pace.MARGIN
         if self._workers > 1:  # leave the others a chance at a host's slots
             batch.share = math.ceil(batch.per_host / self._workers)
+            if not batch.delay:  # or a busy worker would take each slot back as it freed it
+                batch.holding = dict(Counter(self._held.values()))
         asked_at = time.monotonic()
         turn = await self._store.settle(batch)
         if turn.gone:
@@ -130,7 +135,7 @@ class Engine:
         if turn.log_in:
             self._spawn(self._chores, self._parts.logins.begin(turn.session))
         for lease in turn.leases:
-            self._held += 1
+            self._held[lease.key] = lease.host
             self._alone = lease.crashes >= SUSPECT and not lease.check
             ticket = Ticket(lease, turn.now, asked_at, turn.session)
             self._spawn(self._visits, Visit(self._parts, ticket).run())
@@ -146,7 +151,7 @@ class Engine:
             self._spawn(self._chores, self._seeder.run())
 
     def _room(self) -> int:
-        busy = self._held - len(self._outbox.batch.settlements)
+        busy = len(self._held) - len(self._outbox.batch.settlements)
         lag = max((each.items - each.duty.position for each in self._deliveries), default=0)
         if (self._alone and busy) or lag > MAX_LAG:
             return 0
@@ -175,10 +180,10 @@ class Engine:
             self.stop(End("limit", f"--max-pages {settings.max_pages}"))
 
     def _rest(self, turn: Turn) -> float:
-        longest = _POLL_SHARED if turn.totals.active > self._held else _POLL
+        longest = _POLL_SHARED if turn.totals.active > len(self._held) else _POLL
         due_in = math.inf if turn.next_due is None else turn.next_due - turn.now
         # What is due and was not leased is waiting for something else, such as a free slot.
-        return min(longest, due_in + 0.001) if due_in > 0 else longest
+        return min(longest, due_in + 0.001) if due_in > _MOMENT else longest
 
     async def _time_limit(self, stop_at: float) -> None:
         await asyncio.sleep(stop_at - time.monotonic())

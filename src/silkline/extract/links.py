@@ -55,7 +55,7 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
         elif name := attributes.get("name"):
             metas.append((name, attributes["content"] or ""))
-    distinct: Iterable[str] = {_unfragmented(h) if "#" in h else h: None for h in hrefs}
+    distinct: Iterable[str] = dict.fromkeys(_unfragmented(hrefs))
     if not encoding.startswith("utf"):
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
@@ -82,9 +82,9 @@ def encode_query(href: str, encoding: str) -> str:
     return path + mark + re.sub(r"[^\x00-\x7f]+", escape, query)
 
 
-def _unfragmented(href: str) -> str:
-    before = href.partition("#")[0]
-    return before + "#" if before and before[-1] <= " " else before  # or the space would be trimmed
+def _unfragmented(hrefs: list[str]) -> list[str]:
+    # One with a space before its fragment is left whole, or the space would be trimmed.
+    return [h if "" < (cut := h.partition("#")[0])[-1:] <= " " else cut for h in hrefs]
 
 
 def _refresh_target(content: str) -> list[str]:

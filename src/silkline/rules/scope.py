@@ -33,7 +33,10 @@ class Scope:
             return False
         if self._include and not any(each.search(url) for each in self._include):
             return False
-        site, path = self._site(url), path_of(url) + "/"
+        site = self._site(url)
+        if self._kind != "prefix":
+            return site in self._prefixes or site == self._site(home)
+        path = path_of(url) + "/"
         if any(map(path.startswith, self._prefixes.get(site, ()))):
             return True
         return site == self._site(home) and path.startswith(self._prefix(home))

@@ -151,8 +151,9 @@ class Batch(Struct, array_like=True):
     max_pages: int | None = None  # lease nothing that could take `Totals.pages` past this
     per_host: int = 2
     delay: float = 0.0
-    share: int | None = None  # the most leases of one origin in this turn
+    share: int | None = None  # the most leases of one origin, with `holding` for its host
     taken: list[Taken] = []
+    holding: dict[str, int] = {}
 
 
 class Lease(Struct, array_like=True, gc=False):

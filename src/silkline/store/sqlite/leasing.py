@@ -76,7 +76,7 @@ class Leasing:
                 return self._schedule(name, start + _MOMENT * (host.origin == name))
             if host.active >= batch.per_host:
                 return self._park(name, booked)
-            if batch.share and granted >= batch.share:
+            if batch.share and granted + batch.holding.get(booked, 0) >= batch.share:
                 return self._schedule(name, now + _MOMENT)
             alone = crashes >= SUSPECT and not check
             if alone and (leases or not batch.idle):

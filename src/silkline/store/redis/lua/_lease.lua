@@ -29,7 +29,9 @@ local function lease_from(name, leases, terms)
     local start = math.max(host.due, host.paused, origin.held)
     if start > now then return schedule(name, start + (host.origin == name and MOMENT or 0)) end
     if host.active >= terms.per_host then return park(name, booked) end
-    if terms.share and i > terms.share then return schedule(name, now + MOMENT) end
+    if terms.share and i + (terms.holding[booked] or 0) > terms.share then
+      return schedule(name, now + MOMENT)
+    end
     local alone = crashes >= SUSPECT and not check
     if alone and (#leases > 0 or not terms.idle) then return true end
     call('ZREM', queue, head)

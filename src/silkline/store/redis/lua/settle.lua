@@ -9,7 +9,7 @@ local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
 local token, answered, cookie_version, batch = unpack(input)
 local settlements, notices, seeds, loose, login, logged_out, halt, want, idle, max_pages,
-  per_host, delay, share, taken = unpack(batch, 1, 14)
+  per_host, delay, share, taken, holding = unpack(batch, 1, 15)
 
 local last = call('GET', R .. 'turn:' .. me)
 local last_token = last and struct.unpack('>I6', last) or 0
@@ -137,7 +137,7 @@ if want > 0 and not run.halt and not run.paused and is_worker() then
   run.delay = delay
   leases = lease({
     token = token, want = want, idle = idle, max_pages = max_pages, per_host = per_host,
-    delay = delay, share = share,
+    delay = delay, share = share, holding = holding,
   })
 end
 if #settlements > 0 then run.settled_at = now end
