@@ -86,7 +86,9 @@ class Response:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The page as a browser parses it, from selectolax. Faster than `css`, but plainer."""
-        return document.parse(self.text)
+        encoding, text = self._decoded
+        intact = encoding == "utf-8" and "\ufffd" not in text and self.body[:1] != b"\xef"
+        return document.parse(text, self.body if intact else None)
 
     @cached_property
     def selector(self) -> "Selector":

@@ -14,4 +14,3 @@ def tune() -> None:
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
     gc.freeze()  # what has been imported will never be garbage
-    gc.set_threshold(10_000, 10, 10)

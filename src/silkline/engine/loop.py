@@ -107,6 +107,8 @@ class Engine:
             await self._decide(turn)
             if not self._end:
                 await self._outbox.wait(self._rest(turn))
+                if 0 < len(self._outbox.batch.settlements) < len(self._held):
+                    await self._outbox.linger()
 
     async def _exchange(self, want: int) -> Turn:
         batch, offered, sent = self._outbox.take()

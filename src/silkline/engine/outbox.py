@@ -7,6 +7,8 @@ from silkline.rules import pace
 from silkline.rules.origins import Change
 from silkline.store.protocol import Batch, Lease, Notice, Settlement
 
+_TICKS_TO_A_CALLBACK = 3  # of the event loop, from a readable socket
+
 
 class Outbox:
     def __init__(self) -> None:
@@ -70,6 +72,12 @@ class Outbox:
         self.batch, self._offered = Batch(), {}
         self._filled.clear()
         return taken
+
+    async def linger(self) -> None:
+        """Let the replies that have already arrived join the batch: a turn has a fixed cost."""
+        for _ in range(_TICKS_TO_A_CALLBACK):
+            if not self.batch.notices:
+                await asyncio.sleep(0)
 
     def wake(self) -> None:
         self._filled.set()

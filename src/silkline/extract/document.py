@@ -19,7 +19,8 @@ _PIECE = 64 * 1024
 _USUAL_DEPTH = 32
 
 
-def parse(text: str) -> LexborHTMLParser:
+def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
+    """`as_utf8` saves encoding the text again, if it is to hand."""
     if len(text) > 3 * MAX_NESTING and (tags := text.count("<")) > _FEW_TAGS:
         if tags > MAX_TAGS:
             raise PageLimitError(f"the page has more than {MAX_TAGS:,} tags")
@@ -27,7 +28,7 @@ def parse(text: str) -> LexborHTMLParser:
             raise PageLimitError(f"the page leaves more than {MAX_UNCLOSED:,} formatting tags open")
         if tags > MAX_NESTING and _nests_too_deeply(text):
             raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
-    return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+    return LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _leaves_too_much_open(text: str) -> bool:

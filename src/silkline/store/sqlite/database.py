@@ -113,8 +113,8 @@ class Database:
         except (OSError, apsw.Error) as error:
             raise UsageError(f"cannot open the state {path}: {error}") from None
         self._connection.set_busy_handler(_wait_for_lock)
-        self.execute = self._connection.execute
-        self.executemany = self._connection.executemany
+        cursor = self._connection.cursor()  # one for all: each statement is read to its end
+        self.execute, self.executemany = cursor.execute, cursor.executemany
         try:
             with self._translated():
                 self._prepare()

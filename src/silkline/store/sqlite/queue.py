@@ -1,5 +1,6 @@
 """Changes to the queue within one transaction: adding requests and settling them."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -52,12 +53,18 @@ class Queue:
         self._now = now
         self._hosts: dict[str, Host] = {}
         self.woken: dict[str, str] = {}  # origin: host
+        self._offered: dict[bytes, int] = {}  # key: depth
+        self._items: list[tuple[int, bytes]] = []
         self._freed: set[str] = set()
         self.counters: Counter[str] = Counter()
 
     def add(self, entry: Entry, take: bool = False) -> bool:
         """Queue a request. With `take`, a key that was given up counts as new."""
         number = self._run.last_request + 1
+        if entry.filtered and not take:
+            if self._offered.get(entry.key, math.inf) <= entry.depth:  # as by a page's neighbours
+                return False
+            self._offered[entry.key] = entry.depth
         if entry.filtered and not self._db.changed(
             "INSERT OR IGNORE INTO seen VALUES (?, ?)", entry.key, number
         ):
@@ -122,7 +129,7 @@ class Queue:
                 self.counters["duplicates"] += 1
         for item in harvest.items:
             self._totals.items += 1
-            self._db.execute("INSERT INTO items VALUES (?, ?)", (self._totals.items, item))
+            self._items.append((self._totals.items, item))
         for record in harvest.records:
             if record.key is None or self._db.changed(
                 "INSERT OR IGNORE INTO seen VALUES (?, 0)", record.key
@@ -290,6 +297,8 @@ class Queue:
         self._freed.clear()
 
     def flush(self) -> None:
+        if self._items:
+            self._db.executemany("INSERT INTO items VALUES (?, ?)", self._items)
         self.wake()
         for name, host in self._hosts.items():
             self._db.execute(
