@@ -3,14 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench chaos servers
+.PHONY: demo test lint bench chaos servers compiled
 
 demo: .venv/installed-all
 	$(BIN)/silkline demo
 
-# The tests mostly wait on timers, so more workers than cores still pays.
-test: .venv/installed-dev servers
-	$(BIN)/pytest -n 4 $(ARGS)
+# Many tests wait on timers, so more workers than cores still pays.
+test: .venv/installed-dev servers compiled
+	$(BIN)/pytest -n 5 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,15 +18,22 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench
+bench: .venv/installed-bench compiled
 	@scripts/install-servers debian
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.redis_memory
+	$(BIN)/python -m benchmarks.search
 
 # Crawls on Redis and on SQLite through FAULTS seeded faults each; 200 take about five minutes.
 SEED ?= 1
 FAULTS ?= 200
 chaos: .venv/installed-dev servers
 	PYTHONPATH=tests $(BIN)/python -m chaos --seed $(SEED) --faults $(FAULTS) $(ARGS)
+
+# As an installed package would be, even where PYTHONDONTWRITEBYTECODE is set.
+compiled: | $(BIN)/python
+	@$(BIN)/python -m compileall -q src
 
 servers:
 	@scripts/install-servers

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from silkline import values
 from silkline.errors import UsageError
 from silkline.outputs.built import Built
 from silkline.outputs.exported import Exported
@@ -80,7 +81,7 @@ def open_sinks(
     for output in outputs or ["-"]:
         text = os.fspath(output) if isinstance(output, str | os.PathLike) else None
         if text and text != "-" and "://" not in text:
-            if (path := Path(text).expanduser().resolve()) not in paths:
+            if (path := values.home_path(text).resolve()) not in paths:
                 paths.add(path)
                 sinks.append(_file_sink(text, location, overwrite, once))
         else:
@@ -111,7 +112,7 @@ def _other_sink(output: Any, known_as: str) -> Sink:
 
 
 def _file_sink(text: str, location: str, overwrite: bool, once: bool) -> Sink:
-    path = Path(text).expanduser()
+    path = values.home_path(text)
     # A fleet knows a file as it was typed. A state file names it from its own folder, so that the
     # two can be moved together.
     if is_redis(location):

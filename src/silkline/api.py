@@ -13,6 +13,7 @@ from silkline.plan import Plan
 from silkline.report import Report
 from silkline.runner import Runner
 from silkline.settings import Settings
+from silkline.site import Check
 from silkline.spider import Spider
 from silkline.wiring import Crawl
 
@@ -139,4 +140,7 @@ def prepare(
     layers = [Settings(**each) if isinstance(each, Mapping) else each for each in (own, settings)]
     given = {name: value for each in layers if each for name, value in each.given().items()}
     spider.settings = Settings(**{**given, **options})
+    if isinstance(spider, Check):  # a user's rule never excuses a broken link
+        rules = dict.fromkeys([*Check.settings.fail_if, *spider.settings.fail_if])
+        spider.settings = spider.settings.replace(fail_if=tuple(rules))
     return Plan(spider, [*(() if output is None else values.several(output)), *spider.outputs])

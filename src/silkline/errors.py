@@ -64,6 +64,9 @@ class Stop(Exception):
     The page goes back to the queue, and the same command resumes from there.
     """
 
+    def __str__(self) -> str:
+        return super().__str__() or "the spider raised Stop"
+
 
 class LoggedOut(Exception):
     """Raise in a callback to have the spider's `login()` run again and the request repeated."""

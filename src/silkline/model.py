@@ -217,6 +217,7 @@ class Job(msgspec.Struct, omit_defaults=True):
     cookies: list[dict[str, Any]] = []
     jar: str | None = ""
     raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
+    restart: bool = False  # a hop that is only waiting to go back to `first`
     hops: int = 0
     redirects: list[tuple[str, int]] = []  # each URL that was left, and its status
     session: int = 0  # for a hop: the login that its request was first sent under

@@ -197,5 +197,9 @@ def _known_seeds(spider: Spider) -> tuple[list[str], bool]:
         return seeds.first, len(seeds.first) < READ_AHEAD
     if isinstance(seeds, str):
         raise UsageError("start_urls is a list of URLs, not one string")
-    listed = [urls.seed_url(each) for each in seeds] if isinstance(seeds, Collection) else []
+    listed = (
+        [urls.seed_url(str(getattr(each, "url", each))) for each in seeds]
+        if isinstance(seeds, Collection)
+        else []
+    )
     return listed, bool(listed) and type(spider).start is Spider.start

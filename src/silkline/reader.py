@@ -64,7 +64,7 @@ class Reader:
             state="finished" if status.finished else "running" if running else "paused",
             healthy=not problems,
             problems=problems,
-            reason=status.halt,
+            reason=status.halt and without_password(status.halt),
             counters=dict(sorted(counters.items())),
             workers=workers,
             hosts=await self.store.hosts(hosts),

@@ -1,9 +1,7 @@
 """Runs a plan to its end from plain code: in this process, or in several."""
 
 import asyncio
-import os
 import signal
-import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +10,12 @@ from typing import Any
 
 import uvloop
 
+from silkline.engine.heartbeat import new_worker
 from silkline.engine.loop import End
 from silkline.errors import StoreError
 from silkline.plan import Plan, Start
 from silkline.report import Report, Totals
-from silkline.store.protocol import Status, Worker
+from silkline.store.protocol import Status
 from silkline.supervisor import Supervisor
 from silkline.wiring import Crawl
 
@@ -58,12 +57,14 @@ class Runner:
         report, cause = reports[-1], next((each for each in reports if each.exit_code == 3), None)
         if cause:
             report.reason, report.exit_code, report.healthy = cause.reason, 3, False
+        elif not report.exit_code:  # one worker's `on_close` may have failed
+            report = max(reversed(reports), key=lambda each: each.exit_code == 1)
         uvloop.run(plan.alert(report))
         return report
 
     async def _begin(self) -> bool:
         """Do once what the workers must not each do, such as --fresh. False if interrupted."""
-        worker = Worker(os.urandom(8).hex(), socket.gethostname(), os.getpid())
+        worker = new_worker()
         store = self._plan.open_store()
         try:
             joining = asyncio.create_task(self._plan.join(store, worker))

@@ -160,7 +160,10 @@ class _ClassName:
 def domains(written: tuple[str, ...]) -> tuple[str, ...]:
     """Each as `.example.com`, however it was written: with commas, a scheme or a port."""
     bare = (each.rpartition("://")[2].lstrip("*.") for each in values.words(written))
-    return tuple("." + urls.host_of(urls.resolve(f"http://{each}")) for each in bare)
+    try:
+        return tuple("." + urls.host_of(urls.resolve(f"http://{each}")) for each in bare)
+    except ValueError:
+        raise UsageError(f"allowed_domains holds what is not a domain: {written!r}") from None
 
 
 def _describe(value: Any) -> str:

@@ -131,10 +131,15 @@ def alarms(value: Any) -> tuple[str, ...]:
     return found
 
 
+def home_path(text: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it leaves an unknown user's name as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def location(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ValueError("expected a path or a URL")
-    return str(value) if "://" in str(value) else str(Path(value).expanduser())
+    return str(value) if "://" in str(value) else str(home_path(value))
 
 
 def name(value: Any) -> str:

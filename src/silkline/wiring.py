@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import os
-import socket
 import time
 import traceback
 from contextlib import AsyncExitStack, suppress
@@ -19,7 +17,7 @@ from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
 from silkline.engine.delivery import Delivery
 from silkline.engine.handover import Parts
-from silkline.engine.heartbeat import Heartbeat
+from silkline.engine.heartbeat import Heartbeat, new_worker
 from silkline.engine.inbox import Inbox
 from silkline.engine.jobs import Jobs
 from silkline.engine.login import Logins
@@ -36,8 +34,9 @@ from silkline.fetch.warc import ArchivingFetcher
 from silkline.outputs.own import OwnSink
 from silkline.plan import Plan, Start
 from silkline.report import Report, Totals
-from silkline.store.protocol import Status, Store, Worker
+from silkline.store.protocol import Status, Store
 from silkline.threads import in_thread
+from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 _HARD_STOP = GRACE + 3  # after a signal, even if the store or an output does not answer
@@ -52,7 +51,7 @@ class Crawl:
         self._settings = plan.spider.settings
         self._supervised = start
         self._start = start or Start()
-        self._worker = Worker(os.urandom(8).hex(), socket.gethostname(), os.getpid())
+        self._worker = new_worker()
         self._engine: Engine | None = None
         self._deadline: Deadline | None = None
         self._interrupted = asyncio.Event()
@@ -125,7 +124,7 @@ class Crawl:
                     status = await store.status()
             report = self._report(end, status)
             if why := await self._hook("on_close", report):
-                report.problems.append(why)
+                report.problems.append(without_password(why))
                 report.healthy, report.exit_code, report.judge = False, report.exit_code or 1, None
             return report
 
@@ -183,7 +182,7 @@ class Crawl:
         try:
             await awaited(getattr(self._spider, name)(*arguments))
         except Stop as reason:
-            return str(reason) or "the spider raised Stop"
+            return str(reason)
         except Exception as error:
             log.error("%s() raised an error", name, extra={"trace": traceback.format_exc()})
             return f"{name}() raised {type(error).__name__}: {error}"

@@ -99,3 +99,20 @@ def test_a_refused_command_leaves_no_second_crawl_to_choose_from(site, silkline)
     silkline.crawl(site.url())
     silkline.crawl(site.url(), "--depth", 0, exits=2)
     assert silkline.status()["items"] == 3
+
+
+@pytest.mark.parametrize("seed", ["ann:hunter2@a.test", "https://ann:hunter2/x@a.test"])
+def test_a_seed_that_is_no_url_does_not_show_its_password(silkline, seed):
+    said = silkline.run("crawl", seed, exits=2).stderr
+    assert "ann:***@a.test" in said
+    assert "hunter2" not in said
+
+
+def test_an_output_in_an_unknown_users_home_is_refused(site, silkline):
+    said = silkline.run("crawl", site.url(), "-o", "~no-such-user/pages.jsonl", exits=2).stderr
+    assert "there is no folder" in said
+
+
+def test_a_rule_of_ones_own_does_not_excuse_a_broken_link(site, silkline):
+    site.routes["/"] = '<a href="/gone">gone</a>'
+    silkline.run("check", site.url(), "--delay", 0, "--fail-if", "retry/count > 5", exits=1)

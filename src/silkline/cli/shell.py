@@ -71,10 +71,12 @@ class _Session:
     def _send(self, request: Request) -> Response:
         request.cb_kwargs, request.callback, request.errback = {}, None, None
         spider = _OnePage(request=request)
-        Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
+        report = Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
+        if report.exit_code > 128:
+            raise KeyboardInterrupt
         if isinstance(spider.result, Response):
             return spider.result
-        why = f"{spider.result.kind}: {spider.result.message}" if spider.result else "interrupted"
+        why = f"{spider.result.kind}: {spider.result.message}" if spider.result else report.reason
         raise SilklineError(without_password(f"cannot load {request.url} ({why})"))
 
 

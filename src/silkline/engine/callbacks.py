@@ -97,9 +97,11 @@ class Callbacks:
                     if isinstance(each, Request | Skip | Link):
                         self._take(each, parent, given)
                     elif isinstance(each, Outlined):
-                        await self.add_item(each.item, given.harvest)
+                        item = await awaited(self._spider.process_item(each.item))
+                        self._keep(item, given.harvest, OUTLINE + encode_item(each.outline))
                     else:
-                        await self.add_item(each, given.harvest)
+                        item = await awaited(self._spider.process_item(checked(each)))
+                        self._keep(item, given.harvest)
                 except UsageError as error:
                     await results.athrow(error)
                     raise
@@ -114,9 +116,6 @@ class Callbacks:
             given.skip = found
         else:
             given.harvest.records.append(skipped(found, parent.job.url))
-
-    async def add_item(self, item: Any, harvest: Harvest) -> None:
-        self._keep(await awaited(self._spider.process_item(checked(item))), harvest)
 
     def _keep(self, item: Any, harvest: Harvest, outline: bytes = b"") -> None:
         if item is None:

@@ -43,7 +43,7 @@ class Control:
                 if await awaited(self._spider.on_idle()):
                     return True
             except Stop as reason:
-                self.stop_crawl(str(reason) or "the spider raised Stop", at_limit=False)
+                self.stop_crawl(str(reason), at_limit=False)
             except Exception as error:
                 log.error("on_idle() raised an error", extra={"trace": listing.trace(error)})
                 self.stop_crawl(f"on_idle() raised {type(error).__name__}: {error}", at_limit=False)

@@ -101,7 +101,7 @@ class Handover:
         return "logged out" if (job.first or job).once else None
 
     def _stop(self, reason: Stop) -> Outcome:
-        why = str(reason) or "the spider raised Stop"
+        why = str(reason)
         if self._lease.login:
             self._parts.logins.failed(self._ticket.session, why)
             return Done(Harvest())
@@ -140,7 +140,7 @@ class Handover:
             )
             harvest = await self._run(self._job.errback or "on_error", failure, {})
         except Stop as reason:
-            self._parts.outbox.batch.halt = str(reason) or "the spider raised Stop"
+            self._parts.outbox.batch.halt = str(reason)
         except LoggedOut:
             if not self._log_in_again():
                 return self._tried.start_over()

@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import re
+import socket
 import tempfile
 import threading
 import time
@@ -15,6 +16,10 @@ from silkline.errors import SilklineError
 from silkline.store.protocol import SILENCE, Store, Worker
 
 _INTERVAL = 1.0
+
+
+def new_worker() -> Worker:
+    return Worker(os.urandom(8).hex(), socket.gethostname(), os.getpid())
 
 
 def _lock_path(worker: Worker) -> Path:

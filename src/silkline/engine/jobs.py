@@ -16,7 +16,7 @@ from silkline.values import without_password
 
 encode = msgspec.msgpack.Encoder().encode
 decode_job = msgspec.msgpack.Decoder(Job).decode
-_KNOWN = 50_000
+_KNOWN = 20_000
 
 
 class Known:
@@ -89,7 +89,7 @@ class Jobs:
                     entry(job, None if request.dont_filter else self.key(job), depth)
                 )
                 if plain:
-                    offered[request.url] = depth
+                    offered[url] = depth
             else:
                 reason = Skip("out of scope", kind="scope", url=job.url)
                 harvest.records.append(skipped(reason, job.referrer))

@@ -40,7 +40,7 @@ class Logins:
                     raise UsageError(f"login() yields requests, not a {type(found).__name__}")
                 entries.append(jobs.entry(self._jobs.seed(found), None, login=session))
         except Stop as reason:
-            self.failed(session, str(reason) or "the spider raised Stop")
+            self.failed(session, str(reason))
         except (Exception, SystemExit) as error:
             self.failed(session, f"{type(error).__name__}: {error}", listing.trace(error))
         else:

@@ -100,7 +100,7 @@ class Seeder:
         return True
 
     def _halt(self, why: str) -> bool:
-        self._outbox.batch.halt = why or "the spider raised Stop"
+        self._outbox.batch.halt = why
         self._outbox.wake()
         return False
 

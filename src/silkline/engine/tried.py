@@ -88,6 +88,8 @@ class Tried:
         job, lease = replace(self.beginning, tries=self.tries), self._lease
         if urls.origin_of(job.url) == lease.origin:
             return Again(wait, jobs.encode(job))
+        if wait:  # a request can wait only in the queue that it is in
+            return Again(wait, jobs.encode(replace(self._job, tries=self.tries, restart=True)))
         return Moved(jobs.entry(job, None, lease.depth, lease.login))
 
     def count(self, name: str, change: int = 1) -> None:

@@ -44,7 +44,10 @@ class Visit:
 
     def _settle(self, outcome: Outcome) -> None:
         ticket, lease = self._ticket, self._lease
-        self._spider.on_attempt(ticket.counters)
+        try:
+            self._spider.on_attempt(ticket.counters)
+        except Exception as error:
+            self._spider.stop_crawl(f"on_attempt() raised {type(error).__name__}: {error}")
         self._parts.outbox.settle(
             Settlement(
                 lease.key, lease.token, outcome, ticket.next_start, ticket.counters, ticket.cookies
@@ -66,6 +69,8 @@ class Visit:
             return await self._fail("crashed", f"{lease.crashes} workers died while they held it")
         if self._tried.session != ticket.session and self._tried.beginning is not job:
             return self._tried.start_over()  # the redirect may have been to the login page
+        if job.restart:
+            return self._tried.start_over()
         if given_up := ticket.condition.given_up:
             self._tried.exhausted = given_up[0] != "robots"
             return await self._fail(*given_up, skipped=given_up[0] == "robots")
@@ -180,10 +185,14 @@ class Visit:
             self._tried.tries, sent=self._tried.tries.sent - 1
         )  # a hop is not another attempt
         hop = redirects.follow(replace(job, tries=tries, raw=False), status, url)
-        if not (lease.login or job.aside or self._spider.allows(url, hop.home or hop.seed)):
+        try:
+            allowed = lease.login or job.aside or self._spider.allows(url, hop.home or hop.seed)
+            key = self._parts.jobs.key(hop) if self._tried.merges else None
+        except Exception as error:  # in the spider's own `allows` or `fingerprint`
+            return await self._fail("callback", f"{type(error).__name__}: {error}", error=error)
+        if not allowed:
             return await self._fail("scope", f"redirects out of scope, to {url}", skipped=True)
         self._tried.count("redirect/count")
-        key = self._parts.jobs.key(hop) if self._tried.merges else None
         entry = jobs.entry(replace(hop, session=self._tried.session), key, lease.depth, lease.login)
         if key is None:  # next in line, so that a lost login shows before the whole queue meets it
             entry.priority += 1

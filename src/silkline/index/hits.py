@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import starmap
-from pathlib import Path
 from urllib.parse import quote
 
 import apsw
 import msgspec
 
+from silkline import values
 from silkline.errors import UsageError
 from silkline.index import file, items, page, ranking, snippets, words
 from silkline.index.marks import Marker
@@ -64,7 +64,7 @@ def search(path: str | os.PathLike[str], query: str, limit: int = 10) -> list[Hi
     if limit < 1:
         raise UsageError(f"the limit must be at least 1, not {limit}")
     parsed = parse(query)
-    with file.open_to_search(Path(path).expanduser()) as db:
+    with file.open_to_search(values.home_path(path)) as db:
         if not parsed.wanted:
             return []
         marker = Marker(parsed.wanted, words.Stemmer(db))

@@ -71,10 +71,15 @@ def seed_url(text: str) -> str:
                 raise ValueError(text)
             url = resolve(("http://" if local else "https://") + bare)
     except ValueError:
-        raise UsageError(f"{without_password(text)[:200]!r} is not a URL") from None
+        raise UsageError(f"{_shown(text)!r} is not a URL") from None
     if not is_web(url):
-        raise UsageError(f"{without_password(text)[:200]!r} is not an http or https URL")
+        raise UsageError(f"{_shown(text)!r} is not an http or https URL")
     return url
+
+
+def _shown(text: str) -> str:
+    """What is not a URL may still hold a password, which then has no sure place."""
+    return without_password(re.sub(r"(?s)^(\w+://|)([^:@]*):.*@", r"\1\2:***@", text[:2000]))[:200]
 
 
 def origin_of(url: str) -> str:
