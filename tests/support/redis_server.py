@@ -23,6 +23,8 @@ class RedisServer:
         self.client = redis.Redis.from_url(self.url)
         self._command = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)]
         self._command += ["--dir", str(directory), "--save", "", "--appendonly", "yes"]
+        # Under `everysec` a busy disk makes Redis put writes off, and a kill would lose them.
+        self._command += ["--appendfsync", "no"]
         self._command += [option.format(port=self.port) for option in options]
         self.start()
 
