@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from silkline.cli.parser import build
-from silkline.settings import GROUPS, OPTIONS
+from silkline.options.settings import GROUPS, OPTIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 

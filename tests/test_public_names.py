@@ -8,7 +8,7 @@ import silkline
 import silkline.scrapy
 import silkline.testing
 from silkline.cli.parser import build
-from silkline.settings import OPTIONS
+from silkline.options.settings import OPTIONS
 
 MODULES = {
     silkline: """

@@ -1,7 +1,7 @@
 import pytest
 
 from silkline.errors import UsageError
-from silkline.settings import OPTIONS, Settings, flags
+from silkline.options.settings import OPTIONS, Settings, flags
 
 
 def test_the_defaults_are_polite():

@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.errors import BenchmarkError
 from benchmarks.scale.command import STATE
 from silkline.engine.jobs import encode
-from silkline.model import Job
 from silkline.rules import urls
+from silkline.rules.job import Job
 from silkline.store.protocol import Batch, Entry, Harvest
 from silkline.store.sqlite import SqliteStore
 

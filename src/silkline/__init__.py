@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from silkline.version import __version__
+__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from silkline.api import acrawl, crawl, stream
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
         StoreError,
         UsageError,
     )
-    from silkline.index.hits import Hit, search
-    from silkline.model import Request
+    from silkline.options.settings import Settings
     from silkline.outputs.own import Output
     from silkline.report import Report
-    from silkline.response import Failure, Response
-    from silkline.settings import Settings
+    from silkline.search_index.hits import Hit, search
     from silkline.site import Check, Fetch, Site
     from silkline.spider import Spider
+    from silkline.spider.request import Request
+    from silkline.spider.response import Failure, Response
 
 __all__ = [
     "Check",
@@ -54,11 +54,11 @@ __all__ = [
 ]
 _MODULES = (
     "errors",
-    "settings",
-    "model",
-    "index.hits",
+    "options.settings",
+    "spider.request",
+    "search_index.hits",
     "report",
-    "response",
+    "spider.response",
     "spider",
     "api",
     "site",

@@ -6,16 +6,16 @@ import signal
 from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any, Self
 
-from silkline import values
 from silkline.errors import UsageError
+from silkline.options import values
+from silkline.options.settings import Settings
 from silkline.outputs.stream import StreamSink
-from silkline.plan import Plan
 from silkline.report import Report
-from silkline.runner import Runner
-from silkline.settings import Settings
+from silkline.run.plan import Plan
+from silkline.run.runner import Runner
+from silkline.run.wiring import Crawl
 from silkline.site import Check
 from silkline.spider import Spider
-from silkline.wiring import Crawl
 
 
 def crawl(

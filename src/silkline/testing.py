@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from silkline import tally
-from silkline.engine.callbacks import awaited, each_of
-from silkline.engine.items import checked, encode_item
 from silkline.engine.jobs import Jobs
 from silkline.errors import UsageError
-from silkline.model import Headers, Request
-from silkline.response import Failure, Response
-from silkline.spider import Spider
+from silkline.rules.headers import Headers
+from silkline.spider import Spider, tally
+from silkline.spider.callbacks import awaited, each_of
+from silkline.spider.items import checked, encode_item
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 __all__ = ["Result", "make_response", "run_callback"]
 Page = str | bytes | os.PathLike[str]

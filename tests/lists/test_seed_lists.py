@@ -3,7 +3,7 @@
 import pytest
 
 from silkline.errors import UsageError
-from silkline.seeds import Seeds
+from silkline.site.seeds import Seeds
 from support.command import QUICK, json_lines, paths_of
 from support.site import page
 

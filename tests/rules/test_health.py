@@ -1,8 +1,8 @@
 import pytest
 
+from silkline.options.settings import Settings
 from silkline.report import Totals
 from silkline.rules import health
-from silkline.settings import Settings
 
 
 def problems(counters=None, baseline=0, whole=True, items=50, failed=0, **settings):

@@ -1,10 +1,10 @@
 import pytest
 
+from silkline import __version__
 from silkline.errors import UsageError
-from silkline.model import Job
+from silkline.options.settings import Settings
 from silkline.rules.identity import Identity
-from silkline.settings import Settings
-from silkline.version import __version__
+from silkline.rules.job import Job
 
 A, B = "https://a.test", "https://b.test"
 JOB = Job(A + "/", A + "/")

@@ -1,8 +1,8 @@
 import pytest
 
+from silkline.options.settings import Settings
 from silkline.rules import origins, robots
 from silkline.rules.origins import Condition
-from silkline.settings import Settings
 
 SETTINGS = Settings()
 WELL = Condition(answered=True)

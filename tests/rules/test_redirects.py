@@ -1,6 +1,6 @@
 import pytest
 
-from silkline.model import Job
+from silkline.rules.job import Job
 from silkline.rules.redirects import follow, target
 
 A, B = "https://a.test/", "https://b.test/"

@@ -1,9 +1,9 @@
 import pytest
 
-from silkline.model import Tries
+from silkline.options.settings import Settings
+from silkline.rules.job import Tries
 from silkline.rules.origins import Condition
 from silkline.rules.retry import MAX_SPARED, Attempt, Trouble, trouble_of
-from silkline.settings import Settings
 
 WELL = Condition(answered=True)
 UNTRIED = Tries()

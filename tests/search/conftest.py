@@ -3,7 +3,7 @@ import itertools
 import msgspec
 import pytest
 
-from silkline.model import OUTLINE
+from silkline.outputs.item_log import OUTLINE
 from silkline.outputs.sqlite import build
 
 

@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from silkline.control.reader import reading
 from silkline.errors import UsageError
-from silkline.reader import reading
 from support.waiting import wait_until
 
 

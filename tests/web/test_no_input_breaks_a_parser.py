@@ -13,9 +13,9 @@ from silkline.extract import document, links
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.gunzip import gunzip
 from silkline.fetch.protocol import Call, Fault
-from silkline.model import Headers
 from silkline.rules import redirects, urls
 from silkline.rules.directives import directives
+from silkline.rules.headers import Headers
 from silkline.rules.traps import Trail, Traps
 
 BASES = ["http://shop.localhost/", "https://shop.localhost:8443/a/b;c?d=/e/", "http://[::1]/a//b/"]

@@ -13,7 +13,7 @@ from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.cli.tuning import tune
 from silkline.outputs.stdout import CLOSED
-from silkline.runner import Runner
+from silkline.run.runner import Runner
 from silkline.site import Check, Fetch, Site
 from silkline.spider import Spider
 

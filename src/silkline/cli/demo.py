@@ -14,9 +14,9 @@ from silkline.cli.reading import list_notes
 from silkline.cli.summary import accounts, table
 from silkline.demo import Shop
 from silkline.errors import UsageError
-from silkline.runner import Runner
+from silkline.options.values import duration
+from silkline.run.runner import Runner
 from silkline.site import Site
-from silkline.values import duration
 
 
 def demo(options: Namespace) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from silkline.values import without_password
+from silkline.options.values import without_password
 
 
 def say(event: str, level: str = "info", **fields: Any) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from silkline.adapters import extra
 from silkline.errors import UsageError
+from silkline.options.extras import extra
 from silkline.spider import Spider
 
 

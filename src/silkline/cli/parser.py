@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from silkline import values
+from silkline import __version__
 from silkline.errors import UsageError
-from silkline.settings import DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
-from silkline.version import __version__
+from silkline.options import values
+from silkline.options.settings import DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
 
 _EXIT = """exit status:
   0  finished and healthy, or stopped at a limit that you set

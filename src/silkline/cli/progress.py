@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from msgspec.structs import asdict
 
 from silkline.cli import json_log, terminal
+from silkline.options.values import duration
 from silkline.report import Totals
-from silkline.values import duration
 
 _FIRST_LINE = 5.0
 _LONGEST_GAP = 60.0

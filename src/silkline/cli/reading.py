@@ -10,11 +10,11 @@ import msgspec
 
 from silkline.cli import terminal
 from silkline.cli.summary import accounts, table
+from silkline.control.export import export as write_again
+from silkline.control.reader import reading
 from silkline.errors import OutputClosedError, UsageError
-from silkline.export import export as write_again
-from silkline.reader import reading
 from silkline.report import Note
-from silkline.seeds import Seeds
+from silkline.site.seeds import Seeds
 from silkline.store.protocol import HostView
 
 

@@ -7,8 +7,8 @@ import re
 import sys
 
 from silkline.cli import terminal
-from silkline.index.hits import Hit
-from silkline.index.hits import search as find
+from silkline.search_index.hits import Hit
+from silkline.search_index.hits import search as find
 
 # JSON allows these as they are, but a terminal or a reader of lines would act on them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

@@ -17,11 +17,11 @@ from silkline import api, testing
 from silkline.cli import terminal
 from silkline.cli.parser import given_settings
 from silkline.errors import SilklineError
-from silkline.model import Request
-from silkline.response import Failure, Response
-from silkline.runner import Runner
+from silkline.options.values import without_password
+from silkline.run.runner import Runner
 from silkline.spider import Spider
-from silkline.values import without_password
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 _BANNER = """{response}
   response     the page: try response.css("title::text").get() or response.links()

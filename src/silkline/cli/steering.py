@@ -6,9 +6,10 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from silkline import adapters, steering
 from silkline.cli import terminal
-from silkline.reader import Reader, reading
+from silkline.control import steering
+from silkline.control.reader import Reader, reading
+from silkline.options.extras import extra
 
 
 def pause(options: Namespace) -> int:
@@ -37,7 +38,7 @@ def _steer(options: Namespace, change: Callable[[Reader], Awaitable[str]]) -> in
 
 
 def dashboard(options: Namespace) -> int:
-    serving = adapters.extra("dashboard", "dashboard").serving
+    serving = extra("dashboard", "dashboard").serving
     token = os.environ.get("SILKLINE_DASHBOARD_TOKEN")
 
     async def run() -> None:

@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 
 from silkline.cli.terminal import one_line
+from silkline.options.values import duration
 from silkline.report import Report, Totals
 from silkline.rules.health import BROKEN_LINKS
-from silkline.values import duration
 
 _STDOUT = "standard output"
 _FLAGGED = {

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from silkline.reader import Standing
+from silkline.control.reader import Standing
 
 _STATUSES = {str(status.value) for status in HTTPStatus}
 _KINDS = frozenset(

@@ -12,13 +12,14 @@ import jinja2
 import msgspec
 from aiohttp import web
 
-from silkline import steering, values
+from silkline.control import steering
+from silkline.control.reader import Reader
 from silkline.dashboard import charts, metrics, view
 from silkline.dashboard.access import Access, Handler, is_loopback
 from silkline.errors import SilklineError, UsageError
-from silkline.index.hits import search
-from silkline.reader import Reader
+from silkline.options import values
 from silkline.rules import pace, urls
+from silkline.search_index.hits import search
 
 _HERE = Path(__file__).parent
 _PAUSED_HOSTS_COUNTED = 1000

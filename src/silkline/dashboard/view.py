@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from silkline import adapters
+from silkline.control.reader import Reader, Standing
 from silkline.dashboard.charts import Chart, chart
-from silkline.model import OUTLINE
-from silkline.reader import Reader, Standing
+from silkline.outputs.item_log import OUTLINE
 from silkline.report import Note
+from silkline.store import locations
 from silkline.store.protocol import LATEST, SAMPLE, Sample, Status
 
 NOTES_READ = 2000
@@ -103,7 +103,7 @@ async def _causes(reader: Reader) -> list[Cause]:
 
 async def index_file(reader: Reader) -> Path | None:
     """The crawl's `.sqlite` output, if it has been built on this machine."""
-    folder = Path() if adapters.is_redis(reader.location) else Path(reader.location).parent
+    folder = Path() if locations.is_redis(reader.location) else Path(reader.location).parent
     return _first_index(folder, (await reader.store.status()).outputs)
 
 

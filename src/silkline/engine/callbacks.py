@@ -3,19 +3,21 @@
 import asyncio
 import inspect
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
+from collections.abc import Generator
 from contextlib import aclosing
 from typing import Any
 
 import msgspec
 
-from silkline import tally
 from silkline.engine.deadline import Deadline, Overdue
-from silkline.engine.items import checked, encode_item, is_item
 from silkline.engine.jobs import Jobs, Parent, skipped
 from silkline.errors import Skip, UsageError
-from silkline.model import OUTLINE, Job, Link, Outlined, Request
-from silkline.spider import Spider
+from silkline.outputs.item_log import OUTLINE
+from silkline.rules.job import Job
+from silkline.spider import Spider, tally
+from silkline.spider.callbacks import awaited, each_of
+from silkline.spider.items import checked, encode_item
+from silkline.spider.request import Link, Outlined, Request
 from silkline.store.protocol import Harvest
 
 
@@ -122,31 +124,3 @@ class Callbacks:
             tally.count("items/dropped")
         else:
             harvest.items.append(encode_item(checked(item)) + outline)
-
-
-async def awaited(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
-
-
-async def each_of(result: Any) -> AsyncGenerator[Any, None]:
-    """What a method yielded or returned. An error thrown in here is thrown on into the method."""
-    result = await awaited(result)
-    if isinstance(result, AsyncIterable):
-        async for each in result:
-            try:
-                if each is not None:
-                    yield each
-            except UsageError as error:
-                if isinstance(result, AsyncGenerator):
-                    await result.athrow(error)
-                raise
-        return
-    single = is_item(result) or isinstance(result, str | bytes) or not isinstance(result, Iterable)
-    for each in [result] if single else result:
-        try:
-            if each is not None:
-                yield each
-        except UsageError as error:
-            if isinstance(result, Generator):
-                result.throw(error)
-            raise

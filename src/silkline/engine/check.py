@@ -5,14 +5,14 @@ import random
 
 from msgspec.structs import replace
 
-from silkline import tally
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket, Wire
 from silkline.fetch.protocol import Fault, Reply
-from silkline.model import Headers
+from silkline.options.settings import Settings
 from silkline.rules import origins, pace, redirects, robots, urls
+from silkline.rules.headers import Headers
 from silkline.rules.robots import Robots
-from silkline.settings import Settings
+from silkline.spider import tally
 from silkline.store.protocol import Store
 
 log = logging.getLogger("silkline")

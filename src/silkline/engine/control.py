@@ -3,12 +3,12 @@
 import logging
 
 from silkline.engine import jobs, listing
-from silkline.engine.callbacks import awaited
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.errors import Stop, UsageError
-from silkline.model import Request
 from silkline.spider import Spider
+from silkline.spider.callbacks import awaited
+from silkline.spider.request import Request
 
 log = logging.getLogger("silkline")
 

@@ -9,9 +9,9 @@ from functools import partial
 from silkline.engine import jobs
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
 from silkline.outputs.protocol import Place, Sink, for_sink
+from silkline.outputs.threads import in_thread
 from silkline.report import Note
 from silkline.store.protocol import Duty, Harvest, Record, Store
-from silkline.threads import in_thread
 
 log = logging.getLogger("silkline")
 _BATCH = 500

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from silkline.engine.items import encode_item
 from silkline.report import Note
 from silkline.spider import Spider
+from silkline.spider.items import encode_item
 from silkline.store.protocol import Harvest, Store
 
 _PAGE = 200

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from silkline import kwargs
 from silkline.engine import listing
 from silkline.engine.callbacks import Callbacks
 from silkline.engine.check import Checker
-from silkline.engine.items import missing_fields
 from silkline.engine.jobs import Jobs, Parent
 from silkline.engine.login import Logins
 from silkline.engine.outbox import Outbox
@@ -16,10 +14,11 @@ from silkline.engine.tried import Tried
 from silkline.engine.wire import Ticket, Wire
 from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
 from silkline.report import Note
-from silkline.response import Failure, Response
 from silkline.rules import health
 from silkline.rules.retry import Trouble
-from silkline.spider import Spider
+from silkline.spider import Spider, stored_arguments
+from silkline.spider.items import missing_fields
+from silkline.spider.response import Failure, Response
 from silkline.store.protocol import Again, Done, Failed, Harvest, Outcome
 
 
@@ -50,7 +49,9 @@ class Handover:
         job = self._job
         response.attempts = self._tried.tries.sent
         try:
-            harvest = await self._run(job.callback or "parse", response, kwargs.unpack(job.kwargs))
+            harvest = await self._run(
+                job.callback or "parse", response, stored_arguments.unpack(job.kwargs)
+            )
         except Retry as reason:
             self._tried.tries = replace(
                 self._tried.tries, sent=self._tried.tries.sent - 1

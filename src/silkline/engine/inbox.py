@@ -11,11 +11,12 @@ import msgspec
 from silkline.engine import jobs
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
-from silkline.model import Request, encode_form
+from silkline.extract.forms import encode_form
+from silkline.options.values import without_password
 from silkline.report import Note
 from silkline.spider import Spider
+from silkline.spider.request import Request
 from silkline.store.protocol import Harvest, Store, Taken
-from silkline.values import without_password
 
 _BATCH = 100
 _POLL = 0.25

@@ -5,14 +5,14 @@ from collections.abc import Container
 
 import msgspec
 
-from silkline import kwargs, tally
 from silkline.errors import Skip, UsageError
-from silkline.model import Callback, Job, Request
+from silkline.options.values import without_password
 from silkline.report import Note
 from silkline.rules import urls
-from silkline.spider import Spider
+from silkline.rules.job import Job
+from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider.request import Callback, Request
 from silkline.store.protocol import Entry, Harvest, Record
-from silkline.values import without_password
 
 encode = msgspec.msgpack.Encoder().encode
 decode_job = msgspec.msgpack.Decoder(Job).decode
@@ -111,7 +111,7 @@ class Jobs:
             fed=parent.fed if parent else False,
             callback=self._name(request.callback),
             errback=self._name(request.errback),
-            kwargs=kwargs.pack(request.cb_kwargs) if request.cb_kwargs else None,
+            kwargs=stored_arguments.pack(request.cb_kwargs) if request.cb_kwargs else None,
             method=request.method,
             headers=headers,
             body=request.body,
@@ -157,7 +157,7 @@ class Jobs:
             method=job.method,
             headers=job.headers,
             body=job.body,
-            cb_kwargs=kwargs.unpack(job.kwargs),
+            cb_kwargs=stored_arguments.unpack(job.kwargs),
             priority=job.priority,
             retries=job.retries,
             idempotent=not job.once,

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from silkline.engine import jobs
 from silkline.engine.wire import Ticket
+from silkline.options.values import without_password
 from silkline.report import Note
 from silkline.rules import health
 from silkline.store.protocol import Record
-from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 _PACKAGE = f"{Path(__file__).parents[1]}/"

@@ -2,17 +2,16 @@
 
 import logging
 
-from silkline import tally
 from silkline.engine import jobs, listing
-from silkline.engine.callbacks import each_of
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket
 from silkline.errors import Stop, UsageError
-from silkline.model import Request
-from silkline.spider import Spider
+from silkline.options.values import without_password
+from silkline.spider import Spider, tally
+from silkline.spider.callbacks import each_of
+from silkline.spider.request import Request
 from silkline.store.protocol import Harvest, Login
-from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 MAX_REPEATS = 2  # of one request

@@ -8,7 +8,6 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from silkline import tally
 from silkline.engine.conclusion import Conclusion
 from silkline.engine.control import Control
 from silkline.engine.deadline import Deadline
@@ -21,6 +20,7 @@ from silkline.engine.wire import Ticket
 from silkline.errors import OutputClosedError, OutputError, StoreError
 from silkline.report import Totals
 from silkline.rules import pace
+from silkline.spider import tally
 from silkline.store.protocol import SILENCE, SUSPECT, Store, Turn
 
 GRACE = 2.0  # for requests in flight when a worker stops

@@ -12,14 +12,14 @@ from collections.abc import AsyncIterable, Iterator
 from contextlib import aclosing
 
 from silkline.engine import jobs
-from silkline.engine.callbacks import awaited, each_of
 from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.errors import SilklineError, Skip, Stop, UsageError
-from silkline.model import Request
 from silkline.rules import urls
 from silkline.rules.identity import Identity
 from silkline.spider import Spider
+from silkline.spider.callbacks import awaited, each_of
+from silkline.spider.request import Request
 from silkline.store.protocol import Store, Turn
 
 log = logging.getLogger("silkline")

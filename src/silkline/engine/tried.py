@@ -5,15 +5,14 @@ import random
 
 from msgspec.structs import replace
 
-from silkline import tally
 from silkline.engine import jobs
 from silkline.engine.outbox import Outbox
 from silkline.engine.wire import Ticket
-from silkline.model import Job, Tries
-from silkline.response import Response
 from silkline.rules import origins, urls
+from silkline.rules.job import Job, Tries
 from silkline.rules.retry import Attempt, Trouble
-from silkline.spider import Spider
+from silkline.spider import Spider, tally
+from silkline.spider.response import Response
 from silkline.store.protocol import Again, Moved, Outcome
 
 log = logging.getLogger("silkline")

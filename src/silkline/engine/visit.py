@@ -12,9 +12,9 @@ from silkline.engine.tried import Tried
 from silkline.engine.wire import Ticket
 from silkline.errors import OutputError
 from silkline.fetch.protocol import Call, Fault, Reply
-from silkline.response import Response
 from silkline.rules import identity, origins, pace, redirects, retry, urls
 from silkline.rules.retry import Trouble
+from silkline.spider.response import Response
 from silkline.store.protocol import Again, Done, Harvest, Moved, Outcome, Settlement
 
 MAX_CRASHES = 4

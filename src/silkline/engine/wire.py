@@ -5,14 +5,14 @@ import time
 
 import msgspec
 
-from silkline import tally
 from silkline.engine.jobs import decode_job
 from silkline.engine.outbox import Outbox
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
+from silkline.options.settings import Settings
 from silkline.rules import cookies, pace, urls
 from silkline.rules.identity import Identity
 from silkline.rules.origins import Condition
-from silkline.settings import Settings
+from silkline.spider import tally
 from silkline.store.protocol import Cookies, Lease
 
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace

@@ -1,17 +1,18 @@
 """What a browser sends when a form is submitted, by the HTML standard."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline import values
 from silkline.errors import UsageError
-from silkline.model import encode_form
+from silkline.options import values
 from silkline.rules import urls
 
+Form: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 Fields = list[tuple[str, str]]
 _CAN_BE_DISABLED = {"button", "fieldset", "input", "optgroup", "option", "select", "textarea"}
 
@@ -171,3 +172,8 @@ def _multipart(fields: Fields, encoding: str) -> tuple[str, bytes]:
     )
     body = f"{''.join(parts)}--{boundary}--\r\n".encode(encoding, "xmlcharrefreplace")
     return f"multipart/form-data; boundary={boundary}", body
+
+
+def encode_form(form: Form, encoding: str = "utf-8") -> str:
+    pairs = list(form.items() if isinstance(form, Mapping) else form)
+    return urlencode(pairs, doseq=True, encoding=encoding, errors="xmlcharrefreplace")

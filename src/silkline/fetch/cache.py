@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from silkline.errors import UsageError
-from silkline.fetch.protocol import Call, Fault, Fetcher, Reply, media_type
-from silkline.model import Headers
+from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
 from silkline.rules import urls
+from silkline.rules.headers import Headers, media_type
 
 
 class _Kept(msgspec.Struct):

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 import pycurl
 
 from silkline.fetch import gunzip
-from silkline.fetch.protocol import Call, Exchange, Fault, Reply, media_type
-from silkline.model import Headers
+from silkline.fetch.protocol import Call, Exchange, Fault, Reply
+from silkline.options.values import without_password
 from silkline.rules.addresses import is_private
+from silkline.rules.headers import Headers, media_type
 from silkline.rules.urls import host_of, path_of
-from silkline.values import without_password
 
 CONNECT_TIMEOUT = 10.0
 _WORTH_READING = 64 * 1024  # an unwanted body below this costs less than a new connection

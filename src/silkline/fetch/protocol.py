@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from silkline.model import Headers
+from silkline.rules.headers import Headers
 
 
 class Call(Struct):
@@ -65,7 +65,3 @@ class Fetcher(Protocol):
 
     async def close(self) -> None:
         """Close every connection."""
-
-
-def media_type(headers: Headers) -> str:
-    return headers.get("content-type", "").partition(";")[0].rpartition(",")[2].strip().lower()

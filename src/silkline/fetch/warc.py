@@ -6,10 +6,10 @@ from base64 import b32encode
 from datetime import UTC, datetime
 from hashlib import sha1
 
+from silkline import __version__
 from silkline.fetch.protocol import Call, Exchange, Fault, Fetcher, Reply
 from silkline.fetch.warc_files import WarcFiles, pack
-from silkline.threads import in_thread
-from silkline.version import __version__
+from silkline.outputs.threads import in_thread
 
 _ON_THE_LOOP = 256 * 1024  # packing a larger body there would hold up the other transfers
 _FIELD_BREAK = re.compile(rb"\r?\n(?![ \t])")

@@ -12,8 +12,8 @@ import msgspec
 from bson.raw_bson import RawBSONDocument
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
+from silkline.options.values import without_password
 from silkline.outputs.protocol import Onward, Place, Written
-from silkline.values import without_password
 
 with warnings.catch_warnings():  # beside pyOpenSSL, the driver warns of its own imports
     warnings.filterwarnings("ignore", module="pymongo")

@@ -15,7 +15,7 @@ import msgspec
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.protocol import Onward, Place, Written
-from silkline.threads import fulfil
+from silkline.outputs.threads import fulfil
 
 log = logging.getLogger("silkline")
 

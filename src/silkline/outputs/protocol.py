@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from silkline.model import OUTLINE
+from silkline.outputs.item_log import OUTLINE
 
 
 class Place(Struct):

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode
 from redis import Redis, exceptions
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
+from silkline.options.values import without_password
 from silkline.outputs.protocol import Onward, Place, Written
-from silkline.values import without_password
 
 # Readers may pop the list, so how much of the run it has had is kept beside it, in the same step.
 _APPEND = """#!lua

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from silkline.index import file, items, page, writing
-from silkline.model import OUTLINE
 from silkline.outputs.draft import Lines
+from silkline.outputs.item_log import OUTLINE
+from silkline.search_index import file, items, page, writing
 
 _item = msgspec.json.Decoder(items.Item).decode
 _outline = msgspec.json.Decoder(page.Outline).decode

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline.errors import UsageError
+from silkline.options.settings import HEALTH, OPTIONS, Settings
+from silkline.options.values import ALARM, suggestion
 from silkline.report import Totals
-from silkline.settings import HEALTH, OPTIONS, Settings
-from silkline.values import ALARM, suggestion
 
 # Counters that the rules read.
 BROKEN_LINKS = "links/broken"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from silkline import __version__
 from silkline.errors import UsageError
-from silkline.model import Job
+from silkline.options.settings import Settings
 from silkline.rules import urls
-from silkline.settings import Settings
-from silkline.version import __version__
+from silkline.rules.job import Job
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 

@@ -7,8 +7,8 @@ first, after a day, and whenever the origin seems to be down; no page is asked f
 from msgspec import Struct
 from msgspec.structs import replace
 
+from silkline.options.settings import Settings
 from silkline.rules import pace, robots
-from silkline.settings import Settings
 
 _GIVEN_UP_FOR = 300.0
 _DEAD_SEED_TRIES = 3

@@ -4,8 +4,8 @@ from urllib.parse import quote_from_bytes
 
 from msgspec.structs import replace
 
-from silkline.model import Job
 from silkline.rules import urls
+from silkline.rules.job import Job
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_HOPS = 20

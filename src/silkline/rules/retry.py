@@ -5,10 +5,10 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from silkline.model import Tries
+from silkline.options.settings import Settings
 from silkline.rules import origins, pace
+from silkline.rules.job import Tries
 from silkline.rules.origins import Change, Condition
-from silkline.settings import Settings
 
 MAX_SPARED = 10
 _GATEWAY_ERRORS = frozenset({502, 504, 520, 521, 522, 523, 524})

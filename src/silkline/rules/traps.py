@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from silkline.options.settings import DEFAULTS, Settings
 from silkline.rules import urls
-from silkline.settings import DEFAULTS, Settings
 
 MAX_SEGMENTS = 40
 YEARS_BACK, YEARS_AHEAD = 30, 5

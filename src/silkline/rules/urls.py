@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 from ada_url import join_url, normalize_url
 
 from silkline.errors import UsageError
-from silkline.values import without_password
+from silkline.options.values import without_password
 
 KEY_BYTES = 12
 _FINGERPRINT_VERSION = b"silkline/1"

@@ -12,11 +12,8 @@ from scrapy.utils.project import get_project_settings
 from twisted.python.failure import Failure as TwistedFailure
 from w3lib.url import canonicalize_url
 
-from silkline.engine.callbacks import awaited, each_of
 from silkline.errors import Skip, Stop, UsageError
-from silkline.model import Request
 from silkline.report import Report
-from silkline.response import Failure, Response
 from silkline.rules import urls
 from silkline.scrapy import fleet, replies, stats
 from silkline.scrapy.crawler import Crawler
@@ -24,6 +21,9 @@ from silkline.scrapy.pipelines import Pipelines
 from silkline.scrapy.requests import Translator
 from silkline.scrapy.settings import Mapped
 from silkline.spider import Spider
+from silkline.spider.callbacks import awaited, each_of
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 
 def adapt(

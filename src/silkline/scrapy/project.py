@@ -7,8 +7,8 @@ from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.project import get_project_settings
 from scrapy.utils.spider import iter_spider_classes
 
-from silkline import values
 from silkline.errors import UsageError
+from silkline.options import values
 
 
 def enter() -> None:

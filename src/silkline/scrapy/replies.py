@@ -13,8 +13,8 @@ from scrapy.utils.response import get_meta_refresh
 from twisted.internet import error as twisted
 from twisted.python.failure import Failure as TwistedFailure
 
-from silkline.response import Failure, Response
 from silkline.rules import redirects, urls
+from silkline.spider.response import Failure, Response
 
 # Spiders check for Twisted's errors or for those that replaced them, so each error is both.
 ERRORS: dict[str, tuple[type[Exception], ...]] = {

@@ -9,12 +9,12 @@ import scrapy
 from scrapy.utils.url import url_is_from_any_domain
 
 from silkline.errors import UsageError
-from silkline.model import Request
-from silkline.response import Response
 from silkline.rules import urls
 from silkline.scrapy import stored
 from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.settings import NO_SIZE_LIMIT
+from silkline.spider.request import Request
+from silkline.spider.response import Response
 
 _NOT_HONOURED = frozenset(
     "autothrottle_dont_adjust_delay bindaddress depth_reset dont_obey_robotstxt"  # noqa: SIM905

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from scrapy.settings import default_settings
 
 from silkline.errors import UsageError
+from silkline.options.settings import Settings
 from silkline.scrapy.crawler import Crawler
-from silkline.settings import Settings
 
 NO_SIZE_LIMIT = 1 << 40
 # Scrapy's name: silkline's name, and how to read it. Where 0 means no limit, it maps to nothing.

@@ -9,10 +9,10 @@ from scrapy.statscollectors import StatsCollector
 from scrapy.utils.python import global_object_name
 from scrapy.utils.response import response_status_message
 
-from silkline import tally
 from silkline.report import Report
-from silkline.response import Failure
 from silkline.scrapy import replies
+from silkline.spider import tally
+from silkline.spider.response import Failure
 
 _STATUS = "downloader/response_status_count/"
 _EXCEPTION = "downloader/exception_type_count/"

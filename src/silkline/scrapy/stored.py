@@ -9,8 +9,8 @@ import scrapy
 from itemloaders import ItemLoader
 from scrapy.link import Link
 
-from silkline import kwargs
 from silkline.errors import UsageError
+from silkline.spider import stored_arguments
 
 
 @dataclass
@@ -27,7 +27,7 @@ def pack(label: str, values: dict[str, Any]) -> dict[str, Any]:
         try:
             packed[name] = _pack(value)
             if type(value) not in (str, int, bool, float):
-                kwargs.pack({str(name): packed[name]})
+                stored_arguments.pack({str(name): packed[name]})
         except (UsageError, TypeError, RecursionError) as error:
             why = str(error).partition("cannot be stored: ")[2] or error
             raise UsageError(f"{label}[{name!r}] cannot be stored: {why}") from None
@@ -42,7 +42,7 @@ def _pack(value: Any) -> Any:
         return {key: _pack(each) for key, each in value.items()}
     if (parts := _parts(value)) is None:
         return value
-    return Stored(kwargs.class_path(kind), _pack(parts))
+    return Stored(stored_arguments.class_path(kind), _pack(parts))
 
 
 def _parts(value: Any) -> dict[str, Any] | None:
@@ -79,7 +79,7 @@ def unpack(value: Any) -> Any:
 
 def _rebuild(path: str, parts: dict[str, Any]) -> Any:
     """Only these few kinds are built, and only from classes that the program has imported."""
-    kind: Any = kwargs.find_class(path)
+    kind: Any = stored_arguments.find_class(path)
     if not isinstance(kind, type):
         raise UsageError(f"a stored request holds a {path}, which this program does not define")
     if issubclass(kind, ItemLoader):

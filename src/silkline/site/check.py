@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from silkline.errors import Skip, UsageError
-from silkline.model import Link
+from silkline.options.settings import Settings
+from silkline.options.values import without_password
 from silkline.report import Note
-from silkline.response import Response
 from silkline.rules.scope import Scope
-from silkline.settings import Settings
 from silkline.site.crawl import Site
-from silkline.values import without_password
+from silkline.spider.request import Link
+from silkline.spider.response import Response
 
 # As in `http://<server>/`, which documentation tools turn into a link.
 _PLACEHOLDER = re.compile(r"<[\w -]+>")

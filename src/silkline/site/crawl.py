@@ -5,18 +5,18 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from silkline import values
 from silkline.errors import PageLimitError, Skip
-from silkline.fetch.protocol import media_type
-from silkline.model import Request
-from silkline.response import Response
+from silkline.options import values
 from silkline.rules import identity, robots
 from silkline.rules.directives import directives
+from silkline.rules.headers import media_type
 from silkline.rules.scope import Scope
 from silkline.rules.traps import Trail, Traps
 from silkline.site.fields import HTML, PAGE_FIELDS, chosen
 from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
+from silkline.spider.request import Request
+from silkline.spider.response import Response
 
 _DEFAULT_FIELDS = "url,status,title,description,language,depth,fetched_at,text"
 _UNTYPED = ("", "*/*", "unknown/unknown", "application/unknown")

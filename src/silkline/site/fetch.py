@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from silkline.fetch.protocol import media_type
-from silkline.model import Request
-from silkline.response import Failure, Response
+from silkline.options.settings import Settings
 from silkline.rules import health, urls
-from silkline.settings import Settings
+from silkline.rules.headers import media_type
 from silkline.site.fields import HTML, PAGE_FIELDS, chosen
 from silkline.site.seeded import FromSeeds
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 _KNOWN = (*PAGE_FIELDS, "error", "final_url", "content_type")
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from silkline import values
 from silkline.errors import UsageError
 from silkline.extract import content, markdown, text
-from silkline.response import Response
+from silkline.options import values
 from silkline.rules import urls
+from silkline.spider.response import Response
 
 HTML = ("text/html", "application/xhtml+xml")
 

@@ -8,12 +8,12 @@ from selectolax.lexbor import LexborNode
 
 from silkline.extract import content
 from silkline.extract.text import tidy
-from silkline.index.items import Item
-from silkline.index.page import TEXT_FIELDS, Outline
-from silkline.model import Outlined
-from silkline.response import Response
 from silkline.rules import urls
+from silkline.search_index.items import Item
+from silkline.search_index.page import TEXT_FIELDS, Outline
 from silkline.site.fields import PAGE_FIELDS
+from silkline.spider.request import Outlined
+from silkline.spider.response import Response
 
 _MAX_LABEL = 120  # characters
 _MAX_LINKS = 5000

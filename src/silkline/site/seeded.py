@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from silkline import values
-from silkline.seeds import Seeds
+from silkline.options import values
+from silkline.site.seeds import Seeds
 from silkline.spider import Spider
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from silkline.errors import Skip
 from silkline.extract import sitemaps
-from silkline.fetch.protocol import media_type
-from silkline.model import Request
-from silkline.response import Failure, Response
 from silkline.rules import robots, urls
+from silkline.rules.headers import media_type
 from silkline.site.fields import HTML
 from silkline.site.seeded import FromSeeds
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 _NAME = re.compile(
     r"(?i)\.(xml|xml\.gz|rss|atom|rdf)$|sitemap[^/]{0,100}\.(txt|gz)$|/(feed|rss|atom)/?$"

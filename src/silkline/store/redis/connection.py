@@ -11,7 +11,7 @@ from redis import exceptions
 from redis.asyncio import ConnectionPool
 
 from silkline.errors import StoreError, UsageError
-from silkline.values import without_password
+from silkline.options.values import without_password
 
 log = logging.getLogger("silkline")
 _TIMEOUT = 15.0

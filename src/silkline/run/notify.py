@@ -5,11 +5,11 @@ import logging
 
 import msgspec
 
+from silkline import __version__
 from silkline.fetch.protocol import Call, Fault, Fetcher
+from silkline.options.settings import Settings
 from silkline.report import Report
 from silkline.rules import pace
-from silkline.settings import Settings
-from silkline.version import __version__
 
 log = logging.getLogger("silkline")
 _ATTEMPTS = 3

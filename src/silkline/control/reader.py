@@ -9,18 +9,19 @@ from typing import Literal
 import msgspec
 from msgspec.structs import asdict
 
-from silkline import adapters
 from silkline.engine import jobs
 from silkline.engine.heartbeat import has_died
 from silkline.engine.jobs import Jobs
 from silkline.errors import SilklineError, UsageError
+from silkline.options.extras import extra
+from silkline.options.settings import Settings
+from silkline.options.values import without_password
 from silkline.report import Note, Totals, Verdict
 from silkline.rules import health
-from silkline.settings import Settings
 from silkline.site import Fetch
 from silkline.spider import Spider
+from silkline.store import locations
 from silkline.store.protocol import Batch, Harvest, HostView, Store, Worker
-from silkline.values import without_password
 
 _PAGE = 1000
 _OFFERED = 10  # crawls that are described when there is a choice
@@ -98,7 +99,7 @@ async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
 
 @asynccontextmanager
 async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
-    store = adapters.open_store(location, name, patience=0)
+    store = locations.open_store(location, name, patience=0)
     try:
         if not (await store.status()).run:
             raise UsageError(f"there is no crawl in {without_password(location)}")
@@ -108,19 +109,19 @@ async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
 
 
 async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
-    if state and adapters.is_redis(state):
-        store = adapters.extra("store.redis", "redis").RedisStore(state, name or "")
+    if state and locations.is_redis(state):
+        store = extra("store.redis", "redis").RedisStore(state, name or "")
         try:
             names, exists = await store.names(), bool((await store.status()).run)
         finally:
             await store.close()
         return state, name if name and exists else await _choose(names, name, state)
     if state is None:
-        files = sorted(adapters.FOLDER.glob("*.db"), key=lambda path: -path.stat().st_mtime)
+        files = sorted(locations.FOLDER.glob("*.db"), key=lambda path: -path.stat().st_mtime)
         names = [path.stem for path in files]
         if name not in names:
             name = await _choose([n for n in names if not await _is_blank(n)], name, None)
-    return _existing(adapters.state_location(state, name or ""), name)
+    return _existing(locations.state_location(state, name or ""), name)
 
 
 def _existing(location: str, name: str | None) -> tuple[str, str]:
@@ -133,7 +134,7 @@ async def _is_blank(name: str) -> bool:
     """A command that was refused leaves a state file with no run in it."""
     store = None
     try:
-        store = adapters.open_store(adapters.state_location(None, name), name, patience=0)
+        store = locations.open_store(locations.state_location(None, name), name, patience=0)
         return not (await store.status()).run
     except SilklineError:
         return False
@@ -162,7 +163,7 @@ async def _choose(names: list[str], wanted: str | None, state: str | None) -> st
 
 async def _outline(state: str | None, name: str) -> str:
     """What tells a crawl from the others in its place."""
-    location = adapters.state_location(state, name)
+    location = locations.state_location(state, name)
     try:
         async with _opened(location, name) as reader:
             status, standing = await reader.store.status(), await reader.standing(hosts=1)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from silkline.index.items import Item
+from silkline.search_index.items import Item
 
 TEXT_FIELDS = ("text", "content", "body", "markdown")
 _LISTING_TITLE = re.compile(

@@ -1,14 +1,15 @@
 """Writing a crawl's item log to outputs again, without joining the crawl."""
 
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from silkline import adapters
+from silkline.control.reader import Reader
 from silkline.errors import OutputError, UsageError
+from silkline.outputs.choice import open_sinks
 from silkline.outputs.protocol import Place, for_sink
-from silkline.reader import Reader
 
 log = logging.getLogger("silkline")
 _BATCH = 1000
@@ -24,8 +25,8 @@ async def export(reader: Reader, outputs: Sequence[Any], overwrite: bool) -> tup
             f"Redis dropped the items of {reader.name} once its outputs had them"
             f" ({', '.join(status.outputs)}), so there are none to export"
         )
-    known_as = adapters.stem(reader.name)
-    sinks = adapters.open_sinks(outputs, reader.location, known_as, overwrite, once=True)
+    known_as = re.sub(r"-[0-9a-f]{8}$", "", reader.name)  # without the hash of its definition
+    sinks = open_sinks(outputs, reader.location, known_as, overwrite, once=True)
     for sink in sinks:
         if sink.probe() and not overwrite:
             raise UsageError(f"{sink.where(b'')} exists; choose another name or add --overwrite")

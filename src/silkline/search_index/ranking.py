@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import apsw
 
-from silkline.index import keys
-from silkline.index.query import Query, all_of, any_of
+from silkline.search_index import keys
+from silkline.search_index.query import Query, all_of, any_of
 
 Scores: TypeAlias = dict[int, float]
 

@@ -11,23 +11,25 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from silkline import adapters, values
-from silkline.definition import Definition
 from silkline.engine import heartbeat
 from silkline.engine.login import has_login
 from silkline.engine.loop import End
 from silkline.errors import UsageError
 from silkline.fetch import warc_files
 from silkline.fetch.curl import CurlFetcher
-from silkline.notify import notify
+from silkline.options import values
+from silkline.options.values import without_password
+from silkline.outputs.choice import open_sinks
 from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls
 from silkline.rules.identity import Identity
-from silkline.seeds import READ_AHEAD, Seeds
+from silkline.run.definition import Definition
+from silkline.run.notify import notify
 from silkline.site import Check, Fetch, Site
+from silkline.site.seeds import READ_AHEAD, Seeds
 from silkline.spider import Spider, domains
+from silkline.store import locations
 from silkline.store.protocol import Joined, Joining, Status, Store, Worker
-from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 
@@ -59,16 +61,16 @@ class Plan:
         self.seeds_duty = f"seeds {self._definition.seeds}"
         if isinstance(spider.start_urls, Seeds) and spider.start_urls.is_passing:
             self.seeds_duty += f" {self.id}"
-        self._location = adapters.state_location(settings.state, self.name)
+        self._location = locations.state_location(settings.state, self.name)
         # A site crawl has no name of its own for other programs to go by.
         known_as = settings.name if isinstance(spider.start_urls, Seeds) else None
         known_as = known_as or spider.name
         self.seed_key = None
-        if settings.wait and adapters.is_redis(self._location):
+        if settings.wait and locations.is_redis(self._location):
             self.seed_key = settings.seed_key or f"{known_as}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
-        self.sinks = adapters.open_sinks(outputs, self._location, known_as, settings.overwrite)
+        self.sinks = open_sinks(outputs, self._location, known_as, settings.overwrite)
         if isinstance(spider, Site):
             spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
         if settings.warc:
@@ -80,10 +82,10 @@ class Plan:
     @property
     def keeps_items(self) -> bool:
         """Whether an output could be written again from the store alone."""
-        return not adapters.is_redis(self._location)
+        return not locations.is_redis(self._location)
 
     def open_store(self, patient: bool = True) -> Store:
-        return adapters.open_store(self._location, self.name, self._settings.patience * patient)
+        return locations.open_store(self._location, self.name, self._settings.patience * patient)
 
     async def join(self, store: Store, worker: Worker, begun: Start | None = None) -> Start:
         """Join the crawl. What is done once for a command is left out if it has been `begun`."""

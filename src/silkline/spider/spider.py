@@ -10,13 +10,14 @@ from typing import Any, Self
 
 import msgspec
 
-from silkline import tally, values
 from silkline.errors import UsageError
-from silkline.model import Request
+from silkline.options import values
+from silkline.options.settings import Settings
 from silkline.report import Report
-from silkline.response import Failure, Response
 from silkline.rules import urls
-from silkline.settings import Settings
+from silkline.spider import tally
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 
 # Scrapy's names for what a spider here says in another way. Left alone, they would do nothing.
 _INSTEAD = {

@@ -1,14 +1,13 @@
-"""Which store and which outputs a user's words stand for."""
+"""Which output each `-o` stands for."""
 
 import os
-import re
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from silkline import values
 from silkline.errors import UsageError
+from silkline.options import values
+from silkline.options.extras import extra
 from silkline.outputs.built import Built
 from silkline.outputs.exported import Exported
 from silkline.outputs.jsonl import JsonLines
@@ -16,11 +15,8 @@ from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
 from silkline.outputs.stdout import Stdout
 from silkline.outputs.stream import StreamSink
-from silkline.store.protocol import Store
-from silkline.store.sqlite import SqliteStore
-from silkline.values import without_password
+from silkline.store.locations import is_redis
 
-FOLDER = Path(".silkline")
 _LINES = (".jsonl", ".ndjson", ".jl")
 _BUILT = {
     _LINES: ("json_files", "build_lines"),
@@ -31,42 +27,6 @@ _BUILT = {
     (".sqlite", ".sqlite3"): ("sqlite", "build"),
 }
 _CHOICES = "use .jsonl, .jsonl.gz, .json, .csv, .parquet, .sqlite, mongodb:// or redis://"
-_REDIS = ("redis://", "rediss://")
-
-
-def extra(module: str, name: str) -> Any:
-    """A module of silkline that needs an optional dependency."""
-    try:
-        return import_module(f"silkline.{module}")
-    except ModuleNotFoundError as error:
-        raise UsageError(
-            f"this needs {error.name}: install silkline with its `{name}` extra,"
-            f" as in pip install '.[{name}]'"
-        ) from None
-
-
-def state_location(state: str | os.PathLike[str] | None, name: str) -> str:
-    return os.fspath(state or FOLDER / f"{name}.db")
-
-
-def is_redis(location: str) -> bool:
-    return location.startswith(_REDIS)
-
-
-def open_store(location: str, name: str, patience: float) -> Store:
-    if is_redis(location):
-        store: Store = extra("store.redis", "redis").RedisStore(location, name, patience)
-        return store
-    if "://" in location:
-        raise UsageError(
-            f"--state takes a file or a redis:// URL, not {without_password(location)}"
-        )
-    return SqliteStore(Path(location))
-
-
-def stem(name: str) -> str:
-    """A crawl's name without its hash: that of its spider or its host."""
-    return re.sub(r"-[0-9a-f]{8}$", "", name)
 
 
 def open_sinks(

@@ -7,7 +7,7 @@ from pathlib import Path
 import apsw
 
 from silkline.errors import OutputError, UsageError
-from silkline.index.words import TOKENIZER
+from silkline.search_index.words import TOKENIZER
 
 APPLICATION_ID = int.from_bytes(b"SLKo")
 VERSION = 1

@@ -13,11 +13,11 @@ import uvloop
 from silkline.engine.heartbeat import new_worker
 from silkline.engine.loop import End
 from silkline.errors import StoreError
-from silkline.plan import Plan, Start
 from silkline.report import Report, Totals
+from silkline.run.plan import Plan, Start
+from silkline.run.supervisor import Supervisor
+from silkline.run.wiring import Crawl
 from silkline.store.protocol import Status
-from silkline.supervisor import Supervisor
-from silkline.wiring import Crawl
 
 
 class Runner:

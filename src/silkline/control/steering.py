@@ -2,9 +2,9 @@
 
 import msgspec
 
-from silkline import values
+from silkline.control.reader import Reader
 from silkline.errors import UsageError
-from silkline.reader import Reader
+from silkline.options import values
 from silkline.rules import pace, urls
 from silkline.store.protocol import Steering
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from silkline.errors import UsageError
-from silkline.model import OUTLINE
+from silkline.outputs.item_log import OUTLINE
 
 
 def is_item(value: Any) -> bool:

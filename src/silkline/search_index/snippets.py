@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
-from silkline.index.marks import Mark
+from silkline.search_index.marks import Mark
 
 WIDTH = 200  # characters
 _LEAD = 60  # before the first mark, at most

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from itertools import accumulate
 
-from silkline.index import words
+from silkline.search_index import words
 
 _OPENING = 4  # words
 _NAME = 120  # characters

@@ -1,16 +1,15 @@
 """A request as a spider writes it, and the same request as a store keeps it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
-from urllib.parse import urlencode
 
 import msgspec
 
-from silkline import values
 from silkline.errors import UsageError
+from silkline.extract.forms import Form, encode_form
+from silkline.options import values
 
 Callback: TypeAlias = Callable[..., Any] | str
-Form: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 
 
@@ -129,11 +128,6 @@ def _read(name: str, read: Callable[[Any], Any], value: Any) -> Any:
         raise UsageError(f"a request's {name}: {error}") from None
 
 
-def encode_form(form: Form, encoding: str = "utf-8") -> str:
-    pairs = list(form.items() if isinstance(form, Mapping) else form)
-    return urlencode(pairs, doseq=True, encoding=encoding, errors="xmlcharrefreplace")
-
-
 class Link(NamedTuple):
     """Yielded by a callback to have the store remember that its page links to `url`."""
 
@@ -145,81 +139,3 @@ class Outlined(NamedTuple):
 
     item: Any
     outline: Any
-
-
-OUTLINE = b"\x1e"  # in the item log, between an item and its outline; JSON never holds one
-
-
-class Headers(Mapping[str, str]):
-    """A reply's headers. Case is ignored, and a repeated header reads as its last value."""
-
-    __slots__ = ("_last", "pairs")
-
-    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
-        self.pairs = [(name.lower(), value) for name, value in pairs]
-        self._last = dict(self.pairs)
-
-    def get_all(self, name: str) -> list[str]:
-        """Every value of a header, in order."""
-        name = name.lower()
-        return [value for key, value in self.pairs if key == name] if name in self._last else []
-
-    def __getitem__(self, name: str) -> str:
-        return self._last[name.lower()]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._last)
-
-    def __len__(self) -> int:
-        return len(self._last)
-
-    def __repr__(self) -> str:
-        return f"Headers({self.pairs!r})"
-
-
-class Tries(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What has gone wrong with one request so far."""
-
-    sent: int = 0
-    used: int = 0  # attempts that count against `retries`
-    spared: int = 0  # attempts that did not count, although nothing showed the host to be at fault
-    waited: float = 0.0
-    refused: bool = False  # it has had a 429 or a 503
-    to_blame: bool = False  # it had another 503 while the host served other pages
-    outages: int = -1  # how many outages its origin had had when an attempt was last counted
-    logouts: int = 0
-
-
-class Job(msgspec.Struct, omit_defaults=True):
-    """A request as data: the payload that a store keeps without reading it."""
-
-    url: str
-    seed: str  # the seed that it descends from
-    home: str | None = None  # where that seed redirected to
-    referrer: str | None = None  # None for a seed
-    callback: str | None = None
-    errback: str | None = None
-    kwargs: bytes | None = None
-    method: str = "GET"
-    headers: dict[str, str] = {}
-    body: bytes | None = None
-    priority: int = 0
-    once: bool = False  # not to be repeated once it may have reached the server
-    retries: int | None = None
-    accept: frozenset[int] | Literal["all"] | None = None
-    timeout: float | None = None
-    proxy: str | None = None
-    tries: Tries | None = None
-    max_size: int | None = None
-    aside: bool = False
-    unfiltered: bool = False
-    follow: bool = True
-    cookies: list[dict[str, Any]] = []
-    jar: str | None = ""
-    raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
-    restart: bool = False  # a hop that is only waiting to go back to `first`
-    hops: int = 0
-    redirects: list[tuple[str, int]] = []  # each URL that was left, and its status
-    session: int = 0  # for a hop: the login that its request was first sent under
-    fed: bool = False  # its seed came through Redis, so no user is known to have named it
-    first: "Job | None" = None  # the request as it was before its redirects

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import apsw
 
-from silkline.index import file, keys, ranking, words
-from silkline.index.page import Page
 from silkline.rules import urls
+from silkline.search_index import file, keys, ranking, words
+from silkline.search_index.page import Page
 
 _MAX_LABELS = 200  # different texts of the links to one page; the commonest are kept
 _MAX_REPEATS = 8  # so that a menu on every page does not drown the other links

@@ -10,11 +10,11 @@ from urllib.parse import quote
 import apsw
 import msgspec
 
-from silkline import values
 from silkline.errors import UsageError
-from silkline.index import file, items, page, ranking, snippets, words
-from silkline.index.marks import Marker
-from silkline.index.query import parse
+from silkline.options import values
+from silkline.search_index import file, items, page, ranking, snippets, words
+from silkline.search_index.marks import Marker
+from silkline.search_index.query import parse
 
 _FRAGMENT_SAFE = "!$&()*+,/:;=?@"
 

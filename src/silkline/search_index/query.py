@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from silkline.index import keys, words
+from silkline.search_index import keys, words
 
 MAX_TERMS = 32
 MAX_PHRASE = 64  # words

@@ -24,6 +24,11 @@ _AS_TEXT: dict[type, Callable[[str], Any]] = {
     UUID: UUID,
     PosixPath: Path,
 }
+# Requests stored in format 1 name silkline's own records, such as a `Hit`, by these modules.
+_MOVED = {
+    "silkline.index.hits": "silkline.search_index.hits",
+    "silkline.settings": "silkline.options.settings",
+}
 _CONTAINERS = (list, tuple, set, frozenset)
 _READERS: dict[str, Callable[[Any], Any]] = {
     **{kind.__name__: read for kind, read in _AS_TEXT.items()},
@@ -123,6 +128,7 @@ def class_path(kind: type) -> str:
 def find_class(path: str) -> Any:
     """What is at a path, or None. No module is imported to find it."""
     module, _, name = path.partition(":")
+    module = _MOVED.get(module, module)
     return reduce(
         lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)
     )

@@ -10,8 +10,8 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from silkline.index import words
-from silkline.index.query import Term
+from silkline.search_index import words
+from silkline.search_index.query import Term
 
 _MAX_MARKS = 2000  # of one term in one page
 _INSIDE_A_WORD = re.compile(f"(?<={words.LETTER}){words.LETTER}")

@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from silkline import tally
-from silkline.engine.callbacks import Callbacks, awaited
+from silkline.engine.callbacks import Callbacks
 from silkline.engine.check import Checker
 from silkline.engine.conclusion import Conclusion
 from silkline.engine.control import Control
@@ -31,12 +30,14 @@ from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Fetcher
 from silkline.fetch.warc import ArchivingFetcher
+from silkline.options.values import without_password
 from silkline.outputs.own import OwnSink
-from silkline.plan import Plan, Start
+from silkline.outputs.threads import in_thread
 from silkline.report import Report, Totals
+from silkline.run.plan import Plan, Start
+from silkline.spider import tally
+from silkline.spider.callbacks import awaited
 from silkline.store.protocol import Status, Store
-from silkline.threads import in_thread
-from silkline.values import without_password
 
 log = logging.getLogger("silkline")
 _HARD_STOP = GRACE + 3  # after a signal, even if the store or an output does not answer

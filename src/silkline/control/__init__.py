@@ -1,0 +1,1 @@
+"""Reads, steers and exports a crawl through its store, without joining it."""

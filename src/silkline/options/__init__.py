@@ -1,0 +1,1 @@
+"""What a user can set, and how each value is read."""

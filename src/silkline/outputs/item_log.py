@@ -1,0 +1,1 @@
+OUTLINE = b"\x1e"

@@ -1,0 +1,255 @@
+"""What a callback and an errback are given."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from silkline.errors import PageLimitError, UsageError
+from silkline.extract import document, element, forms, links
+from silkline.rules import urls
+from silkline.rules.headers import Headers
+from silkline.spider.request import Callback, Request
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
+
+
+class Response:
+    """A fetched page.
+
+    `url` is where it was found, after any redirects; `request` is what was asked for. `depth` is
+    the number of clicks from a seed, and `home` is the URL that the seed led to.
+    """
+
+    referrer: str | None = None
+    """The page that led here."""
+    redirects: Sequence[tuple[str, int]] = ()
+    """Each URL that redirected on the way, and its status."""
+    attempts: int = 1
+    seconds: float = 0.0
+    """How long the last attempt took."""
+
+    def __init__(
+        self,
+        url: str,
+        body: bytes = b"",
+        *,
+        status: int = 200,
+        headers: Headers | None = None,
+        request: Request | Callable[[], Request] | None = None,
+        depth: int = 0,
+        home: str | None = None,
+        is_known: Callable[[str, int], bool] | None = None,
+    ) -> None:
+        self.url = url
+        self.body = body
+        self.status = status
+        self.headers = Headers() if headers is None else headers
+        self.depth = depth
+        self.home = home or url
+        self._request = request
+        self._is_known = is_known
+
+    @cached_property
+    def request(self) -> Request:
+        found = self._request or Request(self.url)
+        return found if isinstance(found, Request) else found()
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)
+
+    @property
+    def text(self) -> str:
+        """The body, decoded as a browser would."""
+        return self._decoded[1]
+
+    @property
+    def encoding(self) -> str:
+        return self._decoded[0]
+
+    def json(self) -> Any:
+        """The body, read as JSON."""
+        with suppress(ValueError, msgspec.DecodeError):
+            return msgspec.json.decode(self.body)
+        try:  # slower, but it takes other encodings, NaN and lone surrogates
+            return json.loads(self.text)
+        except ValueError as error:
+            raise ValueError(f"{self.url} is not JSON ({error}): {self.text[:60]!r}") from None
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        """The page as a browser parses it, from selectolax. Faster than `css`, but plainer."""
+        encoding, text = self._decoded
+        intact = encoding == "utf-8" and "\ufffd" not in text and self.body[:1] != b"\xef"
+        return document.parse(text, self.body if intact else None)
+
+    @cached_property
+    def selector(self) -> "Selector":
+        from parsel import Selector
+
+        kind = self.headers.get("content-type", "").partition(";")[0].strip()
+        is_xml = kind.endswith(("/xml", "+xml")) and "html" not in kind
+        selector = Selector(self.text, type="xml" if is_xml else "html", base_url=self.url)
+        if element.is_cut_short(selector.root):
+            raise PageLimitError("the page nests too many elements for css() and xpath()")
+        return selector
+
+    def css(self, query: str) -> "SelectorList[Selector]":
+        """Select as in Scrapy, with `::text` and `::attr(name)`."""
+        return self.selector.css(query)
+
+    def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
+        return self.selector.xpath(query, **variables)
+
+    def text_of(self, target: "str | Selector | SelectorList[Selector]") -> str | None:
+        """The whole text of the first element that a CSS query selects, or of a selected one.
+
+        Inner tags are dropped, blocks go on lines of their own, and `<pre>` keeps its layout.
+        """
+        found = self.css(target) if isinstance(target, str) else target
+        first = (found[0] if found else None) if isinstance(found, list) else found
+        return None if first is None else element.whole_text(first.root)
+
+    def texts_of(self, query: str) -> list[str]:
+        """`text_of` for every element that a CSS query selects."""
+        return [element.whole_text(each.root) for each in self.css(query)]
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative links start from: the page's `<base>`, or else its URL."""
+        return links.base_url(self.tree, self.url) if "<base" in self.text.lower() else self.url
+
+    def urljoin(self, link: str) -> str:
+        """The absolute URL of a link on this page. Raises ValueError if it is malformed."""
+        link, mark, fragment = link.partition("#")
+        return self._resolve(link) + mark + fragment.strip()
+
+    def _resolve(self, link: str) -> str:
+        return urls.resolve(links.encode_query(link, self.encoding), self.base_url)
+
+    @cached_property
+    def _links(self) -> links.Links:
+        return links.find_links(self.tree, self.url, self.encoding, self.headers.get("refresh"))
+
+    def links(self, *, new: bool = False) -> list[str]:
+        """The page's http and https links: absolute, without fragments, each once.
+
+        They come from `a`, `area`, frames and a refresh.
+
+        `new=True` leaves out links that this worker knows to be queued, which is much quicker
+        than yielding them for the store to drop.
+        """
+        if new and (is_known := self._is_known):
+            depth = self.depth + 1
+            return [url for url in self._links.urls if not is_known(url, depth)]
+        return list(self._links.urls)
+
+    def is_queued(self, url: str) -> bool:
+        """Whether this worker knows that a plain request for a link would be dropped as seen."""
+        return bool(self._is_known and self._is_known(url, self.depth + 1))
+
+    @property
+    def bad_links(self) -> list[str]:
+        """The page's links that are not URLs at all."""
+        return self._links.malformed
+
+    @property
+    def metas(self) -> list[tuple[str, str]]:
+        """The name and content of each `<meta name>`."""
+        return self._links.metas
+
+    def follow(
+        self, link: "str | Selector", callback: Callback | None = None, **options: Any
+    ) -> Request:
+        """A request for a link: a URL, relative or not, or a selected `<a>` or attribute.
+
+        `options` are those of `Request`.
+        """
+        href = _href(link)
+        if href is None:
+            raise UsageError(f"there is no link to follow in {link!r}")
+        try:
+            return Request(self._resolve(href), callback, **options)
+        except UsageError:
+            raise
+        except ValueError:  # the site's mistake: the engine lists it, and the callback goes on
+            return Request(href, callback, **options)
+
+    def follow_all(
+        self,
+        links: "Iterable[str | Selector] | None" = None,
+        callback: Callback | None = None,
+        *,
+        css: str | None = None,
+        xpath: str | None = None,
+        **options: Any,
+    ) -> list[Request]:
+        """Requests for `links`, or for what `css` or `xpath` selects, or for every link."""
+        if isinstance(links, str):
+            raise UsageError(f"follow_all takes a list of links; did you mean css={links!r}?")
+        if links is None:
+            links = self.css(css) if css else self.xpath(xpath) if xpath else self.links()
+        hrefs = (href for link in links if (href := _href(link)) is not None)
+        return [self.follow(href, callback, **options) for href in hrefs]
+
+    def submit(
+        self,
+        selector: str = "form",
+        data: Mapping[str, Any] | None = None,
+        callback: Callback | None = None,
+        *,
+        click: str | None = None,
+        **options: Any,
+    ) -> Request:
+        """The request that submits a form, with its hidden fields and other defaults.
+
+        `selector` picks the form, or anything in it. `data` sets fields, and None leaves one out.
+        `click` picks a submit button other than the first. `options` are those of `Request`.
+        """
+        where = {"url": self.url, "base": self.base_url, "encoding": self.encoding}
+        form = forms.submit(self.tree, selector, data or {}, click, **where)
+        headers = {}
+        if form.content_type:
+            headers = {"Content-Type": form.content_type, "Origin": urls.origin_of(self.url)}
+        options["headers"] = headers | dict(options.get("headers") or {})
+        return Request(form.url, callback, method=form.method, body=form.body, **options)
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status} {self.url}>"
+
+
+def _href(link: Any) -> str | None:
+    if isinstance(link, list):  # as from `response.css("a.next")`
+        link = link[0] if link else None
+    root = getattr(link, "root", link)
+    return root if root is None or isinstance(root, str) else root.get("href", root.get("src"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A request that did not reach its callback, or whose callback raised.
+
+    `kind` is one of `http`, `dns`, `connect`, `tls`, `timeout`, `protocol`, `too_large`,
+    `redirect_loop`, `rejected`, `callback`, `crashed` and `host_down`. A request that was
+    `skipped` on purpose has a kind such as `robots` or `scope`.
+    """
+
+    kind: str
+    message: str
+    request: Request
+    attempts: int = 0
+    status: int | None = None
+    response: Response | None = None
+    error: BaseException | None = None
+    """What the callback raised."""
+    skipped: bool = False
+    exhausted: bool = False
+    """Whether it was tried as often as it could be."""
