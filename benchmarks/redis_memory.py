@@ -17,7 +17,16 @@ from contextlib import contextmanager
 import redis
 
 from silkline.rules import urls
-from silkline.store.protocol import Batch, Done, Entry, Harvest, Joining, Notice, Settlement, Worker
+from silkline.store.protocol import (
+    Batch,
+    Done,
+    Entry,
+    Joining,
+    OriginUpdate,
+    Results,
+    Settlement,
+    Worker,
+)
 from silkline.store.redis import RedisStore
 
 _HOST, _ORIGIN = "shop.test", "https://shop.test"
@@ -53,12 +62,12 @@ async def _visit(url: str, count: int) -> int:
     """Returns how many of the URLs were fetched, which is all unless two share a fingerprint."""
     store = RedisStore(url, "memory")
     await store.join(Joining(Worker("worker", "machine", 0), "run", b"crawl"))
-    is_open = Notice(_ORIGIN, _HOST, None, b"", open_for=1e6, good=True)
+    is_open = OriginUpdate(_ORIGIN, _HOST, None, b"", open_for=1e6, good=True)
     for first in range(0, count, _BATCH):
         entries = [_entry(number) for number in range(first, min(first + _BATCH, count))]
-        await store.settle(Batch(seeds=Harvest(entries=entries)))
-        turn = await store.settle(Batch(notices=[is_open], want=_BATCH, per_host=_BATCH))
-        ended = [Settlement(each.key, each.token, Done(Harvest()), 0.0) for each in turn.leases]
+        await store.settle(Batch(seeds=Results(entries=entries)))
+        turn = await store.settle(Batch(updates=[is_open], want=_BATCH, per_host=_BATCH))
+        ended = [Settlement(each.key, each.token, Done(Results()), 0.0) for each in turn.leases]
         turn = await store.settle(Batch(ended))
     await store.close()
     return turn.totals.done

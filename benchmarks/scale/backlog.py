@@ -14,7 +14,7 @@ from benchmarks.scale.command import STATE
 from silkline.engine.jobs import encode
 from silkline.rules import urls
 from silkline.rules.job import Job
-from silkline.store.protocol import Batch, Entry, Harvest
+from silkline.store.protocol import Batch, Entry, Results
 from silkline.store.sqlite import SqliteStore
 
 _BATCH = 1_000_000
@@ -42,6 +42,6 @@ async def _queue(state: Path, origins: list[str], section: str, count: int) -> N
                 entries.append(Entry(urls.fingerprint(url), origin, host, payload, depth=1))
             # In this order a batch writes each page of the seen-set once.
             entries.sort(key=attrgetter("key"))
-            await store.settle(Batch(seeds=Harvest(entries=entries)))
+            await store.settle(Batch(seeds=Results(entries=entries)))
     finally:
         await store.close()

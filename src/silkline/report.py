@@ -31,7 +31,7 @@ class Verdict(msgspec.Struct, kw_only=True):
     counters: dict[str, int]
 
 
-class Note(msgspec.Struct, kw_only=True):
+class ListedRequest(msgspec.Struct, kw_only=True):
     """A failed or skipped request, as `silkline failures` lists it."""
 
     url: str
@@ -41,6 +41,9 @@ class Note(msgspec.Struct, kw_only=True):
     message: str
     referrer: str | None = None
     traceback: str | None = None
+
+
+Note = ListedRequest  # its first name, which programs may import
 
 
 class Report(Totals, kw_only=True):

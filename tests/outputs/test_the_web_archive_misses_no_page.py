@@ -37,9 +37,9 @@ class Archive:
     def __init__(self, folder):
         self.files = sorted(folder.iterdir())
         assert all(file.name.endswith(".warc.gz") for file in self.files), self.files
-        with redirect_stdout(io.StringIO()) as said, pytest.raises(SystemExit) as ending:
+        with redirect_stdout(io.StringIO()) as said, pytest.raises(SystemExit) as finishing:
             cli.main(["check", "-v", *map(str, self.files)])
-        assert ending.value.code == 0, said.getvalue()
+        assert finishing.value.code == 0, said.getvalue()
         assert "no digest" not in said.getvalue()
         self.text = b"".join(gzip.decompress(file.read_bytes()) for file in self.files)
         self.records = []

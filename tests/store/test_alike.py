@@ -11,17 +11,17 @@ from silkline.store.protocol import (
     Batch,
     Done,
     Duty,
-    Ending,
     Failed,
-    Harvest,
+    Finishing,
     Joining,
     Login,
     Moved,
     Record,
+    Results,
     Steering,
     Worker,
 )
-from support.stores import A_PLAIN, A, B, ended, entry, notice
+from support.stores import A_PLAIN, A, B, ended, entry, update
 
 ORIGINS = [A, A_PLAIN, B, "https://c.test"]
 
@@ -61,22 +61,22 @@ class Twins:
         retry = replace(self.entry(), key=self.chance.randbytes(8)) if self.sometimes(0.5) else None
         return Record(self.chance.randbytes(3), ["listed"], self.sometimes(0.3), retry)
 
-    def harvest(self):
+    def results(self):
         def some(make):
             return [make() for _ in range(self.chance.choice([0, 0, 1, 2]))]
 
-        return Harvest(
+        return Results(
             some(lambda: self.chance.randbytes(4)),
             some(self.entry),
             some(lambda: replace(self.record(), key=self.chance.choice([None, b"x", b"y"]))),
             some(lambda: (b"target", str(self.chance.randrange(9)))),
         )
 
-    def notice(self, origin, version):
+    def update(self, origin, version):
         pick = self.chance.choice
         news = pick([{"pause": 1, "why": "busy"}, {"hold": 2}, {"via": "b.test"}, {"gap": 0.3}])
         news = pick([news, {"good": True}, {"shut": True}, {"robots": self.chance.randbytes(2)}])
-        return notice(origin, version, pick([b"", b"ill"]), open_for=pick([None, 30, 30]), **news)
+        return update(origin, version, pick([b"", b"ill"]), open_for=pick([None, 30, 30]), **news)
 
     async def turn(self):
         pick, batch = self.chance.choice, Batch(login=self.login, counters={"turns": 1})
@@ -84,19 +84,22 @@ class Twins:
             lease = self.leases.pop(self.chance.randrange(len(self.leases)))
             outcome = pick(
                 [
-                    Done(self.harvest()),
-                    Done(self.harvest()),
-                    Failed(self.harvest(), self.record()),
+                    Done(self.results()),
+                    Done(self.results()),
+                    Failed(self.results(), self.record()),
                     Moved(self.entry(lease.login)),
                     Again(pick([0, 2]), pick([None, b"retry"])),
                 ]
             )
-            if lease.check or self.sometimes(0.2):
-                batch.notices.append(self.notice(lease.origin, pick([None, lease.version])))
+            if lease.needs_robots or self.sometimes(0.2):
+                batch.updates.append(self.update(lease.origin, pick([None, lease.version])))
             cookies = pick([{}, {pick([b"a", b"b"]): pick([b"", b"1", b"2"])}])
-            outcome, start = Again() if lease.check else outcome, pick([None, self.clock.now + 0.2])
+            outcome, start = (
+                Again() if lease.needs_robots else outcome,
+                pick([None, self.clock.now + 0.2]),
+            )
             batch.settlements.append(ended(lease, outcome, start, cookies=cookies))
-        batch.seeds = self.harvest() if self.sometimes(0.3) else Harvest()
+        batch.seeds = self.results() if self.sometimes(0.3) else Results()
         batch.want, batch.idle = pick(range(6)), not self.leases
         batch.per_host, batch.delay, batch.share = pick([2, 4]), pick([0, 0.5]), pick([None, 1])
         batch.max_pages = pick([None, None, None, 20])
@@ -121,10 +124,10 @@ class Twins:
     async def work_on_a_duty(self):
         name = self.chance.choice(["-", "seeds"])
         await self.ask("claim", name, name == "-")
-        items = (await self.ask("status")).totals.items
+        items = (await self.ask("snapshot")).totals.items
         duty = Duty(name, position=items, mark=b"mark", done=self.sometimes(0.8))
-        await self.ask("save", duty, self.chance.choice([None, self.harvest()]))
-        await self.ask("finish", Ending(b"verdict", items, items, clear=self.sometimes(0.2)))
+        await self.ask("save", duty, self.chance.choice([None, self.results()]))
+        await self.ask("finish", Finishing(b"verdict", items, items, clear=self.sometimes(0.2)))
 
     async def steer(self):
         pick = self.chance.choice
@@ -135,7 +138,7 @@ class Twins:
         await self.ask("retry_failed")
 
     async def read(self):
-        await self.ask("status")
+        await self.ask("snapshot")
         await self.ask("history")
         await self.ask("links", b"target")
         await self.ask("hosts", self.chance.choice([1, 2, 9]))

@@ -3,7 +3,7 @@
 import pytest
 
 from silkline.store.protocol import Again
-from support.stores import A_PLAIN, FOREVER, A, B, entry, names, notice
+from support.stores import A_PLAIN, FOREVER, A, B, entry, names, update
 
 
 async def test_a_hosts_slots_are_shared_by_workers_and_origins(worker, other):
@@ -92,7 +92,7 @@ async def test_a_refund_does_not_undo_another_requests_late_start(worker, clock)
 @pytest.mark.parametrize(("gap", "delay"), [(3, 1), (1, 3)])
 async def test_the_longer_of_gap_and_delay_sets_the_pace(worker, clock, gap, delay):
     await worker.add("a", "b")
-    await worker.tell(notice(gap=gap))
+    await worker.tell(update(gap=gap))
     assert (await worker.one(delay=delay)).gap == 3
     clock.advance(2.9)
     assert await worker.lease(delay=delay) == []
@@ -102,7 +102,7 @@ async def test_the_longer_of_gap_and_delay_sets_the_pace(worker, clock, gap, del
 
 async def test_a_pause_stops_the_whole_host_and_is_never_shortened(worker, other, clock):
     await worker.add("a", entry("plain", A_PLAIN), entry("b", B))
-    await worker.tell(notice(pause=5), notice(pause=1))
+    await worker.tell(update(pause=5), update(pause=1))
     assert names(await other.lease()) == ["b"]
     clock.advance(4.9)
     assert await other.lease() == []
@@ -113,14 +113,14 @@ async def test_a_pause_stops_the_whole_host_and_is_never_shortened(worker, other
 async def test_a_pause_applies_to_its_own_batch_and_outlasts_a_refund(worker):
     await worker.add("a", "b")
     lease = await worker.one(want=1)
-    assert await worker.lease(notices=[notice(pause=5)]) == []
+    assert await worker.lease(updates=[update(pause=5)]) == []
     await worker.settle(lease, Again(), next_start=None)
     assert await worker.lease() == []
 
 
 async def test_a_hold_stops_only_its_origin(worker, clock):
     await worker.add("a", entry("plain", A_PLAIN))
-    await worker.tell(notice(hold=5), notice())
+    await worker.tell(update(hold=5), update())
     assert names(await worker.lease()) == ["plain"]
     clock.advance(5)
     assert names(await worker.lease()) == ["a"]
@@ -129,14 +129,14 @@ async def test_a_hold_stops_only_its_origin(worker, clock):
 async def test_a_new_origin_gets_one_check_before_any_page(worker, other):
     await worker.seed("a", "b")
     check = await worker.one()
-    assert (check.check, check.condition) == (True, b"")
+    assert (check.needs_robots, check.condition) == (True, b"")
     await other.seed("c")
     assert await other.lease() == []
-    await worker.tell(notice(condition=b"open", open_for=FOREVER))
+    await worker.tell(update(condition=b"open", open_for=FOREVER))
     await worker.settle(check, Again())
     leases = await other.lease()
     assert names(leases) == ["a", "b", "c"]
-    assert {(each.check, each.condition) for each in leases} == {(False, b"open")}
+    assert {(each.needs_robots, each.condition) for each in leases} == {(False, b"open")}
 
 
 async def test_a_check_that_opens_nothing_is_followed_by_another_at_the_hosts_pace(worker, clock):
@@ -144,29 +144,29 @@ async def test_a_check_that_opens_nothing_is_followed_by_another_at_the_hosts_pa
     await worker.settle(await worker.one(delay=1), Again())
     assert await worker.lease(delay=1) == []
     clock.advance(1)
-    assert (await worker.one(delay=1)).check
+    assert (await worker.one(delay=1)).needs_robots
 
 
 async def test_a_check_is_due_again_when_the_origins_time_runs_out(worker, clock):
     await worker.add(*"abc")
-    await worker.tell(notice(open_for=5), notice(open_for=None))
-    assert not (await worker.one(want=1)).check
+    await worker.tell(update(open_for=5), update(open_for=None))
+    assert not (await worker.one(want=1)).needs_robots
     clock.advance(5)
-    assert (await worker.one()).check
+    assert (await worker.one()).needs_robots
 
 
 async def test_a_check_via_another_host_takes_that_hosts_slot(worker):
     await worker.add(entry("b", B))
     busy = await worker.one()
     await worker.seed("a")
-    await worker.tell(notice(via="b.test"))
+    await worker.tell(update(via="b.test"))
     assert await worker.lease(per_host=1) == []
     await worker.settle(busy)
     check = await worker.one(per_host=1)
-    assert (check.check, check.origin, check.host) == (True, A, "b.test")
+    assert (check.needs_robots, check.origin, check.host) == (True, A, "b.test")
     await worker.seed(entry("c", B))
     assert await worker.lease(per_host=1) == []
-    await worker.tell(notice(open_for=FOREVER))
+    await worker.tell(update(open_for=FOREVER))
     await worker.settle(check, Again())
     leases = await worker.lease(per_host=1)
     assert {(each.key, each.host) for each in leases} == {(b"a", "a.test"), (b"c", "b.test")}
@@ -174,19 +174,19 @@ async def test_a_check_via_another_host_takes_that_hosts_slot(worker):
 
 async def test_via_never_books_a_page_on_another_host(worker):
     await worker.add("a")
-    await worker.tell(notice(via="b.test"))
+    await worker.tell(update(via="b.test"))
     assert (await worker.one()).host == "a.test"
 
 
 async def test_only_the_pause_of_a_stale_notice_applies(worker, clock):
     await worker.add(*"abc")
     version = (await worker.one(want=1)).version
-    await worker.tell(notice(A, version, b"first"))
-    await worker.tell(notice(A, version, b"late", pause=1, hold=9, gap=9, open_for=0, robots=b"x"))
+    await worker.tell(update(A, version, b"first"))
+    await worker.tell(update(A, version, b"late", pause=1, hold=9, gap=9, open_for=0, robots=b"x"))
     assert await worker.lease() == []
     clock.advance(1)
     b, _ = await worker.lease()
-    assert (b.condition, b.gap, b.check) == (b"first", 0, False)
+    assert (b.condition, b.gap, b.needs_robots) == (b"first", 0, False)
     assert b.version != version
     assert await worker.store.robots(A) == b""
 
@@ -195,26 +195,26 @@ async def test_only_the_pause_of_a_stale_notice_applies(worker, clock):
 async def test_bad_news_wins_over_good_news_that_crossed_it(worker, order):
     await worker.add("a", "b")
     version = (await worker.one(want=1)).version
-    await worker.tell(*(notice(A, version, news, good=news == b"good") for news in order))
+    await worker.tell(*(update(A, version, news, good=news == b"good") for news in order))
     assert (await worker.one()).condition == b"bad"
 
 
 async def test_a_notice_with_no_version_always_applies(worker):
     await worker.add("a")
-    await worker.tell(notice(condition=b"first"), notice(condition=b"second"))
+    await worker.tell(update(condition=b"first"), update(condition=b"second"))
     assert (await worker.one()).condition == b"second"
 
 
 async def test_robots_txt_is_that_of_the_last_notice_with_one(worker, other):
     await worker.add("a")
-    await worker.tell(notice(robots=b"old"), notice(robots=b"new"), notice())
+    await worker.tell(update(robots=b"old"), update(robots=b"new"), update())
     assert [await other.store.robots(each) for each in (A, A_PLAIN)] == [b"new", b""]
-    await worker.tell(notice(robots=b""))
+    await worker.tell(update(robots=b""))
     assert await other.store.robots(A) == b""
 
 
 async def test_a_worker_that_joins_has_only_shut_origins_checked(fleet, worker):
     await worker.add("a", "b", entry("c", B))
-    await worker.tell(notice(shut=True))
+    await worker.tell(update(shut=True))
     leases = await (await fleet.join()).lease()
-    assert {(each.origin, each.check) for each in leases} == {(A, True), (B, False)}
+    assert {(each.origin, each.needs_robots) for each in leases} == {(A, True), (B, False)}

@@ -3,7 +3,7 @@
 import pytest
 
 from silkline.report import Totals
-from silkline.store.protocol import Again, Harvest, Moved, Record
+from silkline.store.protocol import Again, Moved, Record, Results
 from support.stores import A_PLAIN, B, done, ended, entry, failed, names
 
 
@@ -42,13 +42,13 @@ async def test_one_turn_commits_a_page_and_leases_its_links(worker):
     turn = await worker.turn(page, counters={"n": 1}, want=5)
     assert [(each.key, each.depth) for each in turn.leases] == [(b"b", 1)]
     assert turn.totals == Totals(active=1, done=1, items=1, pages=1)
-    assert (await worker.status()).counters == {"n": 3}
+    assert (await worker.snapshot()).counters == {"n": 3}
 
 
 async def test_the_item_log_is_in_order_of_commit_and_read_from_any_position(fleet, worker, other):
     await worker.visit("a", done(items=[b"1", b"1"]))
     await other.visit("b", failed(items=[b"2"]))
-    await worker.turn(seeds=Harvest(items=[b"3"]))
+    await worker.turn(seeds=Results(items=[b"3"]))
     store = fleet.reader().store
     assert await store.items(0, 10) == [b"1", b"1", b"2", b"3"]
     assert await store.items(2, 1) == [b"2"]
@@ -196,12 +196,12 @@ async def test_failed_and_skipped_requests_are_listed_and_counted_apart(worker):
     assert await worker.notes() == [b"broken"]
     assert await worker.notes(skipped=True) == [b"forbidden"]
     assert await worker.totals() == Totals(failed=1, skipped=1)
-    assert (await worker.status()).counters == {"failed/http": 1, "skipped/robots": 1}
+    assert (await worker.snapshot()).counters == {"failed/http": 1, "skipped/robots": 1}
 
 
 async def test_records_are_read_a_page_at_a_time(worker):
     records = [Record(b"%d" % n, [], skipped=n == 1) for n in range(4)]
-    await worker.turn(seeds=Harvest(records=records))
+    await worker.turn(seeds=Results(records=records))
     first = await worker.store.records(False, 0, 2)
     rest = await worker.store.records(False, first[-1][0], 2)
     assert [note for _, note in first + rest] == [b"0", b"2", b"3"]
@@ -211,7 +211,7 @@ async def test_a_record_with_a_key_is_dropped_once_that_is_seen(worker):
     records = [Record(key, ["n"], skipped=True, key=key) for key in (b"x", b"x", b"a")]
     turn = await worker.visit("a", done(records=records))
     assert await worker.notes(skipped=True) == [b"x"]
-    assert (turn.totals.skipped, (await worker.status()).counters) == (1, {"n": 1})
+    assert (turn.totals.skipped, (await worker.snapshot()).counters) == (1, {"n": 1})
 
 
 @pytest.mark.parametrize("filtered", [False, True])
@@ -221,9 +221,9 @@ async def test_retry_failed_queues_what_it_can_and_takes_back_its_counts(worker,
     await worker.visit("c", failed(b"skipped", skipped=True, retry=entry("c")))
     assert await worker.finish()
     assert [await worker.store.retry_failed() for _ in range(2)] == [1, 0]
-    status = await worker.status()
-    assert status.totals == Totals(pending=1, failed=1, skipped=1)
-    assert (status.counters, status.finished) == ({"n": 1}, False)
+    snapshot = await worker.snapshot()
+    assert snapshot.totals == Totals(pending=1, failed=1, skipped=1)
+    assert (snapshot.counters, snapshot.finished) == ({"n": 1}, False)
     assert await worker.notes() == [b"final"]
     assert names(await worker.lease()) == ["a"]
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from silkline.errors import OutputError, StoreError, UsageError
 from silkline.report import Totals
-from silkline.store.protocol import Done, Harvest, Record
+from silkline.store.protocol import Done, Record, Results
 from silkline.store.redis import RedisStore
 from support.redis_server import RedisServer, Relay
 from support.stores import Fleet, Member, done, ended, entry, failed, names
@@ -60,7 +60,7 @@ async def test_a_turn_sent_twice_commits_once_and_keeps_its_leases(relayed, rela
     turn = await relayed.turn(page, want=9, counters={"n": 1})
     assert (relay.drops, turn.lost, names(turn.leases)) == (False, [], ["b"])
     assert turn.totals == Totals(active=1, done=1, items=1, pages=1)
-    assert (await relayed.status()).counters == {"n": 1}
+    assert (await relayed.snapshot()).counters == {"n": 1}
     assert (await relayed.settle(turn.leases[0])).lost == []
 
 
@@ -72,14 +72,14 @@ async def test_a_join_sent_twice_begins_one_run(relayed, relay, monkeypatch):
     monkeypatch.setattr("silkline.store.redis.server.vet", vet)
     await relayed.join(fresh=True)
     assert (relay.drops, relayed.joined.how) == (False, "began")
-    assert (await relayed.status()).workers == [relayed.worker]
+    assert (await relayed.snapshot()).workers == [relayed.worker]
 
 
 async def test_a_save_whose_reply_is_lost_is_not_repeated(relayed, relay):
     duty = await (await relayed.join()).store.claim("out", True)
     relay.drops = True
     assert not await relayed.store.save(
-        replace(duty, mark=b"m"), Harvest(records=[Record(b"", [])])
+        replace(duty, mark=b"m"), Results(records=[Record(b"", [])])
     )
     assert (await relayed.store.claim("out", True)).mark == b"m"
     assert (await relayed.totals()).failed == 1
@@ -118,15 +118,15 @@ async def test_commands_that_wait_together_share_one_patience(server):
     store = RedisStore(server.url, "crawl", patience=0.5)
     server.kill()
     began = time.monotonic()
-    errors = await asyncio.gather(*(store.status() for _ in range(20)), return_exceptions=True)
+    errors = await asyncio.gather(*(store.snapshot() for _ in range(20)), return_exceptions=True)
     assert {type(error) for error in errors} == {StoreError}
     assert time.monotonic() - began < 5
 
 
 async def test_the_seen_set_stays_compact_and_whole_through_splits(worker, shared_redis):
     client, seeds = shared_redis.client, [entry(f"{number:08}") for number in range(5000)]
-    assert (await worker.turn(seeds=Harvest(entries=seeds))).new_seeds == 5000
-    assert (await worker.turn(seeds=Harvest(entries=seeds))).new_seeds == 0
+    assert (await worker.turn(seeds=Results(entries=seeds))).new_seeds == 5000
+    assert (await worker.turn(seeds=Results(entries=seeds))).new_seeds == 0
     buckets = client.keys(PREFIX + "1:seen:*")
     assert {client.object("encoding", key) for key in buckets} == {b"listpack"}
     assert max(map(client.hlen, buckets)) <= 128
@@ -138,9 +138,9 @@ async def test_items_are_dropped_once_every_output_has_them(fleet):
     worker = await fleet.join(outputs=["one", "two"])
     await worker.visit("a", done(items=[b"1", b"2", b"3"]))
     await write(worker, "one", 3)
-    assert (await worker.status()).dropped == 0
+    assert (await worker.snapshot()).dropped == 0
     await write(worker, "two", 2)
-    assert ((await worker.status()).dropped, await worker.store.items(2, 9)) == (2, [b"3"])
+    assert ((await worker.snapshot()).dropped, await worker.store.items(2, 9)) == (2, [b"3"])
     with pytest.raises(OutputError, match="dropped"):
         await fleet.reader().store.items(0, 9)
 
@@ -161,7 +161,7 @@ async def test_an_output_that_came_too_late_is_refused_and_keeps_no_items(fleet)
     with pytest.raises(OutputError, match="dropped"):
         await late.store.items(0, 9)
     await write(worker, "one", 2)
-    assert (await worker.status()).dropped == 2
+    assert (await worker.snapshot()).dropped == 2
 
 
 async def test_a_worker_whose_output_has_moved_on_without_it_is_told_to_look_again(fleet):
@@ -176,7 +176,7 @@ async def test_a_worker_whose_output_has_moved_on_without_it_is_told_to_look_aga
 
 async def test_a_newer_format_is_refused_and_left_alone(fleet, worker, shared_redis):
     shared_redis.client.hset(PREFIX + "crawl", "format", 99)
-    for attempt in fleet.reader().status(), fleet.join(fresh=True):
+    for attempt in fleet.reader().snapshot(), fleet.join(fresh=True):
         with pytest.raises(UsageError, match=r"newer silkline \(format 99\)"):
             await attempt
     assert shared_redis.client.hget(PREFIX + "crawl", "format") == b"99"
@@ -185,8 +185,8 @@ async def test_a_newer_format_is_refused_and_left_alone(fleet, worker, shared_re
 @pytest.mark.parametrize("how", ["again", "fresh", "clear"])
 async def test_a_discarded_run_leaves_no_keys(fleet, shared_redis, how):
     worker = await fleet.join(by_depth=True, outputs=["out"])
-    harvest = Harvest([b"1"], [], [Record(b"", ["n"])], [(b"key", "page")])
-    await worker.visit("a", Done(harvest), cookies={b"c": b"1"})
+    results = Results([b"1"], [], [Record(b"", ["n"])], [(b"key", "page")])
+    await worker.visit("a", Done(results), cookies={b"c": b"1"})
     assert shared_redis.client.keys(PREFIX + "1:*")
     assert await worker.finish(clear=how == "clear")
     await worker.leave()

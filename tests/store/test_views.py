@@ -10,18 +10,18 @@ from silkline.store.protocol import (
     SPARSE,
     Again,
     Done,
-    Harvest,
     HostView,
     Record,
+    Results,
     Sample,
     Steering,
 )
-from support.stores import B, done, entry, failed, names, notice
+from support.stores import B, done, entry, failed, names, update
 
 
 async def test_hosts_are_listed_paused_first_and_then_by_what_is_left(worker, clock):
     await worker.add("a1", "a2", "a3", entry("b", B), entry("c", "https://c.test"))
-    await worker.tell(notice("https://c.test", pause=30, why="busy"))
+    await worker.tell(update("https://c.test", pause=30, why="busy"))
     first, _ = await worker.lease(delay=2)
     await worker.settle(first)
     assert await worker.store.hosts(9) == [
@@ -68,7 +68,7 @@ async def test_a_pause_stops_every_workers_leasing_until_it_is_lifted(fleet, wor
     await fleet.reader().store.steer(Steering(paused=True))
     assert (await worker.settle(lease)).totals.done == 1
     await fleet.reader().store.steer(Steering(host="b.test", delay=1))
-    assert (await other.lease(), (await (await fleet.join()).status()).paused) == ([], True)
+    assert (await other.lease(), (await (await fleet.join()).snapshot()).paused) == ([], True)
     await fleet.reader().store.steer(Steering(paused=False))
     assert names(await other.lease()) == ["b"]
 
@@ -76,7 +76,7 @@ async def test_a_pause_stops_every_workers_leasing_until_it_is_lifted(fleet, wor
 async def test_a_pause_is_lifted_by_resuming(fleet, worker):
     await worker.store.steer(Steering(paused=True))
     await worker.leave()
-    assert not (await (await fleet.join()).status()).paused
+    assert not (await (await fleet.join()).snapshot()).paused
 
 
 async def test_a_steered_delay_takes_the_place_of_the_crawls_until_it_is_put_back(worker, clock):
@@ -89,8 +89,8 @@ async def test_a_steered_delay_takes_the_place_of_the_crawls_until_it_is_put_bac
 
 
 async def test_links_are_kept_once_each_for_their_target(worker):
-    await worker.visit("a", Done(Harvest(links=[(b"x", "z"), (b"x", "z"), (b"y", "z")])))
-    await worker.visit("b", Done(Harvest(links=[(b"x", "é")])))
+    await worker.visit("a", Done(Results(links=[(b"x", "z"), (b"x", "z"), (b"y", "z")])))
+    await worker.visit("b", Done(Results(links=[(b"x", "é")])))
     assert (await worker.store.links(b"x"), await worker.store.links(b"?")) == (["z", "é"], [])
 
 
@@ -104,15 +104,15 @@ async def test_a_share_leaves_slots_for_other_workers(worker, other, clock):
 
 async def test_only_seeds_that_were_not_seen_count_as_new(fleet, worker):
     await worker.visit("a", done(entry("b")))
-    seeds = Harvest(entries=[entry(name) for name in "abcdd"])
+    seeds = Results(entries=[entry(name) for name in "abcdd"])
     assert (await fleet.reader().turn(seeds=seeds)).new_seeds == 2
 
 
 async def test_a_saved_harvest_counts_only_for_the_dutys_owner(worker, other):
     duty = replace(await worker.store.claim("out", True), mark=b"mark")
-    assert not await other.store.save(duty, Harvest(records=[Record(b"theirs", ["n"])]))
-    assert await worker.store.save(duty, Harvest(records=[Record(b"mine", ["n"])]))
-    assert (await worker.notes(), (await worker.status()).counters) == ([b"mine"], {"n": 1})
+    assert not await other.store.save(duty, Results(records=[Record(b"theirs", ["n"])]))
+    assert await worker.store.save(duty, Results(records=[Record(b"mine", ["n"])]))
+    assert (await worker.notes(), (await worker.snapshot()).counters) == ([b"mine"], {"n": 1})
 
 
 async def test_a_store_that_stood_still_costs_no_worker_its_lease(worker, other, clock):
@@ -148,15 +148,15 @@ async def test_the_status_has_the_totals_as_of_the_last_settlement(worker, clock
     await worker.visit("b", failed())
     settled = clock.now
     clock.advance(60)
-    assert (await worker.status()).latest == Sample(settled, 1, 1, 2)
+    assert (await worker.snapshot()).latest == Sample(settled, 1, 1, 2)
 
 
 async def test_retrying_failures_has_only_shut_origins_checked(fleet, worker):
     await worker.visit("a", failed(retry=entry("a")))
     await worker.visit(entry("b", B), failed(retry=entry("b", B)))
-    await worker.tell(notice(shut=True))
+    await worker.tell(update(shut=True))
     assert await fleet.reader().store.retry_failed() == 2
-    checks = {lease.host: lease.check for lease in await worker.lease()}
+    checks = {lease.host: lease.needs_robots for lease in await worker.lease()}
     assert checks == {"a.test": True, "b.test": False}
 
 

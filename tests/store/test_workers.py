@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from silkline.report import Totals
 from silkline.store.protocol import SILENCE, SUSPECT, Again, Login, Moved
-from support.stores import A_PLAIN, A, B, done, ended, entry, failed, names, notice
+from support.stores import A_PLAIN, A, B, done, ended, entry, failed, names, update
 
 
 async def test_a_lease_settles_once(worker):
@@ -34,7 +34,7 @@ async def test_a_dismissed_worker_commits_nothing_of_its_page(worker, other):
     page = done(entry("b"), items=[b"1"])
     turn = await worker.settle(lease, page, counters={"n": 1}, cookies={b"c": b"1"})
     assert (turn.lost, turn.totals, turn.cookies) == ([b"a"], Totals(active=1), {})
-    assert (await other.status()).counters == {}
+    assert (await other.snapshot()).counters == {}
 
 
 async def test_a_dismissed_worker_gets_no_lease_or_duty_until_it_is_heard(worker):
@@ -61,7 +61,7 @@ async def test_a_dead_workers_check_is_made_again_and_blames_no_request(worker, 
     await worker.one()
     await worker.leave()
     lease = await other.one()
-    assert (lease.check, lease.crashes) == (True, 0)
+    assert (lease.needs_robots, lease.crashes) == (True, 0)
 
 
 async def test_a_silent_worker_is_dismissed_only_by_a_beat_that_reaps(worker, other, clock):
@@ -71,7 +71,7 @@ async def test_a_silent_worker_is_dismissed_only_by_a_beat_that_reaps(worker, ot
     assert await other.beat(reap=True) == {worker.id, other.id}
     clock.advance(1)
     await other.beat(reap=False)
-    assert (await other.status()).workers == [other.worker]
+    assert (await other.snapshot()).workers == [other.worker]
     assert await other.lease() == []
     assert await other.beat(reap=True) == {other.id}
     assert names(await other.lease()) == ["a"]
@@ -205,7 +205,7 @@ async def test_the_first_halt_stops_leasing_but_not_settling(fleet, worker, othe
     await worker.turn(halt="first")
     turn = await other.turn(ended(lease), halt="second", want=1)
     assert (turn.halt, turn.leases, turn.totals.done) == ("first", [], 1)
-    assert (await (await fleet.join()).status()).halt == "first"
+    assert (await (await fleet.join()).snapshot()).halt == "first"
 
 
 async def test_a_halt_is_lifted_by_resuming(fleet, worker):
@@ -221,7 +221,7 @@ async def test_a_duty_has_one_owner(worker, other):
     assert (mine.mine, mine.owner, mine.output) == (True, worker.id, True)
     assert theirs == replace(mine, mine=False)
     assert not await other.store.save(replace(theirs, position=9))
-    assert (await worker.status()).duties == [mine]
+    assert (await worker.snapshot()).duties == [mine]
 
 
 async def test_a_duty_passes_on_with_its_progress_and_the_old_owner_cannot_save(worker, other):
@@ -255,25 +255,25 @@ async def test_whatever_happens_no_request_is_stuck_and_no_count_drifts(fleet, c
 
     for _ in range(300):
         member = chance.choice(list(held))
-        leases, settlements, notices = held[member], [], []
+        leases, settlements, updates = held[member], [], []
         if chance.random() < 0.05:
             await member.leave()
             await member.beat()
             leases.clear()
         while leases and chance.random() < 0.6:
             lease = leases.pop(chance.randrange(len(leases)))
-            if lease.check or chance.random() < 0.4:
+            if lease.needs_robots or chance.random() < 0.4:
                 outcome = Again(chance.choice([0, 2]))
                 news = chance.choice([{"pause": 1}, {"hold": 2}, {"via": "b.test"}, {}])
-                notices.append(notice(lease.origin, open_for=chance.choice([0, 30, 30]), **news))
+                updates.append(update(lease.origin, open_for=chance.choice([0, 30, 30]), **news))
             else:
                 outcome, pages = chance.choice([done(link()), failed()]), pages + 1
-                if not outcome.harvest.entries:
+                if not outcome.results.entries:
                     await member.seed(*(entry(str(n), origins[n % 3], depth=3) for n in offered))
             settlements.append(ended(lease, outcome, chance.choice([None, clock.now])))
         await member.seed(link())
         terms = {"want": chance.randrange(4), "per_host": 2, "delay": chance.choice([0, 0.5])}
-        turn = await member.turn(*settlements, notices=notices, idle=not leases, **terms)
+        turn = await member.turn(*settlements, updates=updates, idle=not leases, **terms)
         leases += turn.leases
         hosts = [lease.host for each in held.values() for lease in each]
         assert (turn.lost, turn.totals.active) == ([], len(hosts))
@@ -284,7 +284,7 @@ async def test_whatever_happens_no_request_is_stuck_and_no_count_drifts(fleet, c
     for each in held:
         await each.leave()
     await member.beat()
-    await member.tell(*(notice(origin, open_for=1e6) for origin in origins))
+    await member.tell(*(update(origin, open_for=1e6) for origin in origins))
     clock.advance(5)
     while leases := await member.lease(per_host=2):
         await member.turn(*map(ended, leases))

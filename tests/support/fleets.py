@@ -9,11 +9,11 @@ from support.waiting import wait_until
 
 
 def status_of(state):
-    """The store's `Status`, or None before the crawl has begun."""
+    """The store's `Snapshot`, or None before the crawl has begun."""
 
     async def read():
         async with reading(str(state), None) as reader:
-            return await reader.store.status()
+            return await reader.store.snapshot()
 
     try:
         return asyncio.run(read())

@@ -5,14 +5,14 @@ from urllib.parse import urlsplit
 from silkline.store.protocol import (
     Batch,
     Done,
-    Ending,
     Entry,
     Failed,
-    Harvest,
+    Finishing,
     Joining,
     Login,
-    Notice,
+    OriginUpdate,
     Record,
+    Results,
     Settlement,
     Worker,
 )
@@ -37,16 +37,16 @@ def entry(name, origin=A, **fields):
     return Entry(name.encode(), origin, urlsplit(origin).hostname, name.encode(), **fields)
 
 
-def notice(origin=A, version=None, condition=b"", **fields):
-    return Notice(origin, urlsplit(origin).hostname, version, condition, **fields)
+def update(origin=A, version=None, condition=b"", **fields):
+    return OriginUpdate(origin, urlsplit(origin).hostname, version, condition, **fields)
 
 
 def done(*entries, items=(), records=()):
-    return Done(Harvest(list(items), list(entries), list(records)))
+    return Done(Results(list(items), list(entries), list(records)))
 
 
 def failed(note=b"failed", counters=(), items=(), **fields):
-    return Failed(Harvest(items=list(items)), Record(note, list(counters), **fields))
+    return Failed(Results(items=list(items)), Record(note, list(counters), **fields))
 
 
 def ended(lease, outcome=None, next_start=0.0, **fields):
@@ -78,16 +78,16 @@ class Member:
     async def seed(self, *entries):
         """Queue requests, given as entries or names."""
         entries = [entry(each) if isinstance(each, str) else each for each in entries]
-        await self.turn(seeds=Harvest(entries=entries))
+        await self.turn(seeds=Results(entries=entries))
         return entries
 
     async def add(self, *entries):
         """Queue requests and open their origins, so that no check comes first."""
         origins = {each.origin for each in await self.seed(*entries)}
-        await self.tell(*(notice(origin, open_for=FOREVER, good=True) for origin in origins))
+        await self.tell(*(update(origin, open_for=FOREVER, good=True) for origin in origins))
 
-    async def tell(self, *notices):
-        return await self.turn(notices=list(notices))
+    async def tell(self, *updates):
+        return await self.turn(updates=list(updates))
 
     async def lease(self, want=100, **fields):
         return (await self.turn(want=want, **fields)).leases
@@ -114,7 +114,7 @@ class Member:
         return turn.session
 
     async def finish(self, verdict=b"verdict", **fields):
-        return await self.store.finish(Ending(verdict, (await self.totals()).items, **fields))
+        return await self.store.finish(Finishing(verdict, (await self.totals()).items, **fields))
 
     async def beat(self, reap=False):
         return {each.id for each in await self.store.beat(self.worker, reap)}
@@ -122,11 +122,11 @@ class Member:
     async def leave(self):
         await self.store.dismiss(self.id)
 
-    async def status(self):
-        return await self.store.status()
+    async def snapshot(self):
+        return await self.store.snapshot()
 
     async def totals(self):
-        return (await self.status()).totals
+        return (await self.snapshot()).totals
 
     async def notes(self, skipped=False):
         return [note for _, note in await self.store.records(skipped, 0, 1000)]

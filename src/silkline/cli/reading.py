@@ -13,7 +13,7 @@ from silkline.cli.summary import accounts, table
 from silkline.control.export import export as write_again
 from silkline.control.reader import reading
 from silkline.errors import OutputClosedError, UsageError
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.site.seeds import Seeds
 from silkline.store.protocol import HostView
 
@@ -39,7 +39,7 @@ def add(options: Namespace) -> int:
 async def _add(seeds: Seeds, options: Namespace) -> None:
     async with reading(options.state, options.name) as reader:
         added = await reader.add(_good(seeds))
-        idle = added and not (await reader.standing()).workers
+        idle = added and not (await reader.status()).workers
     waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
     terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
 
@@ -58,13 +58,13 @@ def export(options: Namespace) -> int:
 
 async def _export(options: Namespace) -> int:
     async with reading(options.state, options.name) as reader:
-        standing = await reader.standing()
+        status = await reader.status()
         try:
             items, rejected = await write_again(reader, options.output, options.overwrite)
         except OutputClosedError:
             return 0
-    flaws = ["has not finished"] * (standing.state != "finished")
-    flaws += ["is unhealthy"] * (not standing.healthy)
+    flaws = ["has not finished"] * (status.state != "finished")
+    flaws += ["is unhealthy"] * (not status.healthy)
     warning = f" The crawl {' and '.join(flaws)}." if flaws else ""
     terminal.say(f"Items exported from {reader.name}: {items:,}.{warning}")
     return 1 if rejected else 0
@@ -76,18 +76,18 @@ def _print_json(value: object) -> None:
 
 async def _status(options: Namespace) -> None:
     async with reading(options.state, options.name) as reader:
-        standing = await reader.standing()
+        status = await reader.status()
     if options.json:
-        _print_json(standing)
+        _print_json(status)
         return
-    verdict = "healthy" if standing.healthy else "unhealthy"
-    so_far = "" if standing.state == "finished" else " so far"
-    rows = [*accounts(standing, standing.counters), ("items", f"{standing.items:,}")]
-    rows += [("worker", f"process {each.pid} on {each.machine}") for each in standing.workers]
-    rows += [("host", _host(each)) for each in standing.hosts if each.queued or each.paused_for]
-    rows += [("stopped", standing.reason)] if standing.reason else []
-    rows += [("problem", problem) for problem in standing.problems]
-    print(f"{standing.name}: {standing.state}, {verdict}{so_far}\n{table(rows)}")
+    verdict = "healthy" if status.healthy else "unhealthy"
+    so_far = "" if status.state == "finished" else " so far"
+    rows = [*accounts(status, status.counters), ("items", f"{status.items:,}")]
+    rows += [("worker", f"process {each.pid} on {each.machine}") for each in status.workers]
+    rows += [("host", _host(each)) for each in status.hosts if each.queued or each.paused_for]
+    rows += [("stopped", status.reason)] if status.reason else []
+    rows += [("problem", problem) for problem in status.problems]
+    print(f"{status.name}: {status.state}, {verdict}{so_far}\n{table(rows)}")
 
 
 async def list_notes(state: str | None, name: str | None, skipped: bool, as_json: bool) -> None:
@@ -110,7 +110,7 @@ def _host(host: HostView) -> str:
     return f"{host.name}: {host.queued:,} left, {host.active} active{pace}{paused}"
 
 
-def _describe(note: Note) -> str:
+def _describe(note: ListedRequest) -> str:
     attempts = f", after {note.attempts} attempts" if note.attempts > 1 else ""
     lines = [note.url, f"  {note.kind}: {note.message}{attempts}"]
     if note.referrer:

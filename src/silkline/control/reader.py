@@ -16,18 +16,18 @@ from silkline.errors import SilklineError, UsageError
 from silkline.options.extras import extra
 from silkline.options.settings import Settings
 from silkline.options.values import without_password
-from silkline.report import Note, Totals, Verdict
+from silkline.report import ListedRequest, Totals, Verdict
 from silkline.rules import health
 from silkline.site import Fetch
 from silkline.spider import Spider
 from silkline.store import locations
-from silkline.store.protocol import Batch, Harvest, HostView, Store, Worker
+from silkline.store.protocol import Batch, HostView, Results, Store, Worker
 
 _PAGE = 1000
 _OFFERED = 10  # crawls that are described when there is a choice
 
 
-class Standing(Totals, kw_only=True):
+class Status(Totals, kw_only=True):
     """How a crawl stands, as `silkline status --json` prints it."""
 
     name: str
@@ -46,26 +46,26 @@ class Reader:
         self.name = name
         self.location = location
 
-    async def standing(self, hosts: int = 10) -> Standing:
-        status = await self.store.status()
-        totals, counters = status.totals, status.counters
-        workers = [worker for worker in status.workers if not has_died(worker)]
+    async def status(self, hosts: int = 10) -> Status:
+        snapshot = await self.store.snapshot()
+        totals, counters = snapshot.totals, snapshot.counters
+        workers = [worker for worker in snapshot.workers if not has_died(worker)]
         if not workers:  # whatever a killed worker held returns when the next one starts
             totals.pending, totals.active = totals.pending + totals.active, 0
-        if status.finished and status.verdict:
-            verdict = msgspec.json.decode(status.verdict, type=Verdict)
+        if snapshot.finished and snapshot.verdict:
+            verdict = msgspec.json.decode(snapshot.verdict, type=Verdict)
             totals, counters, problems = verdict.totals, verdict.counters, verdict.problems
         else:
-            rules = Settings(**msgspec.json.decode(status.terms or b"{}"))
-            problems = health.problems(totals, counters, status.baseline, rules, whole=False)
-        running = workers and not status.paused
-        return Standing(
+            rules = Settings(**msgspec.json.decode(snapshot.terms or b"{}"))
+            problems = health.problems(totals, counters, snapshot.baseline, rules, whole=False)
+        running = workers and not snapshot.paused
+        return Status(
             **asdict(totals),
             name=self.name,
-            state="finished" if status.finished else "running" if running else "paused",
+            state="finished" if snapshot.finished else "running" if running else "paused",
             healthy=not problems,
             problems=problems,
-            reason=status.halt and without_password(status.halt),
+            reason=snapshot.halt and without_password(snapshot.halt),
             counters=dict(sorted(counters.items())),
             workers=workers,
             hosts=await self.store.hosts(hosts),
@@ -73,22 +73,22 @@ class Reader:
 
     async def add(self, seeds: Iterable[str]) -> int:
         """Queue seeds for the crawl's workers, and count those that were new."""
-        status = await self.store.status()
-        if status.cleared:
+        snapshot = await self.store.snapshot()
+        if snapshot.cleared:
             raise UsageError(f"{self.name} has finished, and --no-persist left no queue to add to")
-        is_list = msgspec.json.decode(status.definition).get("command") == "fetch"
+        is_list = msgspec.json.decode(snapshot.definition).get("command") == "fetch"
         maker, remaining, added = Jobs(Fetch() if is_list else Spider(), ()), iter(seeds), 0
         while made := [maker.seed(url) for url in islice(remaining, _PAGE)]:
             entries = [jobs.entry(job, maker.key(job)) for job in made]
-            added += (await self.store.settle(Batch(seeds=Harvest(entries=entries)))).new_seeds
+            added += (await self.store.settle(Batch(seeds=Results(entries=entries)))).new_seeds
         return added
 
-    async def notes(self, skipped: bool) -> AsyncGenerator[Note, None]:
+    async def notes(self, skipped: bool) -> AsyncGenerator[ListedRequest, None]:
         after = 0
         while page := await self.store.records(skipped, after, _PAGE):
             after = page[-1][0]
             for _, note in page:
-                yield msgspec.json.decode(note, type=Note)
+                yield msgspec.json.decode(note, type=ListedRequest)
 
 
 @asynccontextmanager
@@ -101,7 +101,7 @@ async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
 async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
     store = locations.open_store(location, name, patience=0)
     try:
-        if not (await store.status()).run:
+        if not (await store.snapshot()).run:
             raise UsageError(f"there is no crawl in {without_password(location)}")
         yield Reader(store, name, location)
     finally:
@@ -112,7 +112,7 @@ async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
     if state and locations.is_redis(state):
         store = extra("store.redis", "redis").RedisStore(state, name or "")
         try:
-            names, exists = await store.names(), bool((await store.status()).run)
+            names, exists = await store.names(), bool((await store.snapshot()).run)
         finally:
             await store.close()
         return state, name if name and exists else await _choose(names, name, state)
@@ -135,7 +135,7 @@ async def _is_blank(name: str) -> bool:
     store = None
     try:
         store = locations.open_store(locations.state_location(None, name), name, patience=0)
-        return not (await store.status()).run
+        return not (await store.snapshot()).run
     except SilklineError:
         return False
     finally:
@@ -166,11 +166,11 @@ async def _outline(state: str | None, name: str) -> str:
     location = locations.state_location(state, name)
     try:
         async with _opened(location, name) as reader:
-            status, standing = await reader.store.status(), await reader.standing(hosts=1)
+            snapshot, status = await reader.store.snapshot(), await reader.status(hosts=1)
     except SilklineError:
         return "cannot be read"
-    terms = msgspec.json.decode(status.definition)
+    terms = msgspec.json.decode(snapshot.definition)
     depth = "" if terms.get("depth") is None else f" --depth {terms['depth']}"
-    outputs = "".join(f" -o {each.removeprefix('../')}" for each in status.outputs if each != "-")
-    verdict = standing.state + ("" if standing.healthy else ", unhealthy")
-    return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {standing.items:,}"
+    outputs = "".join(f" -o {each.removeprefix('../')}" for each in snapshot.outputs if each != "-")
+    verdict = status.state + ("" if status.healthy else ", unhealthy")
+    return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {status.items:,}"

@@ -12,7 +12,7 @@ _KNOWN_HOSTS = 100_000
 
 
 async def pause(reader: Reader) -> str:
-    if not (await reader.standing(hosts=1)).workers:
+    if not (await reader.status(hosts=1)).workers:
         raise UsageError(f"{reader.name} has no worker running, so there is nothing to pause")
     await reader.store.steer(Steering(paused=True))
     return "Paused. Requests in flight will finish, and the workers will wait."
@@ -44,20 +44,20 @@ async def set_pace(reader: Reader, host: str, delay: str) -> str:
 
 
 async def retry(reader: Reader) -> str:
-    status = await reader.store.status()
-    if status.cleared:
+    snapshot = await reader.store.snapshot()
+    if snapshot.cleared:
         raise UsageError(f"{reader.name} has finished, and --no-persist kept no failures")
-    if msgspec.json.decode(status.definition).get("command") == "check":
+    if msgspec.json.decode(snapshot.definition).get("command") == "check":
         raise UsageError("what `check` finds is its result; run it again instead")
     queued = await reader.store.retry_failed()
     return f"Failed requests queued again: {queued:,}." + (await _if_idle(reader) if queued else "")
 
 
 async def _unfinished(reader: Reader) -> None:
-    if (status := await reader.store.status()).finished and not status.workers:
+    if (snapshot := await reader.store.snapshot()).finished and not snapshot.workers:
         raise UsageError(f"{reader.name} has finished")
 
 
 async def _if_idle(reader: Reader) -> str:
-    running = (await reader.standing(hosts=1)).workers
+    running = (await reader.status(hosts=1)).workers
     return "" if running else " No worker is running; the crawl's own command goes on from here."

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from silkline.control.reader import Standing
+from silkline.control.reader import Status
 
 _STATUSES = {str(status.value) for status in HTTPStatus}
 _KINDS = frozenset(
@@ -17,11 +17,11 @@ _KINDS = frozenset(
 
 
 class _Collector:
-    def __init__(self, standing: Standing) -> None:
-        self._standing = standing
+    def __init__(self, status: Status) -> None:
+        self._status = status
 
     def collect(self) -> Iterator[Metric]:
-        crawl = self._standing
+        crawl = self._status
         states = {name: name == crawl.state for name in ("running", "paused", "finished")}
         yield _gauge("state", "1 for the crawl's present state", "state", states)
         stages = {s: getattr(crawl, s) for s in ("pending", "active", "done", "failed", "skipped")}
@@ -46,7 +46,7 @@ class _Collector:
 
     def _by(self, prefix: str, known: frozenset[str] | set[str]) -> dict[str, int]:
         found: Counter[str] = Counter()
-        for name, count in self._standing.counters.items():
+        for name, count in self._status.counters.items():
             if name.startswith(prefix):
                 found[name[len(prefix) :] if name[len(prefix) :] in known else "other"] += count
         return found
@@ -59,5 +59,5 @@ def _gauge(name: str, text: str, label: str, values: dict[str, int] | dict[str, 
     return family
 
 
-def render(standing: Standing) -> bytes:
-    return generate_latest(_Collector(standing))
+def render(status: Status) -> bytes:
+    return generate_latest(_Collector(status))

@@ -84,7 +84,7 @@ class _Routes:
         return web.Response(text=message, status=status)
 
     async def metrics(self, _request: web.Request) -> web.Response:
-        body = metrics.render(await self._reader.standing(_PAUSED_HOSTS_COUNTED))
+        body = metrics.render(await self._reader.status(_PAUSED_HOSTS_COUNTED))
         return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4"})
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from silkline.control.reader import Reader, Standing
+from silkline.control.reader import Reader, Status
 from silkline.dashboard.charts import Chart, chart
 from silkline.outputs.item_log import OUTLINE
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.store import locations
-from silkline.store.protocol import LATEST, SAMPLE, Sample, Status
+from silkline.store.protocol import LATEST, SAMPLE, Sample, Snapshot
 
 NOTES_READ = 2000
 _HOSTS = 25
@@ -30,12 +30,12 @@ class Cause:
     kind: str
     message: str
     count: int = 0
-    examples: list[Note] = field(default_factory=list)
+    examples: list[ListedRequest] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class View:
-    standing: Standing
+    status: Status
     is_held: bool  # paused by a person, with its workers waiting
     rate: Chart | None
     errors: Chart | None
@@ -48,31 +48,31 @@ class View:
 
 
 async def read(reader: Reader) -> View:
-    standing, status = await reader.standing(_HOSTS), await reader.store.status()
-    samples = _samples(await reader.store.history(), status, bool(standing.workers))
+    status, snapshot = await reader.status(_HOSTS), await reader.store.snapshot()
+    samples = _samples(await reader.store.history(), snapshot, bool(status.workers))
     items = [
         msgspec.json.decode(each.partition(OUTLINE)[0]) for each in await reader.store.latest()
     ]
     filled = Counter({name: 0 for item in items for name in item})
     filled.update(name for item in items for name, v in item.items() if v not in (None, "", [], {}))
     return View(
-        standing=standing,
-        is_held=status.paused and bool(standing.workers),
+        status=status,
+        is_held=snapshot.paused and bool(status.workers),
         rate=chart(samples, lambda sample: sample.done),
         errors=chart(samples, lambda sample: sample.errors),
-        statuses=_under("status/", standing.counters),
+        statuses=_under("status/", status.counters),
         failures=await _causes(reader),
-        skipped=_under("skipped/", standing.counters),
+        skipped=_under("skipped/", status.counters),
         items=items[: -_ITEMS_SHOWN - 1 : -1],
         sampled=min(len(items), LATEST),
         filled=[(name, count / len(items)) for name, count in filled.items()][:_FIELDS_SHOWN],
     )
 
 
-def _samples(history: list[Sample], status: Status, is_live: bool) -> list[Sample]:
-    if not (history and status.latest):
+def _samples(history: list[Sample], snapshot: Snapshot, is_live: bool) -> list[Sample]:
+    if not (history and snapshot.latest):
         return history
-    end = msgspec.structs.replace(status.latest, time=time.time()) if is_live else status.latest
+    end = msgspec.structs.replace(snapshot.latest, time=time.time()) if is_live else snapshot.latest
     # A very short last span would make a spike of one request.
     earlier = [each for each in history if each.time < end.time - SAMPLE / 2]
     return [*(earlier or history[:1]), end]
@@ -104,7 +104,7 @@ async def _causes(reader: Reader) -> list[Cause]:
 async def index_file(reader: Reader) -> Path | None:
     """The crawl's `.sqlite` output, if it has been built on this machine."""
     folder = Path() if locations.is_redis(reader.location) else Path(reader.location).parent
-    return _first_index(folder, (await reader.store.status()).outputs)
+    return _first_index(folder, (await reader.store.snapshot()).outputs)
 
 
 def _first_index(folder: Path, outputs: list[str]) -> Path | None:

@@ -18,13 +18,13 @@ from silkline.spider import Spider, tally
 from silkline.spider.callbacks import awaited, each_of
 from silkline.spider.items import checked, encode_item
 from silkline.spider.request import Link, Outlined, Request
-from silkline.store.protocol import Harvest
+from silkline.store.protocol import Results
 
 
 class Yield(msgspec.Struct):
     """All that one callback gave. None of it counts until its page settles."""
 
-    harvest: Harvest = msgspec.field(default_factory=Harvest)
+    results: Results = msgspec.field(default_factory=Results)
     counters: dict[str, int] = {}
     offered: dict[str, int] = {}
     skip: Skip | None = None  # the page itself is to be listed as skipped
@@ -83,9 +83,9 @@ class Callbacks:
                         self._take(each, parent, given)
                     elif isinstance(each, Outlined):
                         item = self._spider.process_item(each.item)
-                        self._keep(item, given.harvest, OUTLINE + encode_item(each.outline))
+                        self._keep(item, given.results, OUTLINE + encode_item(each.outline))
                     elif each is not None:
-                        self._keep(self._spider.process_item(checked(each)), given.harvest)
+                        self._keep(self._spider.process_item(checked(each)), given.results)
                 except UsageError as error:
                     results.throw(error)  # so that the traceback shows the yield
                     raise
@@ -100,27 +100,27 @@ class Callbacks:
                         self._take(each, parent, given)
                     elif isinstance(each, Outlined):
                         item = await awaited(self._spider.process_item(each.item))
-                        self._keep(item, given.harvest, OUTLINE + encode_item(each.outline))
+                        self._keep(item, given.results, OUTLINE + encode_item(each.outline))
                     else:
                         item = await awaited(self._spider.process_item(checked(each)))
-                        self._keep(item, given.harvest)
+                        self._keep(item, given.results)
                 except UsageError as error:
                     await results.athrow(error)
                     raise
 
     def _take(self, found: Request | Skip | Link, parent: Parent, given: Yield) -> None:
         if isinstance(found, Request):
-            self._jobs.admit(found, parent, given.harvest, given.offered)
+            self._jobs.admit(found, parent, given.results, given.offered)
         elif isinstance(found, Link):
             key = self._jobs.key(Job(found.url, parent.job.seed))
-            given.harvest.links.append((key, parent.job.url))
+            given.results.links.append((key, parent.job.url))
         elif found.url is None:
             given.skip = found
         else:
-            given.harvest.records.append(skipped(found, parent.job.url))
+            given.results.records.append(skipped(found, parent.job.url))
 
-    def _keep(self, item: Any, harvest: Harvest, outline: bytes = b"") -> None:
+    def _keep(self, item: Any, results: Results, outline: bytes = b"") -> None:
         if item is None:
             tally.count("items/dropped")
         else:
-            harvest.items.append(encode_item(checked(item)) + outline)
+            results.items.append(encode_item(checked(item)) + outline)

@@ -9,7 +9,7 @@ from silkline.engine.epilogue import write_epilogue
 from silkline.report import Verdict
 from silkline.rules import health
 from silkline.spider import Spider
-from silkline.store.protocol import Ending, Store
+from silkline.store.protocol import Finishing, Store
 
 _PUBLISH_GAP = 2.0
 _PUBLISH_REST = 4  # times as long as it took: a large file is built anew, and nothing is leased
@@ -37,7 +37,7 @@ class Conclusion:
             return False
         healthy = not verdict.problems
         return await self._store.finish(
-            Ending(
+            Finishing(
                 msgspec.json.encode(verdict),
                 verdict.totals.items,
                 health.good_items(verdict.totals, verdict.counters) if healthy else None,
@@ -59,17 +59,17 @@ class Conclusion:
             return None
         for delivery in self._deliveries:
             await delivery.catch_up()
-        status = await self._store.status()
-        totals, counters = status.totals, status.counters
-        seeding = any(each.owner and not (each.output or each.done) for each in status.duties)
+        snapshot = await self._store.snapshot()
+        totals, counters = snapshot.totals, snapshot.counters
+        seeding = any(each.owner and not (each.output or each.done) for each in snapshot.duties)
         behind = any(each.duty.position < totals.items for each in self._deliveries)
         if totals.pending or totals.active or seeding or behind:
             return None
-        problems = health.problems(totals, counters, status.baseline, self._spider.settings)
+        problems = health.problems(totals, counters, snapshot.baseline, self._spider.settings)
         for delivery in self._deliveries:
             await delivery.seal(publish=self._spider.always_publish or not problems, done=True)
         if not all(each.duty.done for each in self._deliveries):
             return None
         return Verdict(
-            run=status.run, by=self._judge, problems=problems, totals=totals, counters=counters
+            run=snapshot.run, by=self._judge, problems=problems, totals=totals, counters=counters
         )

@@ -10,8 +10,8 @@ from silkline.engine import jobs
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
 from silkline.outputs.protocol import Place, Sink, for_sink
 from silkline.outputs.threads import in_thread
-from silkline.report import Note
-from silkline.store.protocol import Duty, Harvest, Record, Store
+from silkline.report import ListedRequest
+from silkline.store.protocol import Duty, Record, Results, Store
 
 log = logging.getLogger("silkline")
 _BATCH = 500
@@ -83,7 +83,7 @@ class Delivery:
                 self._outage.go_on(error)
                 await asyncio.sleep(_POLL_UNOWNED)
             except OutputClosedError as error:
-                if error.rewind and not (await self._store.status()).dropped:
+                if error.rewind and not (await self._store.snapshot()).dropped:
                     await self._save(Place(0))
                 raise
             else:
@@ -107,7 +107,7 @@ class Delivery:
         why = why[:300]
         message = f"{why}: {item[:1000].decode(errors='replace')}"
         log.error("%s cannot hold an item: %s", self.sink.name, why)
-        return jobs.record(Note(url=self.sink.name, kind="output", message=message), False)
+        return jobs.record(ListedRequest(url=self.sink.name, kind="output", message=message), False)
 
     async def _seal(self, publish: bool, done: bool) -> None:
         if await self._own():
@@ -124,7 +124,7 @@ class Delivery:
             return True
         self.stale = False
         await self._shut()
-        duties = (await self._store.status()).duties
+        duties = (await self._store.snapshot()).duties
         self.duty = next(
             (d for d in duties if d.name == self.sink.name), Duty(self.sink.name, True)
         )
@@ -151,7 +151,7 @@ class Delivery:
         self, place: Place, done: bool = False, rejected: list[Record] | None = None
     ) -> bool:
         duty = Duty(self.sink.name, True, self.duty.owner, place.position, place.mark, done, True)
-        if await self._store.save(duty, Harvest(records=rejected) if rejected else None):
+        if await self._store.save(duty, Results(records=rejected) if rejected else None):
             self.duty = duty
             return True
         await self._shut()  # this worker was taken for dead, or the store is in doubt: look again

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.spider import Spider
 from silkline.spider.items import encode_item
-from silkline.store.protocol import Harvest, Store
+from silkline.store.protocol import Results, Store
 
 _PAGE = 200
 
@@ -22,7 +22,7 @@ async def write_epilogue(store: Store, spider: Spider) -> bool:
         return True
     kinds = getattr(spider, "skips_with_items", ())
 
-    async def items_for(note: Note, skipped: bool) -> list[bytes]:
+    async def items_for(note: ListedRequest, skipped: bool) -> list[bytes]:
         is_refused_item = note.kind == "output"  # an item about it could be refused in turn
         if is_refused_item or (skipped and note.kind not in kinds):
             return []
@@ -33,16 +33,16 @@ async def write_epilogue(store: Store, spider: Spider) -> bool:
 
 
 async def _write(
-    store: Store, skipped: bool, items_for: Callable[[Note, bool], Awaitable[list[bytes]]]
+    store: Store, skipped: bool, items_for: Callable[[ListedRequest, bool], Awaitable[list[bytes]]]
 ) -> bool:
     """Go through one list from its saved position, which moves together with the items."""
     duty = await store.claim("epilogue of skips" if skipped else "epilogue", output=False)
     while duty.mine:
         page, items = await store.records(skipped, duty.position, _PAGE), []
         for duty.position, data in page:
-            items += await items_for(msgspec.json.decode(data, type=Note), skipped)
+            items += await items_for(msgspec.json.decode(data, type=ListedRequest), skipped)
         duty.done = not page
-        if not await store.save(duty, Harvest(items=items)):
+        if not await store.save(duty, Results(items=items)):
             return False
         if duty.done:
             return True

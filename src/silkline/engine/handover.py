@@ -13,13 +13,13 @@ from silkline.engine.outbox import Outbox
 from silkline.engine.tried import Tried
 from silkline.engine.wire import Ticket, Wire
 from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.rules import health
 from silkline.rules.retry import Trouble
 from silkline.spider import Spider, stored_arguments
 from silkline.spider.items import missing_fields
 from silkline.spider.response import Failure, Response
-from silkline.store.protocol import Again, Done, Failed, Harvest, Outcome
+from silkline.store.protocol import Again, Done, Failed, Outcome, Results
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Handover:
         job = self._job
         response.attempts = self._tried.tries.sent
         try:
-            harvest = await self._run(
+            results = await self._run(
                 job.callback or "parse", response, stored_arguments.unpack(job.kwargs)
             )
         except Retry as reason:
@@ -65,7 +65,7 @@ class Handover:
                 return await self.fail("rejected", why)
             return self._tried.start_over()
         except Skip as reason:
-            return self._listed(reason.kind, str(reason), Harvest(), skipped=True)
+            return self._listed(reason.kind, str(reason), Results(), skipped=True)
         except MemoryError:
             return await self.fail("too_large", "there was not enough memory to read the page")
         except PageLimitError as limit:
@@ -74,24 +74,24 @@ class Handover:
             return self._stop(reason)
         except (Exception, SystemExit) as error:
             return await self.fail("callback", f"{type(error).__name__}: {error}", error=error)
-        self._parts.logins.worked(self._ticket, harvest)
+        self._parts.logins.worked(self._ticket, results)
         if self._skip:
-            return self._listed(self._skip.kind, str(self._skip), harvest, skipped=True)
+            return self._listed(self._skip.kind, str(self._skip), results, skipped=True)
         if self._tried.exhausted:  # its status is accepted, though another was hoped for
             self._tried.count("retry/max_reached")
-        return Done(harvest, is_page=not job.aside)
+        return Done(results, is_page=not job.aside)
 
-    async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Harvest:
+    async def _run(self, name: str, subject: object, arguments: dict[str, object]) -> Results:
         parent = Parent(self._job, self._lease.depth, self._lease.login)
         given = await self._parts.callbacks.run(name, subject, arguments, parent)
         if isinstance(subject, Response) and (required := self._settings.required_fields):
-            for item in given.harvest.items:
+            for item in given.results.items:
                 for field in missing_fields(item, required):
                     self._tried.count(health.MISSING + field)
         for counter in given.counters.items():
             self._tried.count(*counter)
         self._ticket.offered, self._skip = given.offered, given.skip
-        return given.harvest
+        return given.results
 
     def _log_in_again(self) -> str | None:
         """Returns why the request is not to be repeated afterwards, if it is not."""
@@ -105,7 +105,7 @@ class Handover:
         why = str(reason)
         if self._lease.login:
             self._parts.logins.failed(self._ticket.session, why)
-            return Done(Harvest())
+            return Done(Results())
         self._parts.outbox.batch.halt = why
         return self.put_back("rejected", f"the spider stopped the crawl: {why}")
 
@@ -113,9 +113,9 @@ class Handover:
         if (
             self._job.once
             and self._ticket.was_sent
-            and not (self._lease.check or self._lease.login)
+            and not (self._lease.needs_robots or self._lease.login)
         ):
-            return self._listed(kind, why, Harvest())
+            return self._listed(kind, why, Results())
         return Again()
 
     async def fail(
@@ -123,8 +123,8 @@ class Handover:
     ) -> Outcome:
         """Give the errback its turn, and put the request on the list whatever that does."""
         if self._lease.login and kind == "crashed":  # its login has already started over
-            return Done(Harvest())
-        harvest, errback_error = Harvest(), None
+            return Done(Results())
+        results, errback_error = Results(), None
         if self._tried.response:
             self._tried.response.attempts = self._tried.tries.sent
         try:
@@ -139,7 +139,7 @@ class Handover:
                 skipped=skipped,
                 exhausted=self._tried.exhausted,
             )
-            harvest = await self._run(self._job.errback or "on_error", failure, {})
+            results = await self._run(self._job.errback or "on_error", failure, {})
         except Stop as reason:
             self._parts.outbox.batch.halt = str(reason)
         except LoggedOut:
@@ -152,20 +152,20 @@ class Handover:
         if self._lease.login:
             why = f"{self._job.url}: {message}"
             self._parts.logins.failed(self._ticket.session, why, trace)
-            return Done(Harvest())
-        if harvest.items:
-            self._tried.count(health.ERRBACK_ITEMS, len(harvest.items))
-        return self._listed(kind, message, harvest, skipped, trace)
+            return Done(Results())
+        if results.items:
+            self._tried.count(health.ERRBACK_ITEMS, len(results.items))
+        return self._listed(kind, message, results, skipped, trace)
 
     def _listed(
         self,
         kind: str,
         message: str,
-        harvest: Harvest,
+        results: Results,
         skipped: bool = False,
         trace: str | None = None,
     ) -> Failed:
-        note = Note(
+        note = ListedRequest(
             url=self._job.url,
             kind=kind,
             status=self._tried.status,
@@ -177,4 +177,4 @@ class Handover:
         line = listing.record(
             self._ticket, note, skipped=skipped, exhausted=exhausted, merged=merged
         )
-        return Failed(harvest, line)
+        return Failed(results, line)

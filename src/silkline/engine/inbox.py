@@ -13,10 +13,10 @@ from silkline.engine.jobs import Jobs
 from silkline.engine.outbox import Outbox
 from silkline.extract.forms import encode_form
 from silkline.options.values import without_password
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.spider import Spider
 from silkline.spider.request import Request
-from silkline.store.protocol import Harvest, Store, Taken
+from silkline.store.protocol import Results, Store, TakenSeed
 
 _BATCH = 100
 _POLL = 0.25
@@ -40,13 +40,13 @@ class Inbox:
                 seeds = await self._store.peek(self._key, _BATCH)
                 self.is_empty = not seeds
             if seeds:
-                taken = [Taken(self._key, seed, self._harvest(seed)) for seed in seeds]
+                taken = [TakenSeed(self._key, seed, self._results(seed)) for seed in seeds]
                 self._outbox.batch.taken += taken
                 await self._outbox.sent()
             else:
                 await asyncio.sleep(_POLL)
 
-    def _harvest(self, seed: bytes) -> Harvest:
+    def _results(self, seed: bytes) -> Results:
         spider = self._spider
         try:
             read = getattr(spider, "requests_from_seed", None)
@@ -58,11 +58,11 @@ class Inbox:
                 self._jobs.key(job) if spider.merge_redirects and not job.unfiltered else None
                 for job in made
             )
-            return Harvest(entries=list(map(jobs.entry, made, keys)))
+            return Results(entries=list(map(jobs.entry, made, keys)))
         except Exception as error:  # left in Redis, it would stop every worker that came to it
             shown = without_password(seed.decode(errors="replace"))[:500]
-            note = Note(url=shown, kind="bad_seed", message=f"in {self._key}: {error}")
-            return Harvest(records=[jobs.record(note, False)])
+            note = ListedRequest(url=shown, kind="bad_seed", message=f"in {self._key}: {error}")
+            return Results(records=[jobs.record(note, False)])
 
 
 def _request(seed: bytes, parse: Callable[..., Any]) -> Request:

@@ -7,12 +7,12 @@ import msgspec
 
 from silkline.errors import Skip, UsageError
 from silkline.options.values import without_password
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.rules import urls
 from silkline.rules.job import Job
 from silkline.spider import Spider, stored_arguments, tally
 from silkline.spider.request import Callback, Request
-from silkline.store.protocol import Entry, Harvest, Record
+from silkline.store.protocol import Entry, Record, Results
 
 encode = msgspec.msgpack.Encoder().encode
 decode_job = msgspec.msgpack.Decoder(Job).decode
@@ -56,9 +56,9 @@ class Jobs:
         self.known = Known()
 
     def admit(
-        self, request: Request, parent: Parent, harvest: Harvest, offered: dict[str, int]
+        self, request: Request, parent: Parent, results: Results, offered: dict[str, int]
     ) -> None:
-        """Add a callback's request to its harvest, or the reason why it is not to be fetched."""
+        """Add a callback's request to its results, or the reason why it is not to be fetched."""
         depth = parent.depth + (not (request.aside or parent.job.aside))
         plain = request.method == "GET" and not (
             request.dont_filter or request.body or request.aside
@@ -75,24 +75,24 @@ class Jobs:
             why = "not an http or https URL"
             if parent.login:
                 raise UsageError(f"the login leads to {without_password(request.url)!r}, {why}")
-            harvest.records.append(
+            results.records.append(
                 skipped(Skip(why, kind="bad_url", url=request.url), parent.job.url)
             )
         elif parent.login:
-            harvest.entries.append(entry(self.job(request, url, parent.job), None, 0, parent.login))
+            results.entries.append(entry(self.job(request, url, parent.job), None, 0, parent.login))
         elif limit is not None and depth > limit:
             tally.count("links/too_deep")
         else:
             job = self.job(request, url, parent.job)
             if job.aside or self._spider.allows(job.url, job.home or job.seed):
-                harvest.entries.append(
+                results.entries.append(
                     entry(job, None if request.dont_filter else self.key(job), depth)
                 )
                 if plain:
                     offered[url] = depth
             else:
                 reason = Skip("out of scope", kind="scope", url=job.url)
-                harvest.records.append(skipped(reason, job.referrer))
+                results.records.append(skipped(reason, job.referrer))
 
     def seed(self, found: str | Request) -> Job:
         request = Request(found) if isinstance(found, str) else found
@@ -188,7 +188,11 @@ def entry(job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
 
 
 def record(
-    note: Note, skipped: bool, *counters: str, retry: Entry | None = None, key: bytes | None = None
+    note: ListedRequest,
+    skipped: bool,
+    *counters: str,
+    retry: Entry | None = None,
+    key: bytes | None = None,
 ) -> Record:
     note.message = without_password(note.message).encode(errors="replace").decode()[:2000]
     kind = f"{'skipped' if skipped else 'failed'}/{note.kind}"
@@ -198,6 +202,6 @@ def record(
 def skipped(reason: Skip, referrer: str | None) -> Record:
     """The line for a URL that is not queued. It is listed once, however often it is found."""
     url = without_password((reason.url or "")[:2000]).encode(errors="replace").decode()
-    note = Note(url=url, kind=reason.kind, message=str(reason), referrer=referrer)
+    note = ListedRequest(url=url, kind=reason.kind, message=str(reason), referrer=referrer)
     # Not the URL's own key, as another page may yet lead to it on better terms.
     return record(note, True, key=urls.fingerprint(url, "SKIP"))

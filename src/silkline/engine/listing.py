@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silkline.engine import jobs
 from silkline.engine.wire import Ticket
 from silkline.options.values import without_password
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.rules import health
 from silkline.store.protocol import Record
 
@@ -19,7 +19,9 @@ _PACKAGE = f"{Path(__file__).parents[1]}/"
 NOT_REPEATED = "it may have reached the server, so it is not repeated without idempotent=True"
 
 
-def record(ticket: Ticket, note: Note, *, skipped: bool, exhausted: bool, merged: bool) -> Record:
+def record(
+    ticket: Ticket, note: ListedRequest, *, skipped: bool, exhausted: bool, merged: bool
+) -> Record:
     """The line for a ticket's request, with its counters and what `--retry-failed` would queue.
 
     `note` is about the URL that was last asked for. `exhausted` says that retries were used up,

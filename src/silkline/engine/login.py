@@ -11,7 +11,7 @@ from silkline.options.values import without_password
 from silkline.spider import Spider, tally
 from silkline.spider.callbacks import each_of
 from silkline.spider.request import Request
-from silkline.store.protocol import Harvest, Login
+from silkline.store.protocol import Login, Results
 
 log = logging.getLogger("silkline")
 MAX_REPEATS = 2  # of one request
@@ -55,11 +55,11 @@ class Logins:
         batch.halt = batch.halt or f"the login failed: {without_password(why)}"
         self._end(session)
 
-    def worked(self, ticket: Ticket, harvest: Harvest) -> None:
+    def worked(self, ticket: Ticket, results: Results) -> None:
         """Note a page whose callback returned."""
         if session := ticket.lease.login:
             # Steps are not filtered, so a crawl begun from one would go round its links for ever.
-            self._steps = {session: self._steps.get(session, 0) + len(harvest.entries)}
+            self._steps = {session: self._steps.get(session, 0) + len(results.entries)}
             if self._steps[session] > MAX_STEPS:
                 why = f"it led to over {MAX_STEPS} requests; yield the crawl's pages from start()"
                 self.failed(session, why)

@@ -138,7 +138,7 @@ class Engine:
             self._spawn(self._chores, self._parts.logins.begin(turn.session))
         for lease in turn.leases:
             self._held[lease.key] = lease.host
-            self._alone = lease.crashes >= SUSPECT and not lease.check
+            self._alone = lease.crashes >= SUSPECT and not lease.needs_robots
             ticket = Ticket(lease, turn.now, asked_at, turn.session)
             self._spawn(self._visits, Visit(self._parts, ticket).run())
         return turn

@@ -5,7 +5,7 @@ import asyncio
 from silkline.engine.jobs import encode
 from silkline.rules import pace
 from silkline.rules.origins import Change
-from silkline.store.protocol import Batch, Lease, Notice, Settlement
+from silkline.store.protocol import Batch, Lease, OriginUpdate, Settlement
 
 _TICKS_TO_A_CALLBACK = 3  # of the event loop, from a readable socket
 
@@ -35,11 +35,11 @@ class Outbox:
     ) -> None:
         """Send news of an origin without waiting for its page's callback."""
         condition = change.condition
-        self.batch.notices.append(
-            Notice(
+        self.batch.updates.append(
+            OriginUpdate(
                 lease.origin,
                 lease.host,
-                None if lease.check else lease.version,
+                None if lease.needs_robots else lease.version,
                 encode(condition),
                 gap=max(condition.slowed, condition.crawl_delay) * pace.MARGIN,
                 pause=change.pause,
@@ -55,7 +55,7 @@ class Outbox:
         self.wake()
 
     def is_pausing(self, host: str) -> bool:
-        return any(notice.pause and notice.host == host for notice in self.batch.notices)
+        return any(update.pause and update.host == host for update in self.batch.updates)
 
     async def sent(self, hurry: bool = True) -> None:
         """Wait until the store has what is in the batch now."""
@@ -76,7 +76,7 @@ class Outbox:
     async def linger(self) -> None:
         """Let the replies that have already arrived join the batch: a turn has a fixed cost."""
         for _ in range(_TICKS_TO_A_CALLBACK):
-            if not self.batch.notices:
+            if not self.batch.updates:
                 await asyncio.sleep(0)
 
     def wake(self) -> None:

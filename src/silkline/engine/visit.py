@@ -15,7 +15,7 @@ from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.rules import identity, origins, pace, redirects, retry, urls
 from silkline.rules.retry import Trouble
 from silkline.spider.response import Response
-from silkline.store.protocol import Again, Done, Harvest, Moved, Outcome, Settlement
+from silkline.store.protocol import Again, Done, Moved, Outcome, Results, Settlement
 
 MAX_CRASHES = 4
 
@@ -57,12 +57,12 @@ class Visit:
 
     async def _visit(self) -> Outcome:
         parts, ticket, lease, job = self._parts, self._ticket, self._lease, self._job
-        if lease.check:
+        if lease.needs_robots:
             if refusal := await parts.checker.check(ticket):
                 return await self._fail(refusal.kind, refusal.message, skipped=True)
             return Again()
         if lease.login and lease.login != ticket.session:  # a step of a login that was abandoned
-            return Done(Harvest())
+            return Done(Results())
         if job.once and lease.crashes:
             return await self._fail("crashed", "its worker died")
         if lease.crashes >= MAX_CRASHES:

@@ -78,7 +78,7 @@ class Wire:
         if self._too_soon(ticket):
             return None
         ticket.call, job, kept = call, ticket.job, call.cookies
-        if job.cookies and not ticket.lease.check:
+        if job.cookies and not ticket.lease.needs_robots:
             call.cookies = [*kept, *cookies.lines(job.cookies, host)]
         if gap:
             call.paced = True

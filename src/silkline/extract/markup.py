@@ -52,7 +52,7 @@ def _settle_emphasis(inline: str) -> str:
 
 
 def _emphasise(match: re.Match[str], mark: str) -> str:
-    """Where Markdown would ignore the marks, as in `**Note:**this`, it takes HTML."""
+    """Where Markdown would ignore the marks, as in `**ListedRequest:**this`, it takes HTML."""
     text, whole, (start, end) = match[1], match.string, match.span()
     before = "" if "\0" in whole[max(start - 3, 0) : start] else whole[start - 1 : start]
     after = whole[end : end + 1]

@@ -29,7 +29,7 @@ from silkline.site import Check, Fetch, Site
 from silkline.site.seeds import READ_AHEAD, Seeds
 from silkline.spider import Spider, domains
 from silkline.store import locations
-from silkline.store.protocol import Joined, Joining, Status, Store, Worker
+from silkline.store.protocol import Joined, Joining, Snapshot, Store, Worker
 
 log = logging.getLogger("silkline")
 
@@ -89,10 +89,10 @@ class Plan:
 
     async def join(self, store: Store, worker: Worker, begun: Start | None = None) -> Start:
         """Join the crawl. What is done once for a command is left out if it has been `begun`."""
-        settings, status, started = self._settings, await store.status(), time.monotonic()
+        settings, snapshot, started = self._settings, await store.snapshot(), time.monotonic()
         if not begun:
-            self._vet(status)
-        await heartbeat.bury(store, status.workers)
+            self._vet(snapshot)
+        await heartbeat.bury(store, snapshot.workers)
         joined = await store.join(
             Joining(
                 worker,
@@ -106,59 +106,59 @@ class Plan:
                 fresh=settings.fresh and not begun,
             )
         )
-        status = await store.status()
+        snapshot = await store.snapshot()
         if joined.how == "different":
             raise UsageError(
                 f"{without_password(self._location)} holds a different crawl:"
-                f" {self._definition.differences(status.definition)}."
+                f" {self._definition.differences(snapshot.definition)}."
                 " Use another --state or --name, or --fresh to discard it"
             )
         if begun:
             return replace(begun, run=joined.run, cleared=joined.how == "cleared")
-        self._announce(joined, status)
-        if settings.retry_failed and not status.cleared:
+        self._announce(joined, snapshot)
+        if settings.retry_failed and not snapshot.cleared:
             log.info("Failed requests queued again: %d", await store.retry_failed())
-            status = await store.status()
-        verdict = _verdict(status)
-        totals = verdict.totals if verdict and status.cleared else status.totals
-        return Start(joined.run, joined.how != "joined", status.cleared, totals, started)
+            snapshot = await store.snapshot()
+        verdict = _verdict(snapshot)
+        totals = verdict.totals if verdict and snapshot.cleared else snapshot.totals
+        return Start(joined.run, joined.how != "joined", snapshot.cleared, totals, started)
 
-    def _vet(self, status: Status) -> None:
-        if self._settings.retry_failed and not status.run:
+    def _vet(self, snapshot: Snapshot) -> None:
+        if self._settings.retry_failed and not snapshot.run:
             raise UsageError(
                 f"there is no crawl named {self.name} for --retry-failed; it goes with the same"
                 " seeds, scope, depth, fields and arguments as the first command"
             )
         for sink in self._occupied:
-            if sink.name not in status.outputs and not self._settings.overwrite:
+            if sink.name not in snapshot.outputs and not self._settings.overwrite:
                 raise UsageError(
                     f"{sink.where(b'')} exists, and this crawl did not write it (other seeds,"
                     " scope, depth or fields make another crawl);"
                     " choose another name or add --overwrite"
                 )
 
-    def _announce(self, joined: Joined, status: Status) -> None:
+    def _announce(self, joined: Joined, snapshot: Snapshot) -> None:
         if joined.how == "joined":
             kept = ", so --fresh discards nothing" if self._settings.fresh else ""
             log.info("Joining the workers that are already crawling %s%s", self.name, kept)
-        elif joined.how == "resumed" and not status.finished:
-            totals = status.totals
+        elif joined.how == "resumed" and not snapshot.finished:
+            totals = snapshot.totals
             log.info("Resuming %s: %d done, %d pending", self.name, totals.done, totals.pending)
         elif joined.how != "began" and not self._settings.retry_failed:
-            new = "" if status.cleared else ", so only new seeds are fetched"
+            new = "" if snapshot.cleared else ", so only new seeds are fetched"
             log.info("%s has already finished%s. --again starts a new run", self.name, new)
 
-    def report(self, start: Start, end: End, status: Status) -> Report:
-        totals, counters, reason, judge = status.totals, status.counters, None, None
-        verdict = _verdict(status)
+    def report(self, start: Start, end: End, snapshot: Snapshot) -> Report:
+        totals, counters, reason, judge = snapshot.totals, snapshot.counters, None, None
+        verdict = _verdict(snapshot)
         if end.kind == "finished" and verdict and verdict.run == start.run:
             totals, counters, problems = verdict.totals, verdict.counters, verdict.problems
             exit_code, judge = 1 if problems else 0, verdict.by
         else:
-            problems = health.problems(totals, counters, status.baseline, self._settings, False)
+            problems = health.problems(totals, counters, snapshot.baseline, self._settings, False)
             exit_code = {"limit": 0, "interrupted": 128 + end.signal}.get(end.kind, 3)
             reason = without_password(end.reason or "the store no longer holds this run")
-        duties = {duty.name: duty for duty in status.duties}
+        duties = {duty.name: duty for duty in snapshot.duties}
         known = [duties.get(sink.name) for sink in self.sinks]
         return Report(
             **asdict(totals),
@@ -186,8 +186,8 @@ class Plan:
             await fetcher.close()
 
 
-def _verdict(status: Status) -> Verdict | None:
-    return msgspec.json.decode(status.verdict, type=Verdict) if status.verdict else None
+def _verdict(snapshot: Snapshot) -> Verdict | None:
+    return msgspec.json.decode(snapshot.verdict, type=Verdict) if snapshot.verdict else None
 
 
 def _known_seeds(spider: Spider) -> tuple[list[str], bool]:

@@ -17,7 +17,7 @@ from silkline.report import Report, Totals
 from silkline.run.plan import Plan, Start
 from silkline.run.supervisor import Supervisor
 from silkline.run.wiring import Crawl
-from silkline.store.protocol import Status
+from silkline.store.protocol import Snapshot
 
 
 class Runner:
@@ -49,10 +49,10 @@ class Runner:
         try:
             reports = self._work.run() if uvloop.run(self._begin()) else []
         except StoreError as error:
-            reports = [plan.report(self._start, End("stopped", str(error)), Status())]
+            reports = [plan.report(self._start, End("stopped", str(error)), Snapshot())]
         if not reports:
             end = End("interrupted", "interrupted", self._signal or signal.SIGTERM)
-            return plan.report(self._start, end, Status(totals=self.totals() or Totals()))
+            return plan.report(self._start, end, Snapshot(totals=self.totals() or Totals()))
         # The worker that had the others stopped knows why, and the last one has the last totals.
         report, cause = reports[-1], next((each for each in reports if each.exit_code == 3), None)
         if cause:

@@ -37,7 +37,7 @@ from silkline.report import Report, Totals
 from silkline.run.plan import Plan, Start
 from silkline.spider import tally
 from silkline.spider.callbacks import awaited
-from silkline.store.protocol import Status, Store
+from silkline.store.protocol import Snapshot, Store
 
 log = logging.getLogger("silkline")
 _HARD_STOP = GRACE + 3  # after a signal, even if the store or an output does not answer
@@ -110,7 +110,7 @@ class Crawl:
             stack.push_async_callback(store.close)
             self._start = await self._plan.join(store, self._worker, self._supervised)
             if self._start.cleared:
-                return self._report(End("finished"), await store.status())
+                return self._report(End("finished"), await store.snapshot())
             async with AsyncExitStack() as working:
                 self._engine = engine = self._assemble(store, working)
                 if why := await self._hook("on_open"):
@@ -119,11 +119,11 @@ class Crawl:
                     engine.stop(self._interruption())
                 self._end = await engine.run()
             end = self._end
-            status = None
+            snapshot = None
             with suppress(StoreError, TimeoutError):
                 async with asyncio.timeout(None if end.kind == "finished" else 1):
-                    status = await store.status()
-            report = self._report(end, status)
+                    snapshot = await store.snapshot()
+            report = self._report(end, snapshot)
             if why := await self._hook("on_close", report):
                 report.problems.append(without_password(why))
                 report.healthy, report.exit_code, report.judge = False, report.exit_code or 1, None
@@ -193,7 +193,7 @@ class Crawl:
         delivery.close()
         spent = self._end.kind == "finished"
         if spent and not self._plan.keeps_items:  # --retry-failed would need what the output kept
-            spent = self._settings.no_persist and (await store.status()).cleared
+            spent = self._settings.no_persist and (await store.snapshot()).cleared
         try:
             await in_thread(delivery.sink.release, spent and delivery.duty.mine)
         except OutputError as error:
@@ -210,6 +210,6 @@ class Crawl:
         finally:
             beat.release(dismissed)
 
-    def _report(self, end: End, status: Status | None) -> Report:
-        status = status or Status(totals=self.totals or self._start.totals)
-        return self._plan.report(self._start, end, status)
+    def _report(self, end: End, snapshot: Snapshot | None) -> Report:
+        snapshot = snapshot or Snapshot(totals=self.totals or self._start.totals)
+        return self._plan.report(self._start, end, snapshot)

@@ -7,7 +7,7 @@ from typing import Any
 from silkline.errors import Skip, UsageError
 from silkline.options.settings import Settings
 from silkline.options.values import without_password
-from silkline.report import Note
+from silkline.report import ListedRequest
 from silkline.rules.scope import Scope
 from silkline.site.crawl import Site
 from silkline.spider.request import Link
@@ -86,7 +86,7 @@ class Check(Site):
                 yield Link(text)
                 yield Skip("not a valid URL", kind="bad_url", url=text)
 
-    def item_for_failure(self, note: Note, linked_from: list[str]) -> dict[str, Any]:
+    def item_for_failure(self, note: ListedRequest, linked_from: list[str]) -> dict[str, Any]:
         return {
             "url": note.url,
             "status": note.status,

@@ -2,6 +2,8 @@
 
 Requests queue by origin, because robots.txt and outages belong to an origin. Pace, slots and
 pauses are kept by host name, across its origins. Times are the store's own, in Unix seconds.
+
+`Entry` and `Record` are stored as arrays, so the order of their fields is part of the format.
 """
 
 from collections.abc import Iterable
@@ -46,7 +48,7 @@ class Record(Struct, array_like=True):
     key: bytes | None = None  # if given, the line is dropped when this has been seen
 
 
-class Harvest(Struct, array_like=True):
+class Results(Struct):
     """What a callback or a run of seeds gave."""
 
     items: list[bytes] = []
@@ -55,26 +57,28 @@ class Harvest(Struct, array_like=True):
     links: list[tuple[bytes, str]] = []  # a target's key, and the URL of a page that links to it
 
 
-class Done(Struct, array_like=True, tag="done"):
-    harvest: Harvest
+class Done(Struct, tag="done"):
+    """The callback returned, and gave these results."""
+
+    results: Results
     is_page: bool = True  # counts towards `Batch.max_pages`
 
 
-class Failed(Struct, array_like=True, tag="failed"):
-    """The request failed or was skipped, as its record says. The harvest is its errback's."""
+class Failed(Struct, tag="failed"):
+    """The request failed or was skipped, as its record says. The results are its errback's."""
 
-    harvest: Harvest
+    results: Results
     record: Record
 
 
-class Again(Struct, array_like=True, tag="again"):
+class Again(Struct, tag="again"):
     """The request returns to its place in the queue, after `wait` seconds."""
 
     wait: float = 0.0
     payload: bytes | None = None
 
 
-class Moved(Struct, array_like=True, tag="moved"):
+class Moved(Struct, tag="moved"):
     """The request was redirected, and goes on as `entry`.
 
     If that is filtered, the request gives up its own key, if seen, and takes the entry's. A key
@@ -89,7 +93,7 @@ Outcome: TypeAlias = Done | Failed | Again | Moved
 Cookies: TypeAlias = dict[bytes, bytes]  # by name; an empty value is a deleted cookie
 
 
-class Settlement(Struct, array_like=True):
+class Settlement(Struct):
     """The end of a lease. It has no effect unless the lease still holds."""
 
     key: bytes
@@ -100,48 +104,49 @@ class Settlement(Struct, array_like=True):
     cookies: Cookies = {}  # ignored if a login has begun since the lease
 
 
-class Notice(Struct, array_like=True):
-    """News of an origin.
+class OriginUpdate(Struct):
+    """What a reply showed about an origin, and what follows for its host.
 
-    Only `pause` applies if other news has come since `version`, or the origin was never queued.
+    If another update has come since `version`, or the origin was never queued, only `pause`
+    applies.
     """
 
     origin: str
     host: str
-    version: int | None  # None applies in any case
+    version: int | None  # of the condition that it was worked out from; None always applies
     condition: bytes
     gap: float = 0.0  # the least gap between starts, where that is above the crawl's delay
-    pause: float = 0.0  # seconds, for the host
-    hold: float = 0.0  # seconds, for the origin
-    open_for: float | None = None  # seconds until the next check; None leaves that as it is
-    good: bool = False  # does not change the version
-    shut: bool = False  # a worker that joins makes a check due
-    via: str | None = None  # the host to book for the next check, if not the origin's own
+    pause: float = 0.0  # seconds in which nothing is leased for any origin of the host
+    hold: float = 0.0  # the same, for this origin alone
+    open_for: float | None = None  # seconds until the next probe; None leaves that as it is
+    good: bool = False  # good news keeps the version, so bad news that crossed it still applies
+    shut: bool = False  # it was given up; a worker that joins makes a probe due
+    via: str | None = None  # the host to book for the next probe, if not the origin's own
     robots: bytes | None = None
     why: str | None = None  # the reason for a pause or a hold, for readers
 
 
-class Login(Struct, array_like=True):
+class Login(Struct):
     """The first steps of a login. Other requests wait until these and their children end."""
 
     session: int
     entries: list[Entry]
 
 
-class Taken(Struct, array_like=True):
-    """A seed from `peek`. Its harvest counts only if this batch is the one to remove it."""
+class TakenSeed(Struct):
+    """A seed from `peek`. Its results count only if this batch is the one to remove it."""
 
     key: str
     seed: bytes
-    harvest: Harvest
+    results: Results
 
 
-class Batch(Struct, array_like=True):
+class Batch(Struct):
     """All that a worker has finished, and what it would like next."""
 
     settlements: list[Settlement] = []
-    notices: list[Notice] = []
-    seeds: Harvest = field(default_factory=Harvest)
+    updates: list[OriginUpdate] = []
+    seeds: Results = field(default_factory=Results)
     counters: dict[str, int] = {}
     login: Login | None = None
     logged_out: int = 0  # a session that no longer works; if it is the current one, log in again
@@ -151,12 +156,12 @@ class Batch(Struct, array_like=True):
     max_pages: int | None = None  # lease nothing that could take `Totals.pages` past this
     per_host: int = 2
     delay: float = 0.0
-    share: int | None = None  # the most leases of one origin, with `holding` for its host
-    taken: list[Taken] = []
-    holding: dict[str, int] = {}
+    share: int | None = None  # the most slots of one host that this worker may have
+    taken: list[TakenSeed] = []
+    holding: dict[str, int] = {}  # slots that it has already, by host
 
 
-class Lease(Struct, array_like=True, gc=False):
+class Lease(Struct, gc=False):
     """A request that one worker may send now. Its host's slot and start time are booked."""
 
     key: bytes
@@ -165,15 +170,15 @@ class Lease(Struct, array_like=True, gc=False):
     host: str  # the one that was booked
     payload: bytes
     depth: int
-    login: int
-    crashes: int
-    check: bool  # check the origin instead, and give the request back
+    login: int  # as in `Entry`
+    crashes: int  # workers that died while they held it
+    needs_robots: bool  # fetch the origin's robots.txt instead, and give the request back
     condition: bytes
     version: int
     gap: float
 
 
-class Turn(Struct, array_like=True):
+class Turn(Struct):
     """The store's answer to a batch."""
 
     now: float
@@ -193,6 +198,8 @@ class Turn(Struct, array_like=True):
 
 
 class Worker(Struct):
+    """A process that takes part in a crawl."""
+
     id: str
     machine: str
     pid: int
@@ -234,7 +241,9 @@ class Duty(Struct):
     mine: bool = False
 
 
-class Status(Struct):
+class Snapshot(Struct):
+    """The crawl at one moment, without its lists."""
+
     run: str = ""
     definition: bytes = b""
     terms: bytes = b""
@@ -253,7 +262,9 @@ class Status(Struct):
     latest: "Sample | None" = None  # as of the last settlement
 
 
-class Ending(Struct):
+class Finishing(Struct):
+    """What a worker ends a run with."""
+
     verdict: bytes
     items: int  # the length of the item log that it judged
     healthy_items: int | None = None  # the next run's baseline, if this one is healthy
@@ -262,6 +273,8 @@ class Ending(Struct):
 
 
 class HostView(Struct):
+    """A host, as `silkline status` and the dashboard show it."""
+
     name: str
     queued: int  # pending or active
     active: int
@@ -323,11 +336,11 @@ class Store(Protocol):
     async def dismiss(self, worker: str) -> None:
         """Remove a worker. Its leases return as crashed, and a login under way starts over."""
 
-    async def status(self) -> Status:
-        """Everything but the lists."""
+    async def snapshot(self) -> Snapshot:
+        """Read the crawl as it is now."""
 
     async def robots(self, origin: str) -> bytes:
-        """The robots.txt of an origin's last notice that had one."""
+        """The robots.txt of an origin's last update that had one."""
 
     async def items(self, after: int, limit: int) -> list[bytes]:
         """The item log, from position `after`."""
@@ -339,7 +352,7 @@ class Store(Protocol):
         """The notes of failed or skipped requests, each with a number to pass as `after`."""
 
     async def links(self, key: bytes) -> list[str]:
-        """The pages that link to a key, of those that harvests have named."""
+        """The pages that link to a key, of those that results have named."""
 
     async def hosts(self, limit: int) -> list[HostView]:
         """Paused hosts first, then those with the most requests left."""
@@ -356,16 +369,16 @@ class Store(Protocol):
     async def retry_failed(self) -> int:
         """Queue the failures that can be retried, take them off the list, and count them.
 
-        Origins that were shut get another check.
+        Origins that were shut get another probe.
         """
 
     async def claim(self, name: str, output: bool) -> Duty:
         """Take a duty unless it has an owner. Returns it in either case."""
 
-    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+    async def save(self, duty: Duty, results: Results | None = None) -> bool:
         """Record progress, with what it gave. After False, claim the duty again to see it."""
 
-    async def finish(self, ending: Ending) -> bool:
+    async def finish(self, finishing: Finishing) -> bool:
         """End the run, unless a request, an unjudged item or an owned duty is left."""
 
     async def close(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgpack
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 from redis.exceptions import NoPermissionError, NoScriptError, ResponseError
 
 from silkline.errors import OutputError, StoreError, UsageError
@@ -15,14 +15,14 @@ from silkline.report import Totals
 from silkline.store.protocol import (
     Batch,
     Duty,
-    Ending,
-    Harvest,
+    Finishing,
     HostView,
     Joined,
     Joining,
     Lease,
+    Results,
     Sample,
-    Status,
+    Snapshot,
     Steering,
     Turn,
     Worker,
@@ -56,10 +56,12 @@ class RedisStore:
         self._broken = True
         self._doubtful |= self._claimed
 
-    async def _call(self, name: str, *inputs: Any, repeat: bool = True) -> Any:
+    async def _call(self, name: str, /, repeat: bool = True, **inputs: Any) -> Any:
+        """Run a script, which finds `inputs` by name in its table `input`."""
         digest, text = script(name)
         now = self._clock() if self._clock else None
-        plain = msgspec.to_builtins([now, self._worker, self._run, inputs], builtin_types=(bytes,))
+        given = {"now": now, "worker": self._worker, "run": self._run, "input": inputs}
+        plain = msgspec.to_builtins(given, builtin_types=(bytes,))
         # Lua's MessagePack has one type for text and bytes, the one from before the two were split.
         arguments = 1, server.prefix(self._name) + "crawl", msgpack.packb(plain, use_bin_type=False)
         with self._translated():
@@ -95,7 +97,8 @@ class RedisStore:
     async def join(self, joining: Joining) -> Joined:
         await server.vet(self._connection)
         self._worker = joining.worker.id
-        how, run = await self._call("join", _pack(joining.worker), *astuple(joining)[1:])
+        inputs: dict[str, Any] = asdict(joining) | {"worker": _pack(joining.worker)}
+        how, run = await self._call("join", **inputs)
         joined = Joined(how.decode(), run.decode())
         if joined.how not in ("different", "cleared"):
             if joined.run != self._run:
@@ -110,8 +113,13 @@ class RedisStore:
 
     async def settle(self, batch: Batch) -> Turn:
         self._token += 1
-        since = self._cookie_version
-        reply = await self._call("settle", self._token, self._answered, since, batch)
+        reply = await self._call(
+            "settle",
+            token=self._token,
+            answered=self._answered,
+            cookie_version=self._cookie_version,
+            batch=batch,
+        )
         if not reply:
             return Turn(0.0, Totals(), gone=True)
         now, totals, leases, lost, due, cookies, version, session, *rest = reply
@@ -140,18 +148,18 @@ class RedisStore:
 
     async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
         self._worker = worker.id
-        return [_worker(each) for each in await self._call("beat", _pack(worker), reap)]
+        return [_worker(each) for each in await self._call("beat", worker=_pack(worker), reap=reap)]
 
     async def dismiss(self, worker: str) -> None:
-        await self._call("dismiss", worker)
+        await self._call("dismiss", worker=worker)
 
-    async def status(self) -> Status:
-        run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("status")
+    async def snapshot(self) -> Snapshot:
+        run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("snapshot")
         totals, counters, workers, duties, outputs, settled_at, errors = rest
         totals = _totals(totals)
         definition, terms, verdict, baseline = kept
         pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
-        return Status(
+        return Snapshot(
             run=run.decode(),
             definition=definition or b"",
             terms=terms or b"",
@@ -166,15 +174,18 @@ class RedisStore:
             latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
             counters={name.decode(): value for name, value in pairs if value},
             workers=sorted(map(_worker, workers), key=lambda each: each.id),
-            duties=sorted(map(self._duty, duties), key=lambda each: each.name),
+            duties=sorted(
+                (self._duty(msgpack.unpackb(each, raw=True)) for each in duties),
+                key=lambda each: each.name,
+            ),
             outputs=sorted(name.decode() for name in outputs),
         )
 
     async def robots(self, origin: str) -> bytes:
-        return bytes(await self._call("read", "robots", origin))
+        return bytes(await self._call("read", what="robots", origin=origin))
 
     async def items(self, after: int, limit: int) -> list[bytes]:
-        items = await self._call("read", "items", after, limit)
+        items = await self._call("read", what="items", after=after, limit=limit)
         if items == b"stale":
             self._on_break()
             return []
@@ -186,38 +197,38 @@ class RedisStore:
         return list(items)
 
     async def latest(self) -> list[bytes]:
-        return list(await self._call("read", "latest"))
+        return list(await self._call("read", what="latest"))
 
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
-        kind = "skipped" if skipped else "failed"
-        return [tuple(each) for each in await self._call("read", "records", kind, after, limit)]
+        lines = await self._call("read", what="records", skipped=skipped, after=after, limit=limit)
+        return [tuple(each) for each in lines]
 
     async def links(self, key: bytes) -> list[str]:
-        return sorted(each.decode() for each in await self._call("read", "links", key))
+        return sorted(each.decode() for each in await self._call("read", what="links", key=key))
 
     async def hosts(self, limit: int) -> list[HostView]:
         found = {}
-        for name, *figures, why, delay in await self._call("read", "hosts", limit):
+        for name, *figures, why, delay in await self._call("read", what="hosts", limit=limit):
             figures += [_text(why), None if delay is False else delay]
             found[name] = HostView(name.decode(), *figures)
         return busiest(found.values(), limit)
 
     async def history(self) -> list[Sample]:
-        return [Sample(*each) for each in sorted(await self._call("read", "history"))]
+        return [Sample(*each) for each in sorted(await self._call("read", what="history"))]
 
     async def peek(self, key: str, limit: int) -> list[bytes]:
-        seeds = await self._call("read", "seeds", key, limit)
+        seeds = await self._call("read", what="seeds", key=key, limit=limit)
         if seeds is False:
             raise UsageError(f"the Redis key {key} is not a list, a set or a sorted set of seeds")
         return list(seeds)
 
     async def steer(self, steering: Steering) -> None:
-        await self._call("steer", *astuple(steering))
+        await self._call("steer", **asdict(steering))
 
     async def retry_failed(self) -> int:
         total, after, up_to = 0, 0, None
         while after != up_to:
-            queued, after, up_to = await self._call("retry_failed", after, up_to)
+            queued, after, up_to = await self._call("retry_failed", after=after, up_to=up_to)
             total += queued
         return total
 
@@ -227,23 +238,22 @@ class RedisStore:
         return Duty(name.decode(), output, _text(owner), position, mark, done, mine)
 
     async def claim(self, name: str, output: bool) -> Duty:
-        duty = self._duty(await self._call("claim", name, output))
+        duty = self._duty(await self._call("claim", name=name, output=output))
         self._claimed.add(name)
         self._doubtful.discard(name)
         return duty
 
-    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+    async def save(self, duty: Duty, results: Results | None = None) -> bool:
         if duty.name in self._doubtful:
             return False
-        progress = duty.name, duty.position, duty.mark, duty.done, harvest
         try:
-            return bool(await self._call("save", *progress, repeat=False))
+            return bool(await self._call("save", duty=duty, results=results, repeat=False))
         except LostReplyError:
             return False
 
-    async def finish(self, ending: Ending) -> bool:
-        finished = bool(await self._call("finish", *astuple(ending)))
-        if finished and ending.clear:
+    async def finish(self, finishing: Finishing) -> bool:
+        finished = bool(await self._call("finish", **asdict(finishing)))
+        if finished and finishing.clear:
             with self._translated():
                 await server.sweep(self._connection, self._name)
         return finished

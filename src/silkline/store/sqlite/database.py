@@ -69,6 +69,8 @@ _OF_ONE_RUN = (
 
 
 class Run(msgspec.Struct):
+    """What is kept of the current run besides its tables."""
+
     id: str = ""
     by_depth: bool = False
     finished: bool = False
@@ -103,6 +105,8 @@ encode = msgspec.msgpack.Encoder().encode
 
 
 class Database:
+    """One connection to a state file, which it creates if need be."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:

@@ -14,6 +14,8 @@ _MOMENT = 1e-6
 
 
 class Leasing:
+    """The second half of `settle`, within its transaction."""
+
     def __init__(self, database: Database, queue: Queue, run: Run, now: float) -> None:
         self._db = database
         self._queue = queue
@@ -52,11 +54,11 @@ class Leasing:
         Returns False if a suspect request means that this worker should get nothing more.
         """
         name, own_host, via, held, open_until, checking, gap, condition, version = origin
-        now, check = self._now, open_until <= self._now
-        booked = via if via and check else own_host
+        now, needs_robots = self._now, open_until <= self._now
+        booked = via if via and needs_robots else own_host
         host = self._queue.host(booked)
         gap = max(gap, batch.delay if host.delay is None else host.delay)
-        room = 1 if gap or check else min(want - len(leases), batch.per_host - host.active)
+        room = 1 if gap or needs_robots else min(want - len(leases), batch.per_host - host.active)
         heads = self._db.rows(
             "SELECT id, key, payload, depth, login, crashes FROM requests"
             " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
@@ -78,7 +80,7 @@ class Leasing:
                 return self._park(name, booked)
             if batch.share and granted + batch.holding.get(booked, 0) >= batch.share:
                 return self._schedule(name, now + _MOMENT)
-            alone = crashes >= SUSPECT and not check
+            alone = crashes >= SUSPECT and not needs_robots
             if alone and (leases or not batch.idle):
                 return False
             self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
@@ -92,7 +94,7 @@ class Leasing:
                     name,
                     own_host,
                     booked,
-                    check,
+                    needs_robots,
                     login,
                     self._run.session,
                 ),
@@ -107,7 +109,7 @@ class Leasing:
                     depth,
                     login,
                     crashes,
-                    check,
+                    needs_robots,
                     condition,
                     version,
                     gap,
@@ -120,7 +122,7 @@ class Leasing:
             host.gap = gap
             if not granted:  # to the back of the line
                 self._schedule(name, now)
-            if check:
+            if needs_robots:
                 checking = True
                 self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
             if alone:

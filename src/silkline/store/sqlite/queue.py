@@ -15,10 +15,10 @@ from silkline.store.protocol import (
     Done,
     Entry,
     Failed,
-    Harvest,
     Moved,
-    Notice,
+    OriginUpdate,
     Record,
+    Results,
     Settlement,
     rank,
 )
@@ -29,6 +29,8 @@ _LEASE = "request, origin, host, booked, is_check, login, session"
 
 
 class Host(Struct):
+    """A row of `hosts`."""
+
     active: int = 0
     due: float = 0.0
     paused: float = 0.0
@@ -122,21 +124,21 @@ class Queue:
         self._run.session += 1
         self._run.steps = -1
 
-    def gather(self, harvest: Harvest, found: bool = False) -> None:
+    def gather(self, results: Results, found: bool = False) -> None:
         """`found` says that it came from a page. Seeds are offered again on every resume."""
-        for entry in harvest.entries:
+        for entry in results.entries:
             if not self.add(entry) and found:
                 self.counters["duplicates"] += 1
-        for item in harvest.items:
+        for item in results.items:
             self._totals.items += 1
             self._items.append((self._totals.items, item))
-        for record in harvest.records:
+        for record in results.records:
             if record.key is None or self._db.changed(
                 "INSERT OR IGNORE INTO seen VALUES (?, 0)", record.key
             ):
                 self._list(record)
-        if harvest.links:
-            self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", harvest.links)
+        if results.links:
+            self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", results.links)
 
     def _list(self, record: Record) -> None:
         self._db.execute(
@@ -175,15 +177,15 @@ class Queue:
                     (self._now + wait if wait > 0 else 0, payload, request),
                 )
                 return True
-            case Done(harvest, is_page):
+            case Done(results, is_page):
                 self._totals.done += 1
                 self._totals.pages += is_page and not login
-                self.gather(harvest, found=True)
-            case Failed(harvest, record):
-                self._totals.pages += bool(harvest.items)
+                self.gather(results, found=True)
+            case Failed(results, record):
+                self._totals.pages += bool(results.items)
                 self._run.errors += not record.skipped
                 self._list(record)
-                self.gather(harvest, found=True)
+                self.gather(results, found=True)
             case Moved(entry):
                 if entry.filtered:
                     self._db.execute(
@@ -226,34 +228,34 @@ class Queue:
         if self._db.changed("DELETE FROM workers WHERE id = ?", worker) and self._run.steps > 0:
             self.log_in_again()
 
-    def notice(self, notice: Notice) -> None:
-        if notice.pause or notice.why:
-            host = self.host(notice.host)
-            if notice.pause:
-                host.paused = max(host.paused, self._now + notice.pause)
-            host.quiet = max(host.quiet, self._now + max(notice.pause, notice.hold))
-            host.why = notice.why
+    def update_origin(self, update: OriginUpdate) -> None:
+        if update.pause or update.why:
+            host = self.host(update.host)
+            if update.pause:
+                host.paused = max(host.paused, self._now + update.pause)
+            host.quiet = max(host.quiet, self._now + max(update.pause, update.hold))
+            host.why = update.why
         applied = self._db.changed(
             "UPDATE origins SET condition = ?, gap = ?, via = ?, shut = ?, held = max(held, ?),"
             " open_until = coalesce(?, open_until), version = version + ?"
             " WHERE name = ? AND version = coalesce(?, version)",
-            notice.condition,
-            notice.gap,
-            notice.via,
-            notice.shut,
-            self._now + notice.hold,
-            None if notice.open_for is None else self._now + notice.open_for,
-            not notice.good,
-            notice.origin,
-            notice.version,
+            update.condition,
+            update.gap,
+            update.via,
+            update.shut,
+            self._now + update.hold,
+            None if update.open_for is None else self._now + update.open_for,
+            not update.good,
+            update.origin,
+            update.version,
         )
-        if applied and notice.robots is not None:
+        if applied and update.robots is not None:
             self._db.execute(
-                "INSERT OR REPLACE INTO robots VALUES (?, ?)", (notice.origin, notice.robots)
+                "INSERT OR REPLACE INTO robots VALUES (?, ?)", (update.origin, update.robots)
             )
 
     def reopen(self) -> None:
-        """Give the origins that were shut another check."""
+        """Give the origins that were shut another probe."""
         self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
 
     def set_delay(self, name: str, delay: float | None) -> None:

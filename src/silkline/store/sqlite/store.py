@@ -18,14 +18,14 @@ from silkline.store.protocol import (
     SILENCE,
     Batch,
     Duty,
-    Ending,
-    Harvest,
+    Finishing,
     HostView,
     Joined,
     Joining,
     Record,
+    Results,
     Sample,
-    Status,
+    Snapshot,
     Steering,
     Turn,
     Worker,
@@ -107,8 +107,8 @@ class SqliteStore:
                 return Turn(now, Totals(), gone=True)
             queue = Queue(self._db, run, now)
             leasing, turn = Leasing(self._db, queue, run, now), Turn(now, run.totals)
-            for notice in batch.notices:
-                queue.notice(notice)
+            for update in batch.updates:
+                queue.update_origin(update)
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
             turn.lost = [s.key for s in batch.settlements if not queue.settle(s, self._worker)]
@@ -117,7 +117,7 @@ class SqliteStore:
             turn.new_seeds = run.last_request - before
             queue.counters.update(batch.counters)
             if batch.login and batch.login.session == run.session and run.steps > 0:
-                queue.gather(Harvest(entries=batch.login.entries))
+                queue.gather(Results(entries=batch.login.entries))
                 queue.step(run.session, -1)
             run.halt = run.halt or batch.halt
             if batch.want and not run.halt and not run.paused and self._is_worker():
@@ -167,11 +167,11 @@ class SqliteStore:
         with self._queue() as (_, queue):
             queue.dismiss(worker)
 
-    async def status(self) -> Status:
+    async def snapshot(self) -> Snapshot:
         with self._db.transaction(write=False) as crawl:
             run = crawl.run
             latest = Sample(run.settled_at, run.totals.done, run.errors, run.totals.items)
-            return Status(
+            return Snapshot(
                 run=crawl.run.id,
                 definition=crawl.definition,
                 terms=crawl.terms,
@@ -278,7 +278,7 @@ class SqliteStore:
                 )
             return next((duty for duty in self._duties() if duty.name == name), Duty(name, output))
 
-    async def save(self, duty: Duty, harvest: Harvest | None = None) -> bool:
+    async def save(self, duty: Duty, results: Results | None = None) -> bool:
         with self._queue() as (_, queue):
             saved = self._db.changed(
                 "UPDATE duties SET position = ?, mark = ?, done = ? WHERE name = ? AND owner = ?",
@@ -288,27 +288,32 @@ class SqliteStore:
                 duty.name,
                 self._worker,
             )
-            if saved and harvest:
-                queue.gather(harvest)
+            if saved and results:
+                queue.gather(results)
             return saved
 
-    async def finish(self, ending: Ending) -> bool:
+    async def finish(self, finishing: Finishing) -> bool:
         with self._db.transaction() as crawl:
             run, totals = crawl.run, crawl.run.totals
-            if self._gone(crawl) or totals.pending or totals.active or totals.items != ending.items:
+            if (
+                self._gone(crawl)
+                or totals.pending
+                or totals.active
+                or totals.items != finishing.items
+            ):
                 return False
             for duty in self._duties():
                 behind = duty.output and duty.position < totals.items
                 if duty.owner and (behind or not duty.done):
                     return False
-            if run.finished and not ending.replace:
+            if run.finished and not finishing.replace:
                 return True
             run.finished = True
-            crawl.verdict, crawl.healthy_items = ending.verdict, ending.healthy_items
-            if ending.clear:
+            crawl.verdict, crawl.healthy_items = finishing.verdict, finishing.healthy_items
+            if finishing.clear:
                 self._db.clear_run(self._clock())
                 crawl.run = Run(run.id, finished=True, cleared=True)
-        if ending.clear:
+        if finishing.clear:
             self._db.shrink()
         return True
 

@@ -1,13 +1,14 @@
 -- Put before every script: the crawl, its current run, its workers and its duties.
 --
 -- KEYS[1] is the crawl's hash. Every other key extends its prefix, and so shares its hash tag.
--- ARGV[1] is MessagePack: {a clock for tests or nil, worker, the run it joined or nil, input}.
--- Structs arrive as arrays, in the order of their fields in store/protocol.py.
+-- ARGV[1] is MessagePack: `now` (a clock for tests), `worker`, the `run` that it joined, and the
+-- script's own `input`. Structs have the fields that they have in store/protocol.py.
 
 local FORMAT, SILENCE, LATEST = 1, 10, 50
 local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
 local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
-local now, me, my_run, input = unpack(unpacked(ARGV[1]), 1, 4)
+local given = unpacked(ARGV[1])
+local now, me, my_run, input = given.now, given.worker, given.run, given.input
 if not now then
   local time = call('TIME')
   now = time[1] + time[2] / 1e6
@@ -40,6 +41,32 @@ local function get(key, field)
   local data = call('HGET', key, field)
   return data and unpacked(data)
 end
+
+-- Some records are stored as arrays, which are smaller. A layout names their fields, in an order
+-- that is part of the format.
+local function layout(...)
+  local names = {...}
+  local function named(array)
+    local record = {}
+    for i = 1, #names do record[names[i]] = array[i] end
+    return record
+  end
+  return {
+    named = named,
+    get = function(key, field)
+      local array = get(key, field)
+      return array and named(array)
+    end,
+    pack = function(record)
+      local array = {}
+      for i = 1, #names do array[i] = record[names[i]] or false end
+      return pack(array)
+    end,
+  }
+end
+
+local Duty = layout('name', 'output', 'owner', 'position', 'mark', 'done')
+local Line = layout('number', 'note', 'counters', 'retry')  -- of the failed or the skipped
 
 -- The old run's keys are only marked here; the client deletes them a few at a time.
 local function replace_run(id)
@@ -74,11 +101,10 @@ local function workers()
   return found
 end
 
--- A duty is {name, output, owner or false, position, mark, done}.
 local function duties()
   local found = call('HVALS', R .. 'duties')
-  for i, data in ipairs(found) do found[i] = unpacked(data) end
+  for i, data in ipairs(found) do found[i] = Duty.named(unpacked(data)) end
   return found
 end
 
-local function save_duty(duty) call('HSET', R .. 'duties', duty[1], pack(duty)) end
+local function save_duty(duty) call('HSET', R .. 'duties', duty.name, Duty.pack(duty)) end

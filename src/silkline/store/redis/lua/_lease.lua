@@ -8,59 +8,63 @@ end
 
 -- Leases what one origin allows, and says when to look at it again. Returns true if a suspect
 -- request means that this worker should get nothing more.
-local function lease_from(name, leases, terms)
+local function lease_from(name, leases, batch, token)
   local origin = origin_of(name)
-  local check = origin.open_until <= now
-  local booked = check and origin.via or origin.host
+  local needs_robots = origin.open_until <= now
+  local booked = needs_robots and origin.via or origin.host
   local host = host_of(booked)
-  local gap = math.max(origin.gap, host.delay or terms.delay)
-  local room = (gap > 0 or check) and 1
-    or math.min(terms.want - #leases, terms.per_host - host.active)
+  local gap = math.max(origin.gap, host.delay or batch.delay)
+  local room = (gap > 0 or needs_robots) and 1
+    or math.min(batch.want - #leases, batch.per_host - host.active)
   local level = run.by_depth and first_score(R .. 'levels:' .. origin.host)
   local queue = R .. 'queue:' .. name
   for i, head in ipairs(call('ZRANGE', queue, 0, math.max(room, 0))) do
-    if #leases >= terms.want then return end
+    if #leases >= batch.want then return end
     local key = string.sub(head, 7)
-    local _, _, _, depth, _, login, _, crashes, payload = unpack(get(R .. 'requests', key))
+    local request = request_of(key)
+    local depth, login = request.depth, request.login
     if run.steps ~= 0 and login == 0 then return park(name, LOGIN) end
     if origin.checking or (level and login == 0 and depth > level) then
       return park(name, origin.host)
     end
     local start = math.max(host.due, host.paused, origin.held)
     if start > now then return schedule(name, start + (host.origin == name and MOMENT or 0)) end
-    if host.active >= terms.per_host then return park(name, booked) end
-    if terms.share and i + (terms.holding[booked] or 0) > terms.share then
+    if host.active >= batch.per_host then return park(name, booked) end
+    if batch.share and i + (batch.holding[booked] or 0) > batch.share then
       return schedule(name, now + MOMENT)
     end
-    local alone = crashes >= SUSPECT and not check
-    if alone and (#leases > 0 or not terms.idle) then return true end
+    local alone = request.crashes >= SUSPECT and not needs_robots
+    if alone and (#leases > 0 or not batch.idle) then return true end
     call('ZREM', queue, head)
-    call('HSET', R .. 'leases:' .. me, key, pack({terms.token, booked, check, run.session}))
+    call('HSET', R .. 'leases:' .. me, key, Lease.pack({
+      token = token, booked = booked, needs_robots = needs_robots, session = run.session,
+    }))
     leases[#leases + 1] = {
-      key, name, booked, payload, depth, login, crashes, check, origin.condition, origin.version, gap,
+      key, name, booked, request.payload, depth, login, request.crashes, needs_robots,
+      origin.condition, origin.version, gap,
     }
     run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
     host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap
     if i == 1 then schedule(name, now) end
-    if check then origin.checking = true end
+    if needs_robots then origin.checking = true end
     if alone then return true end
   end
   schedule(name, nil)
 end
 
-local function lease(terms)
+local function lease(batch, token)
   for _, key in ipairs(call('ZRANGEBYSCORE', R .. 'waiting', '-inf', now)) do
     call('ZREM', R .. 'waiting', key)
-    make_ready(key, get(R .. 'requests', key))
+    make_ready(key, request_of(key))
   end
   wake()
-  if terms.max_pages then
-    terms.want = math.min(terms.want, terms.max_pages - run.pages - run.active)
+  if batch.max_pages then
+    batch.want = math.min(batch.want, batch.max_pages - run.pages - run.active)
   end
   local leases = {}
-  while #leases < terms.want do
+  while #leases < batch.want do
     local name = call('ZRANGEBYSCORE', R .. 'due', '-inf', now, 'LIMIT', 0, 1)[1]
-    if not name or lease_from(name, leases, terms) then break end
+    if not name or lease_from(name, leases, batch, token) then break end
   end
   return leases
 end

@@ -2,6 +2,11 @@
 -- written once, by flush(). store/sqlite/queue.py does the same things under the same names.
 
 local LOGIN, LEVEL = '', 2 ^ 32
+local Entry = layout('key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login')
+local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
+local Request = layout(
+  'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload')
+local Lease = layout('token', 'booked', 'needs_robots', 'session')  -- in a hash for each worker
 local hosts, origins, woken, freed, counters = {}, {}, {}, {}, {}
 
 local function host_of(name)
@@ -49,23 +54,26 @@ local function wake()
   woken, freed = {}, {}
 end
 
--- A request is {number, origin, host, depth, priority, login, filtered, crashes, payload}. In its
--- origin's queue it is its number, which orders equal ranks, followed by its key.
-local function member(key, request) return struct.pack('>I6', request[1]) .. key end
+local function request_of(key) return Request.get(R .. 'requests', key) end
+
+-- In its origin's queue a request is its number, which orders equal ranks, followed by its key.
+local function member(key, request) return struct.pack('>I6', request.number) .. key end
 
 local function make_ready(key, request)
-  local rank = request[6] > 0 and -LEVEL or (run.by_depth and request[4] * LEVEL or 0) - request[5]
-  call('ZADD', R .. 'queue:' .. request[2], rank, member(key, request))
-  woken[request[2]] = request[3]
+  local rank = request.login > 0 and -LEVEL
+    or (run.by_depth and request.depth * LEVEL or 0) - request.priority
+  call('ZADD', R .. 'queue:' .. request.origin, rank, member(key, request))
+  woken[request.origin] = request.host
 end
 
 local function store_request(key, request)
-  call('HSET', R .. 'requests', key, pack(request))
-  if run.by_depth and request[6] == 0 then
-    call('ZADD', R .. 'levels:' .. request[3], request[4], key)
+  call('HSET', R .. 'requests', key, Request.pack(request))
+  if run.by_depth and request.login == 0 then
+    call('ZADD', R .. 'levels:' .. request.host, request.depth, key)
   end
 end
 
+-- Counts the unfinished steps of the current login.
 local function step(login, change)
   if login > 0 and login == run.session and run.steps > 0 then
     run.steps = run.steps + change
@@ -76,73 +84,77 @@ end
 local function log_in_again() run.session, run.steps = run.session + 1, -1 end
 
 local function lower(key, depth)
-  local request = get(R .. 'requests', key)
-  if not (request and request[7] and request[4] > depth) then return end
-  local ready = call('ZSCORE', R .. 'queue:' .. request[2], member(key, request))
+  local request = request_of(key)
+  if not (request and request.filtered and request.depth > depth) then return end
+  local ready = call('ZSCORE', R .. 'queue:' .. request.origin, member(key, request))
   if ready or call('ZSCORE', R .. 'waiting', key) then
-    request[4] = depth
+    request.depth = depth
     store_request(key, request)
-    woken[request[2]] = request[3]
+    woken[request.origin] = request.host
     if ready then make_ready(key, request) end
   end
 end
 
+-- Queues an Entry. With `take`, a key that was given up counts as new.
 local function add(entry, take)
-  local key, origin, host, payload, depth, priority, filtered, login = unpack(entry)
-  if filtered and not see(key) then
+  local key = entry.key
+  if entry.filtered and not see(key) then
     if not (take and was_given_up(key)) then
-      lower(key, depth)
+      lower(key, entry.depth)
       return false
     end
     take_back(key)
   end
   run.last_request, run.pending, run.finished = run.last_request + 1, run.pending + 1, false
-  local request = {run.last_request, origin, host, depth, priority, login, filtered, 0, payload}
-  store_request(key, request)
-  make_ready(key, request)
-  host_of(host).queued = host_of(host).queued + 1
-  step(login, 1)
+  entry.number, entry.crashes = run.last_request, 0  -- all that a Request has besides
+  store_request(key, entry)
+  make_ready(key, entry)
+  host_of(entry.host).queued = host_of(entry.host).queued + 1
+  step(entry.login, 1)
   return true
 end
 
 local function list(record)
-  local kind = record[3] and 'skipped' or 'failed'
+  local kind = record.skipped and 'skipped' or 'failed'
   run.last_record, run[kind] = run.last_record + 1, run[kind] + 1
-  local line = {run.last_record, record[1], record[2], record[4] or false}
-  call('ZADD', R .. kind, run.last_record, pack(line))
-  for _, name in ipairs(record[2]) do count(name, 1) end
+  record.number = run.last_record
+  call('ZADD', R .. kind, record.number, Line.pack(record))
+  for _, name in ipairs(record.counters) do count(name, 1) end
 end
 
--- `found` says that it came from a page. Seeds are offered again on every resume.
-local function gather(harvest, found)
-  local items, entries, records, links = unpack(harvest)
-  for _, entry in ipairs(entries) do
-    if not add(entry) and found then count('duplicates', 1) end
+-- `found` says that they came from a page. Seeds are offered again on every resume.
+local function gather(results, found)
+  for _, entry in ipairs(results.entries) do
+    if not add(Entry.named(entry)) and found then count('duplicates', 1) end
   end
-  for _, item in ipairs(items) do call('RPUSH', R .. 'items', item) end
-  run.items = run.items + #items
-  for _, record in ipairs(records) do
-    if not record[5] or see(record[5]) then list(record) end
+  for _, item in ipairs(results.items) do call('RPUSH', R .. 'items', item) end
+  run.items = run.items + #results.items
+  for _, array in ipairs(results.records) do
+    local record = Record.named(array)
+    if not record.key or see(record.key) then list(record) end
   end
-  for _, link in ipairs(links) do call('SADD', R .. 'links:' .. link[1], link[2]) end
+  for _, link in ipairs(results.links) do
+    local target, source = unpack(link)
+    call('SADD', R .. 'links:' .. target, source)
+  end
 end
 
--- A lease is {token, booked host, is a check, session}, in a hash for each worker.
 local function release(worker, key, lease, request)
-  local booked = host_of(lease[2])
+  local booked = host_of(lease.booked)
   call('HDEL', R .. 'leases:' .. worker, key)
   run.active, booked.active = run.active - 1, booked.active - 1
-  woken[request[2]], freed[request[3]], freed[lease[2]] = request[3], true, true
-  if lease[3] then origin_of(request[2]).checking = nil end
+  woken[request.origin], freed[request.host], freed[lease.booked] = request.host, true, true
+  if lease.needs_robots then origin_of(request.origin).checking = nil end
 end
 
 local function return_leases(worker)
   local leases = call('HGETALL', R .. 'leases:' .. worker)
   for i = 1, #leases, 2 do
-    local key, lease = leases[i], unpacked(leases[i + 1])
-    local request = get(R .. 'requests', key)
+    local key, lease = leases[i], Lease.named(unpacked(leases[i + 1]))
+    local request = request_of(key)
     release(worker, key, lease, request)
-    run.pending, request[8] = run.pending + 1, request[8] + (lease[3] and 0 or 1)
+    run.pending = run.pending + 1
+    if not lease.needs_robots then request.crashes = request.crashes + 1 end
     store_request(key, request)
     make_ready(key, request)
   end
@@ -151,8 +163,8 @@ end
 local function dismiss(worker)
   return_leases(worker)
   for _, duty in ipairs(duties()) do
-    if duty[3] == worker then
-      duty[3] = false
+    if duty.owner == worker then
+      duty.owner = false
       save_duty(duty)
     end
   end

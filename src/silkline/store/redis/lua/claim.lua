@@ -1,9 +1,10 @@
 #!lua flags=allow-oom
--- In: {name, whether it is an output}. Out: the duty.
+-- In: name, output. Out: the duty.
 
-local duty = get(R .. 'duties', input[1]) or {input[1], input[2], false, 0, '', false}
-if not duty[3] and not gone and is_worker() then
-  duty[3] = me
+local duty = Duty.get(R .. 'duties', input.name)
+  or {name = input.name, output = input.output, position = 0, mark = ''}
+if not duty.owner and not gone and is_worker() then
+  duty.owner = me
   save_duty(duty)
 end
-return pack(duty)
+return Duty.pack(duty)

@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
 --uses seen queue
--- In: {a worker's id}. Out: nothing.
+-- In: worker (its id). Out: nothing.
 
 if stored then
-  dismiss(input[1])
+  dismiss(input.worker)
   flush()
 end
 return false

@@ -1,20 +1,21 @@
 #!lua flags=no-writes
--- In: {what to read, its arguments...}. Out: as each reader says.
+-- In: what (the name of a reader), and the inputs of that reader. Out: as each reader says.
 
 local read = {}
 
-function read.robots(origin) return call('HGET', R .. 'robots', origin) or '' end
+function read.robots() return call('HGET', R .. 'robots', input.origin) or '' end
 
-function read.links(key) return call('SMEMBERS', R .. 'links:' .. key) end
+function read.links() return call('SMEMBERS', R .. 'links:' .. input.key) end
 
 -- If the items have been dropped: 'stale' for a worker that has lost its output to another, which
 -- has moved on, and otherwise false.
-function read.items(after, limit)
+function read.items()
+  local after, limit = input.after, input.limit
   if gone then return {} end
   local first = after - run.trimmed
   if first >= 0 then return call('LRANGE', R .. 'items', first, first + limit - 1) end
   for _, duty in ipairs(duties()) do
-    if duty[2] and duty[3] == me and duty[4] == after then return false end
+    if duty.output and duty.owner == me and duty.position == after then return false end
   end
   return my_run ~= nil and 'stale'
 end
@@ -25,9 +26,13 @@ function read.latest()
   return {unpack(found, math.max(1, #found - LATEST + 1))}
 end
 
-function read.records(kind, after, limit)
-  local lines = call('ZRANGEBYSCORE', R .. kind, after + 1, '+inf', 'LIMIT', 0, limit)
-  for i, line in ipairs(lines) do lines[i] = {unpack(unpacked(line), 1, 2)} end
+function read.records()
+  local key = R .. (input.skipped and 'skipped' or 'failed')
+  local lines = call('ZRANGEBYSCORE', key, input.after + 1, '+inf', 'LIMIT', 0, input.limit)
+  for i, data in ipairs(lines) do
+    local line = Line.named(unpacked(data))
+    lines[i] = {line.number, line.note}
+  end
   return lines
 end
 
@@ -38,7 +43,8 @@ function read.history()
 end
 
 -- The paused hosts and the busiest, with repeats.
-function read.hosts(limit)
+function read.hosts()
+  local limit = input.limit
   local quiet = call('ZREVRANGEBYSCORE', prefix .. 'quiet', '+inf', now, 'LIMIT', 0, limit)
   local found = {}
   for _, names in ipairs({quiet, call('ZRANGE', prefix .. 'busy', 0, limit - 1)}) do
@@ -54,7 +60,8 @@ function read.hosts(limit)
 end
 
 -- The seeds that scrapy-redis would take next. False if the key holds something else.
-function read.seeds(key, limit)
+function read.seeds()
+  local key, limit = input.key, input.limit
   local kind = call('TYPE', key).ok
   return kind == 'none' and {}
     or kind == 'list' and call('LRANGE', key, 0, limit - 1)
@@ -62,4 +69,4 @@ function read.seeds(key, limit)
     or kind == 'zset' and call('ZREVRANGE', key, 0, limit - 1)
 end
 
-return pack(read[input[1]](unpack(input, 2)))
+return pack(read[input.what]())

@@ -1,19 +1,18 @@
 #!lua flags=allow-oom
 --uses seen queue
--- In: {name, position, mark, done, Harvest or nil}. Out: whether this worker owns the duty.
+-- In: duty, and perhaps results. Out: whether this worker owns the duty.
 -- Drops the items that every output of the run has, which is how a full server recovers.
 
-local name, position, mark, done, harvest = unpack(input, 1, 5)
-local duty = not gone and get(R .. 'duties', name)
-if not duty or duty[3] ~= me then return pack(false) end
-duty[4], duty[5], duty[6] = position, mark, done
+local duty = not gone and Duty.get(R .. 'duties', input.duty.name)
+if not duty or duty.owner ~= me then return pack(false) end
+duty.position, duty.mark, duty.done = input.duty.position, input.duty.mark, input.duty.done
 save_duty(duty)
-if harvest then gather(harvest) end
+if input.results then gather(input.results) end
 
 local everywhere, kept = run.items, false
 for _, output in ipairs(call('SMEMBERS', R .. 'outputs')) do
-  local its = get(R .. 'duties', output)
-  local at = its and its[4] or 0
+  local its = Duty.get(R .. 'duties', output)
+  local at = its and its.position or 0
   if at >= run.trimmed then  -- or it came too late ever to be whole, and is not waited for
     everywhere, kept = math.min(everywhere, at), kept or output ~= '-'
   end

@@ -1,37 +1,34 @@
 #!lua
 --uses seen queue lease
--- In: {token, the last token that was answered, cookie version, Batch}.
+-- In: token, answered (the last token that got a reply), cookie_version, batch.
 -- Out: the parts of a Turn, or nothing if the run is gone.
 -- Sent again with the same token, it changes nothing and gives the same answer.
 
 local NEAR = 1000  -- how far down a list to look for a seed that another worker may have taken
 local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
-local token, answered, cookie_version, batch = unpack(input)
-local settlements, notices, seeds, loose, login, logged_out, halt, want, idle, max_pages,
-  per_host, delay, share, taken, holding = unpack(batch, 1, 15)
+local token, answered, batch = input.token, input.answered, input.batch
 
 local last = call('GET', R .. 'turn:' .. me)
 local last_token = last and struct.unpack('>I6', last) or 0
 if token <= last_token then return string.sub(last, 7) end
 
-local function apply(notice)
-  local name, host_name, version, condition, gap, pause, hold, open_for, good, shut, via, robots,
-    why = unpack(notice, 1, 13)
-  if pause > 0 or why then
-    local host = host_of(host_name)
-    if pause > 0 then host.paused = math.max(host.paused, now + pause) end
-    host.quiet, host.why = math.max(host.quiet, now + math.max(pause, hold)), why
-    call('ZADD', prefix .. 'quiet', host.quiet, host_name)
+local function update_origin(update)
+  if update.pause > 0 or update.why then
+    local host = host_of(update.host)
+    if update.pause > 0 then host.paused = math.max(host.paused, now + update.pause) end
+    host.quiet = math.max(host.quiet, now + math.max(update.pause, update.hold))
+    host.why = update.why
+    call('ZADD', prefix .. 'quiet', host.quiet, update.host)
   end
-  local origin = origin_of(name)
-  if not origin or (version and version ~= origin.version) then return end
-  origin.condition, origin.gap, origin.via = condition, gap, via
-  origin.held = math.max(origin.held, now + hold)
-  origin.open_until = open_for and now + open_for or origin.open_until
-  origin.version = origin.version + (good and 0 or 1)
-  call(shut and 'SADD' or 'SREM', R .. 'shut', name)
-  if robots then call('HSET', R .. 'robots', name, robots) end
+  local origin = origin_of(update.origin)
+  if not origin or (update.version and update.version ~= origin.version) then return end
+  origin.condition, origin.gap, origin.via = update.condition, update.gap, update.via
+  origin.held = math.max(origin.held, now + update.hold)
+  origin.open_until = update.open_for and now + update.open_for or origin.open_until
+  origin.version = origin.version + (update.good and 0 or 1)
+  call(update.shut and 'SADD' or 'SREM', R .. 'shut', update.origin)
+  if update.robots then call('HSET', R .. 'robots', update.origin, update.robots) end
 end
 
 local function rebook(host, key, next_start)
@@ -51,57 +48,63 @@ local function keep_cookies(cookies)
 end
 
 local function settle(settlement)
-  local key, its_token, outcome, next_start, its_counters, cookies = unpack(settlement, 1, 6)
-  local lease = get(R .. 'leases:' .. me, key)
-  if not lease or lease[1] ~= its_token then return false end
-  local request, kind = get(R .. 'requests', key), outcome[1]
+  local key, outcome = settlement.key, settlement.outcome
+  local lease = Lease.get(R .. 'leases:' .. me, key)
+  if not lease or lease.token ~= settlement.token then return false end
+  local request = request_of(key)
   release(me, key, lease, request)
-  rebook(host_of(lease[2]), key, next_start)
-  for name, change in pairs(its_counters) do count(name, change) end
-  if next(cookies) and lease[4] == run.session then keep_cookies(cookies) end
+  rebook(host_of(lease.booked), key, settlement.next_start)
+  for name, change in pairs(settlement.counters) do count(name, change) end
+  if next(settlement.cookies) and lease.session == run.session then
+    keep_cookies(settlement.cookies)
+  end
 
-  if kind == 'again' then
+  if outcome.type == 'again' then
     run.pending = run.pending + 1
-    if outcome[3] then
-      run.errors, request[9] = run.errors + 1, outcome[3]
+    if outcome.payload then
+      run.errors, request.payload = run.errors + 1, outcome.payload
       store_request(key, request)
     end
-    if outcome[2] > 0 then
-      call('ZADD', R .. 'waiting', now + outcome[2], key)
+    if outcome.wait > 0 then
+      call('ZADD', R .. 'waiting', now + outcome.wait, key)
     else
       make_ready(key, request)
     end
     return true
   end
 
-  local host = host_of(request[3])
+  local host = host_of(request.host)
   host.queued, host.ended = host.queued - 1, host.ended + 1
   call('HDEL', R .. 'requests', key)
-  if run.by_depth then call('ZREM', R .. 'levels:' .. request[3], key) end
-  if kind == 'done' then
-    run.done, run.pages = run.done + 1, run.pages + (request[6] == 0 and outcome[3] and 1 or 0)
-    gather(outcome[2], true)
-  elseif kind == 'failed' then
-    run.pages = run.pages + (#outcome[2][1] > 0 and 1 or 0)
-    run.errors = run.errors + (outcome[3][3] and 0 or 1)
-    list(outcome[3])
-    gather(outcome[2], true)
-  else
-    if outcome[2][7] then give_up(key) end
-    if not add(outcome[2], true) then run.done = run.done + 1 end
+  if run.by_depth then call('ZREM', R .. 'levels:' .. request.host, key) end
+  if outcome.type == 'done' then
+    run.done = run.done + 1
+    if request.login == 0 and outcome.is_page then run.pages = run.pages + 1 end
+    gather(outcome.results, true)
+  elseif outcome.type == 'failed' then
+    local record = Record.named(outcome.record)
+    if #outcome.results.items > 0 then run.pages = run.pages + 1 end
+    if not record.skipped then run.errors = run.errors + 1 end
+    list(record)
+    gather(outcome.results, true)
+  else  -- moved
+    local entry = Entry.named(outcome.entry)
+    if entry.filtered then give_up(key) end
+    if not add(entry, true) then run.done = run.done + 1 end
   end
-  step(request[6], -1)
+  step(request.login, -1)
   return true
 end
 
 -- A seed is queued only by the worker that removes it from the list, in the same script.
-local function take(key, seed, harvest)
+local function take(taken)
+  local key, seed = taken.key, taken.seed
   local kind = call('TYPE', key).ok
   local removed = kind == 'list' and call('LPOS', key, seed, 'MAXLEN', NEAR)
       and call('LREM', key, 1, seed)
     or kind == 'set' and call('SREM', key, seed)
     or kind == 'zset' and call('ZREM', key, seed)
-  if removed == 1 then gather(harvest) end
+  if removed == 1 then gather(taken.results) end
 end
 
 local function sample()
@@ -116,36 +119,34 @@ end
 if last_token < answered then return_leases(me) end
 
 local lost, leases, log_in, cookies = {}, {}, false, {}
-for _, notice in ipairs(notices) do apply(notice) end
-if logged_out > 0 and logged_out == run.session then log_in_again() end
-for _, settlement in ipairs(settlements) do
-  if not settle(settlement) then lost[#lost + 1] = settlement[1] end
+for _, update in ipairs(batch.updates) do update_origin(update) end
+if batch.logged_out > 0 and batch.logged_out == run.session then log_in_again() end
+for _, settlement in ipairs(batch.settlements) do
+  if not settle(settlement) then lost[#lost + 1] = settlement.key end
 end
 local before = run.last_request
-gather(seeds)
+gather(batch.seeds)
 local new_seeds = run.last_request - before
-for _, seed in ipairs(taken) do take(unpack(seed)) end
-for name, change in pairs(loose) do count(name, change) end
+for _, taken in ipairs(batch.taken) do take(taken) end
+for name, change in pairs(batch.counters) do count(name, change) end
 if last_token < answered and run.steps > 0 then log_in_again() end
-if login and login[1] == run.session and run.steps > 0 then
-  for _, entry in ipairs(login[2]) do add(entry) end
+if batch.login and batch.login.session == run.session and run.steps > 0 then
+  for _, entry in ipairs(batch.login.entries) do add(Entry.named(entry)) end
   step(run.session, -1)
 end
-run.halt = run.halt or halt or false
-if want > 0 and not run.halt and not run.paused and is_worker() then
+run.halt = run.halt or batch.halt or false
+if batch.want > 0 and not run.halt and not run.paused and is_worker() then
   if run.steps < 0 then run.steps, log_in = 1, true end
-  run.delay = delay
-  leases = lease({
-    token = token, want = want, idle = idle, max_pages = max_pages, per_host = per_host,
-    delay = delay, share = share, holding = holding,
-  })
+  run.delay = batch.delay
+  leases = lease(batch, token)
 end
-if #settlements > 0 then run.settled_at = now end
+if #batch.settlements > 0 then run.settled_at = now end
 sample()
 flush()
 
-if cookie_version ~= run.cookie_version then
-  for _, name in ipairs(call('ZRANGEBYSCORE', R .. 'cookie_versions', cookie_version + 1, '+inf')) do
+if input.cookie_version ~= run.cookie_version then
+  local first = input.cookie_version + 1
+  for _, name in ipairs(call('ZRANGEBYSCORE', R .. 'cookie_versions', first, '+inf')) do
     cookies[#cookies + 1] = {name, call('HGET', R .. 'cookies', name)}
   end
 end

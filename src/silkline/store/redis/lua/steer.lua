@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 --uses seen queue
--- In: Steering. Out: nothing.
+-- In: the fields of Steering. Out: nothing.
 
-local paused, name, delay = unpack(input, 1, 3)
+local paused, name, delay = input.paused, input.host, input.delay
 if gone then return false end
 if paused ~= nil then run.paused = paused end
 if name then
