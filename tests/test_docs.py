@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from silkline.rules.health import BUILT_IN
+from silkline.rules.counters import BUILT_IN
 
 ROOT = Path(__file__).parents[1]
 DOCS = sorted((ROOT / "docs").glob("*.md"))

@@ -24,8 +24,8 @@ MEMBERS = {
     "Hit": "highlights pieces row score section snippet snippet_html title url",
     "Output": "close name open write",
     "Report": """
-        active counters done ended exit_code failed fetched healthy items judge location name
-        outputs pages pending problems reason seconds skipped state written
+        active counters done ended ending exit_code failed fetched healthy items judge location name
+        outputs pages pending problems reason seconds signal skipped state written
     """,
     "Request": """
         accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
@@ -37,9 +37,11 @@ MEMBERS = {
         xpath
     """,
     "Spider": """
-        add_request allowed_domains allows always_publish count counts_every_attempt definition
-        fingerprint logger login merge_redirects name on_attempt on_close on_error on_idle on_open
-        outputs parse process_item settings start start_urls stop_crawl wants_body
+        add_request allowed_domains allows always_publish can_retry_failed count
+        counts_every_attempt definition fingerprint gives_outlines item_for_failure known_seeds
+        logger login merge_redirects name name_in_redis on_attempt on_close on_error on_idle on_open
+        outputs parse process_item requests_from_seed settings skips_with_items start start_urls
+        stop_crawl vet_settings wants_body
     """,
 }
 PARAMETERS = {

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.scale.command import STATE
-from silkline.engine.jobs import encode
 from silkline.rules import urls
-from silkline.rules.job import Job
+from silkline.rules.job import Job, encode_job
 from silkline.store.protocol import Batch, Entry, Results
 from silkline.store.sqlite import SqliteStore
 
@@ -38,7 +37,7 @@ async def _queue(state: Path, origins: list[str], section: str, count: int) -> N
             for number in range(first, min(first + _BATCH, count)):
                 origin, host, seed = sites[number % len(sites)]
                 url = f"{origin}/{section}/{number // len(sites)}"
-                payload = encode(Job(url, seed, referrer=seed))
+                payload = encode_job(Job(url, seed, referrer=seed))
                 entries.append(Entry(urls.fingerprint(url), origin, host, payload, depth=1))
             # In this order a batch writes each page of the seen-set once.
             entries.sort(key=attrgetter("key"))

@@ -13,8 +13,7 @@ from silkline.outputs.stream import StreamSink
 from silkline.report import Report
 from silkline.run.plan import Plan
 from silkline.run.runner import Runner
-from silkline.run.wiring import Crawl
-from silkline.site import Check
+from silkline.run.worker import CrawlWorker
 from silkline.spider import Spider
 
 
@@ -35,8 +34,8 @@ def crawl(
     then raises `KeyboardInterrupt`. It also works inside a running event loop, as in a notebook.
     """
     report = Runner(prepare(spider, output, settings, arguments, options)).run()
-    if report.exit_code > 128:
-        signal.raise_signal(report.exit_code - 128)
+    if report.signal:
+        signal.raise_signal(report.signal)
     return _heard(report)
 
 
@@ -111,7 +110,7 @@ async def _streamed(
 async def _on_this_loop(plan: Plan) -> Report:
     if plan.spider.settings.workers > 1:
         raise UsageError("`workers` starts processes, which crawl() can do and async calls cannot")
-    return await Crawl(plan).run()
+    return await CrawlWorker(plan).run()
 
 
 def _heard(report: Report) -> Report:
@@ -129,6 +128,7 @@ def prepare(
     arguments: Mapping[str, Any] | None,
     options: Mapping[str, Any],
 ) -> Plan:
+    """Make the spider, layer its settings, and check all that can be before any request."""
     if isinstance(spider, type) and issubclass(spider, Spider):
         spider = spider(**(arguments or {}))
     elif not isinstance(spider, Spider):
@@ -139,8 +139,5 @@ def prepare(
     own = vars(spider).setdefault("_own_settings", spider.settings)
     layers = [Settings(**each) if isinstance(each, Mapping) else each for each in (own, settings)]
     given = {name: value for each in layers if each for name, value in each.given().items()}
-    spider.settings = Settings(**{**given, **options})
-    if isinstance(spider, Check):  # a user's rule never excuses a broken link
-        rules = dict.fromkeys([*Check.settings.fail_if, *spider.settings.fail_if])
-        spider.settings = spider.settings.replace(fail_if=tuple(rules))
+    spider.settings = spider.vet_settings(Settings(**{**given, **options}))
     return Plan(spider, [*(() if output is None else values.several(output)), *spider.outputs])

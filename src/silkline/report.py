@@ -1,23 +1,50 @@
 """What a crawl says about itself: its totals, its failures and its verdict."""
 
-from typing import Literal
+from enum import Enum, auto
+from typing import Literal, Self
 
 import msgspec
+
+
+class Ending(Enum):
+    """How a command's part in a run ended."""
+
+    FINISHED = auto()
+    UNHEALTHY = auto()  # finished, with problems
+    AT_LIMIT = auto()  # stopped where the user asked it to
+    STOPPED = auto()  # stopped with work left
+    INTERRUPTED = auto()  # by a signal
+
+    def exit_code(self, signal: int = 0) -> int:
+        return _SIGNALLED + signal if self is Ending.INTERRUPTED else _EXIT_CODES[self]
+
+
+_EXIT_CODES = {Ending.FINISHED: 0, Ending.AT_LIMIT: 0, Ending.UNHEALTHY: 1, Ending.STOPPED: 3}
+_SIGNALLED = 128
+USAGE_EXIT_CODE = 2
 
 
 class Totals(msgspec.Struct, kw_only=True):
     """Every accepted request is pending, active, done, failed or skipped."""
 
     pending: int = 0
+    """Requests that are waiting."""
     active: int = 0
+    """Requests that a worker has in hand."""
     done: int = 0
+    """Requests that succeeded."""
     failed: int = 0
+    """Requests that failed."""
     skipped: int = 0
+    """Requests that were left out on purpose."""
     items: int = 0
-    pages: int = 0  # requests that reached a callback or gave an item
+    """Items that were kept."""
+    pages: int = 0
+    """Requests that reached a callback or gave an item."""
 
     @property
     def ended(self) -> int:
+        """`done`, `failed` and `skipped` together."""
         return self.done + self.failed + self.skipped
 
 
@@ -29,6 +56,10 @@ class Verdict(msgspec.Struct, kw_only=True):
     problems: list[str]
     totals: Totals
     counters: dict[str, int]
+
+    @classmethod
+    def decode(cls, stored: bytes | None) -> Self | None:
+        return msgspec.json.decode(stored, type=cls) if stored else None
 
 
 class ListedRequest(msgspec.Struct, kw_only=True):
@@ -50,22 +81,41 @@ class Report(Totals, kw_only=True):
     """The result of a crawl. Totals and counters cover the whole run, on every worker."""
 
     name: str
+    """The crawl's name, as `--name` takes it."""
     state: Literal["running", "paused", "finished"]
+    """`finished`, or `paused` if the same call would go on."""
     healthy: bool
+    """False if there are `problems`, or if it stopped with status 3."""
     problems: list[str]
     """Why the run is not healthy, each with the option that would accept it."""
     reason: str | None
     """Why the crawl stopped before it had finished."""
     exit_code: int
+    """The status that the command would exit with."""
     counters: dict[str, int]
+    """Those that are not 0, the spider's own among them."""
     outputs: list[str]
-    """Where the items are now; a file ends in `.partial` until it replaces an earlier one."""
+    """Where the items are now."""
     written: int
     """How many of the items every output has."""
     seconds: float
+    """How long this call took."""
     location: str
     """The state, as `--state` takes it, with any password hidden."""
     fetched: int
     """Requests that ended during this call, as opposed to before it."""
     judge: str | None = None
     """An id for the call or command, of a whole fleet's, that gave the verdict."""
+
+    @property
+    def ending(self) -> Ending:
+        """`FINISHED`, `UNHEALTHY`, `AT_LIMIT`, `STOPPED` or `INTERRUPTED`."""
+        if self.exit_code == Ending.FINISHED.exit_code():
+            return Ending.AT_LIMIT if self.reason else Ending.FINISHED
+        by_code = (each for each, code in _EXIT_CODES.items() if code == self.exit_code)
+        return next(by_code, Ending.INTERRUPTED)
+
+    @property
+    def signal(self) -> int:
+        """The signal that interrupted the crawl, or 0."""
+        return max(0, self.exit_code - _SIGNALLED)

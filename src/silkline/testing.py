@@ -10,12 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from silkline.engine.jobs import Jobs
-from silkline.errors import UsageError
+from silkline.errors import Skip, UsageError
 from silkline.rules.headers import Headers
-from silkline.spider import Spider, tally
-from silkline.spider.callbacks import awaited, each_of
-from silkline.spider.items import checked, encode_item
+from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider.callbacks import Given, KeptItem, drain
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
@@ -25,11 +23,16 @@ Page = str | bytes | os.PathLike[str]
 
 @dataclass
 class Result:
-    """What a callback gave. Items have been through `process_item`."""
+    """What a callback gave."""
 
     items: list[Any] = field(default_factory=list)
+    """As `process_item` returned them."""
     requests: list[Request] = field(default_factory=list)
+    """As they were yielded: scope, depth and duplicates are not applied."""
     counters: dict[str, int] = field(default_factory=dict)
+    """What it counted."""
+    skips: list[Skip] = field(default_factory=list)
+    """Each `Skip` that it yielded."""
 
 
 def make_response(
@@ -72,19 +75,21 @@ def run_callback(
         raise UsageError("pass a method of a spider instance, such as Shop().parse")
     subject = page if isinstance(page, Response | Failure) else make_response(page, url)
 
-    async def gather() -> Result:
-        result = Result()
+    result = Result()
+
+    def take(given: Given) -> None:
+        if isinstance(given, Request):
+            stored_arguments.of(given, spider)
+            result.requests.append(given)
+        elif isinstance(given, KeptItem):
+            result.items.append(given.value)
+        elif isinstance(given, Skip):
+            result.skips.append(given)
+
+    async def run() -> None:
         tally.counters.set(result.counters)
-        async for each in each_of(callback(subject, **(cb_kwargs or {}))):
-            if isinstance(each, Request):
-                Jobs(spider, ()).job(each, "https://example.com/", None)
-                result.requests.append(each)
-            elif (item := await awaited(spider.process_item(checked(each)))) is not None:
-                encode_item(checked(item))
-                result.items.append(item)
-            else:
-                tally.count("items/dropped")
-        return result
+        await drain(spider, callback(subject, **(cb_kwargs or {})), take)
 
     with ThreadPoolExecutor(1) as thread:  # so that it also works inside an async test
-        return thread.submit(lambda: asyncio.run(gather())).result()
+        thread.submit(lambda: asyncio.run(run())).result()
+    return result

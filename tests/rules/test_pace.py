@@ -24,7 +24,12 @@ def test_backoff_doubles_up_to_a_limit_and_jitter_only_adds():
     ],
 )
 def test_retry_after_is_seconds_or_a_date_by_the_servers_clock(value, date, seconds):
-    assert pace.retry_after(value, date, now=10) == seconds
+    assert (
+        pace.retry_after(
+            {k: v for k, v in {"retry-after": value, "date": date}.items() if v}, now=10
+        )
+        == seconds
+    )
 
 
 @pytest.mark.parametrize("usual", [0, 0.25, 30])

@@ -20,9 +20,11 @@ def test_a_location_keeps_its_bytes_and_loses_its_credentials(location, url):
 )
 def test_method_and_body_change_as_the_fetch_standard_says(method, status, kept):
     headers = {"Content-Type": "text/plain"}
-    hop = follow(Job(A, A, method=method, body=b"x", headers=headers, once=True), status, A + "x")
-    expected = (method, b"x", headers, True) if kept else ("GET", None, {}, False)
-    assert (hop.method, hop.body, hop.headers, hop.once) == expected
+    hop = follow(
+        Job(A, A, method=method, body=b"x", headers=headers, idempotent=False), status, A + "x"
+    )
+    expected = (method, b"x", headers, False) if kept else ("GET", None, {}, True)
+    assert (hop.method, hop.body, hop.headers, hop.idempotent) == expected
 
 
 def test_private_headers_stay_with_their_origin():

@@ -1,9 +1,10 @@
 import itertools
+from functools import reduce
 
 import msgspec
 import pytest
 
-from silkline.outputs.item_log import OUTLINE
+from silkline.outputs.item_log import with_outline
 from silkline.outputs.sqlite import build
 
 
@@ -14,7 +15,7 @@ def make_file(tmp_path_factory):
 
     def make(*items):
         parts = (item if isinstance(item, tuple) else (item,) for item in items)
-        lines = [OUTLINE.join(map(msgspec.json.encode, each)) for each in parts]
+        lines = [reduce(with_outline, map(msgspec.json.encode, each)) for each in parts]
         path = folder / f"{next(numbers)}.sqlite"
         build(lambda: iter(lines), path)
         return path

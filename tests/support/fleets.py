@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from silkline.control.reader import reading
+from silkline.control.finding import reading
 from silkline.errors import UsageError
 from support.waiting import wait_until
 

@@ -128,6 +128,6 @@ async def test_any_headers_give_a_reply_or_a_reason(chance, site, monkeypatch):
     for _ in range(400):
         head = f"HTTP/1.1 200 OK\r\nConnection: close\r\nB:{jumble(chance, HEADERS, 10)}"
         site.fallback = head.encode("latin-1") + b"\r\n\r\n<p>"
-        result = await fetcher.fetch(Call(site.url(), {}, 30, 1000))
+        result = await fetcher.fetch(Call(url=site.url(), timeout=30, max_size=1000))
         assert result.message if isinstance(result, Fault) else result.status == 200, head
     await fetcher.close()

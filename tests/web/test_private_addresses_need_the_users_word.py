@@ -63,7 +63,9 @@ async def fetch(monkeypatch):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
     fetcher = curl.CurlFetcher(1)
-    yield lambda url, guarded: fetcher.fetch(Call(url, {}, 30, 1000, public_only=guarded))
+    yield lambda url, guarded: fetcher.fetch(
+        Call(url=url, timeout=30, max_size=1000, public_only=guarded)
+    )
     await fetcher.close()
 
 

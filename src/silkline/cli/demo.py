@@ -10,7 +10,7 @@ from pathlib import Path
 
 from silkline import api
 from silkline.cli import progress
-from silkline.cli.reading import list_notes
+from silkline.cli.reading import list_failures
 from silkline.cli.summary import accounts, table
 from silkline.demo import Shop
 from silkline.errors import UsageError
@@ -43,7 +43,7 @@ def _crawl(url: str, folder: Path) -> int:
     runner = Runner(api.prepare(Site(url), pages, None, None, {"delay": 0.05, "state": state}))
     with progress.showing(runner.totals, live=True, quiet=False):
         report = runner.run()
-    if report.exit_code > 1:
+    if report.state != "finished":
         return report.exit_code
     print(
         f"Finished in {duration(report.seconds)}: {'healthy' if report.healthy else 'unhealthy'}."
@@ -53,6 +53,6 @@ def _crawl(url: str, folder: Path) -> int:
     print(f"\n$ tail -1 pages.jsonl\n{json.dumps(item, indent=2, ensure_ascii=False)}")
     for skipped in (False, True):
         print(f"\n$ silkline failures{' --skipped' if skipped else ''}")
-        asyncio.run(list_notes(state, None, skipped, as_json=False))
+        asyncio.run(list_failures(state, None, skipped, as_json=False))
     print("\nNext: `silkline demo --serve` leaves the shop up for commands of your own.")
     return report.exit_code

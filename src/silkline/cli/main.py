@@ -1,6 +1,7 @@
 """The entry point: parse, run one command, and turn errors into messages and exit statuses."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,6 +9,7 @@ from importlib import import_module
 from silkline.cli import terminal
 from silkline.cli.parser import parse
 from silkline.errors import SilklineError, UsageError
+from silkline.report import USAGE_EXIT_CODE, Ending
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,9 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             )
         else:
             terminal.say(f"silkline: {error}")
-        return 2 if isinstance(error, UsageError) else 3
+        return USAGE_EXIT_CODE if isinstance(error, UsageError) else Ending.STOPPED.exit_code()
     except KeyboardInterrupt:
-        return 130
+        return Ending.INTERRUPTED.exit_code(signal.SIGINT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -10,8 +10,9 @@ import msgspec
 
 from silkline.cli import terminal
 from silkline.cli.summary import accounts, table
+from silkline.control import adding
 from silkline.control.export import export as write_again
-from silkline.control.reader import reading
+from silkline.control.finding import reading
 from silkline.errors import OutputClosedError, UsageError
 from silkline.report import ListedRequest
 from silkline.site.seeds import Seeds
@@ -24,7 +25,7 @@ def status(options: Namespace) -> int:
 
 
 def failures(options: Namespace) -> int:
-    asyncio.run(list_notes(options.state, options.name, options.skipped, options.json))
+    asyncio.run(list_failures(options.state, options.name, options.skipped, options.json))
     return 0
 
 
@@ -38,7 +39,7 @@ def add(options: Namespace) -> int:
 
 async def _add(seeds: Seeds, options: Namespace) -> None:
     async with reading(options.state, options.name) as reader:
-        added = await reader.add(_good(seeds))
+        added = await adding.add(reader, _good(seeds))
         idle = added and not (await reader.status()).workers
     waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
     terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
@@ -90,10 +91,10 @@ async def _status(options: Namespace) -> None:
     print(f"{status.name}: {status.state}, {verdict}{so_far}\n{table(rows)}")
 
 
-async def list_notes(state: str | None, name: str | None, skipped: bool, as_json: bool) -> None:
+async def list_failures(state: str | None, name: str | None, skipped: bool, as_json: bool) -> None:
     listed = False
     async with reading(state, name) as reader:
-        async for note in reader.notes(skipped):
+        async for note in reader.listed(skipped):
             listed = True
             if as_json:
                 line = msgspec.structs.asdict(note)

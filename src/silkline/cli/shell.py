@@ -72,7 +72,7 @@ class _Session:
         request.cb_kwargs, request.callback, request.errback = {}, None, None
         spider = _OnePage(request=request)
         report = Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
-        if report.exit_code > 128:
+        if report.signal:
             raise KeyboardInterrupt
         if isinstance(spider.result, Response):
             return spider.result

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from silkline.cli import terminal
 from silkline.control import steering
-from silkline.control.reader import Reader, reading
+from silkline.control.finding import reading
+from silkline.control.reader import Reader
 from silkline.options.extras import extra
 
 

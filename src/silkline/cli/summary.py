@@ -5,8 +5,8 @@ from pathlib import Path
 
 from silkline.cli.terminal import one_line
 from silkline.options.values import duration
-from silkline.report import Report, Totals
-from silkline.rules.health import BROKEN_LINKS
+from silkline.report import Ending, Report, Totals
+from silkline.rules.counters import BROKEN_LINKS
 
 _STDOUT = "standard output"
 _FLAGGED = {
@@ -41,7 +41,7 @@ def summary(report: Report, command: list[str]) -> str:
     took = duration(report.seconds)
     if report.reason is None:
         head = f"Finished in {took}: {'healthy' if report.healthy else 'unhealthy'}."
-    elif report.exit_code == 0:
+    elif report.ending is Ending.AT_LIMIT:
         head = f"Stopped at {report.reason} after {took}."
     else:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."

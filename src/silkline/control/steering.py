@@ -1,11 +1,10 @@
 """Changing the course of a crawl, for every worker. Each function says what it did."""
 
-import msgspec
-
 from silkline.control.reader import Reader
 from silkline.errors import UsageError
 from silkline.options import values
 from silkline.rules import pace, urls
+from silkline.run.terms import Terms
 from silkline.store.protocol import Steering
 
 _KNOWN_HOSTS = 100_000
@@ -47,8 +46,8 @@ async def retry(reader: Reader) -> str:
     snapshot = await reader.store.snapshot()
     if snapshot.cleared:
         raise UsageError(f"{reader.name} has finished, and --no-persist kept no failures")
-    if msgspec.json.decode(snapshot.definition).get("command") == "check":
-        raise UsageError("what `check` finds is its result; run it again instead")
+    if not Terms.read(snapshot).can_retry_failed:
+        raise UsageError(f"the failures of {reader.name} are its result; run it again instead")
     queued = await reader.store.retry_failed()
     return f"Failed requests queued again: {queued:,}." + (await _if_idle(reader) if queued else "")
 

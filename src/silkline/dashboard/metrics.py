@@ -8,12 +8,10 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from silkline.control.reader import Status
+from silkline.rules.counters import FAILURE_KINDS
 
 _STATUSES = {str(status.value) for status in HTTPStatus}
-_KINDS = frozenset(
-    "http dns connect tls timeout protocol too_large redirect_loop rejected"  # noqa: SIM905
-    " callback crashed host_down output".split()
-)
+_KINDS = frozenset(FAILURE_KINDS)
 
 
 class _Collector:

@@ -12,7 +12,7 @@ import msgspec
 
 from silkline.control.reader import Reader, Status
 from silkline.dashboard.charts import Chart, chart
-from silkline.outputs.item_log import OUTLINE
+from silkline.outputs.item_log import item_of
 from silkline.report import ListedRequest
 from silkline.store import locations
 from silkline.store.protocol import LATEST, SAMPLE, Sample, Snapshot
@@ -50,9 +50,7 @@ class View:
 async def read(reader: Reader) -> View:
     status, snapshot = await reader.status(_HOSTS), await reader.store.snapshot()
     samples = _samples(await reader.store.history(), snapshot, bool(status.workers))
-    items = [
-        msgspec.json.decode(each.partition(OUTLINE)[0]) for each in await reader.store.latest()
-    ]
+    items = [msgspec.json.decode(item_of(each)) for each in await reader.store.latest()]
     filled = Counter({name: 0 for item in items for name in item})
     filled.update(name for item in items for name, v in item.items() if v not in (None, "", [], {}))
     return View(
@@ -87,7 +85,7 @@ def _under(prefix: str, counters: dict[str, int]) -> list[tuple[str, int]]:
 async def _causes(reader: Reader) -> list[Cause]:
     causes: dict[tuple[str, ...], Cause] = {}
     left = NOTES_READ
-    async with aclosing(reader.notes(skipped=False)) as notes:
+    async with aclosing(reader.listed(skipped=False)) as notes:
         async for note in notes:
             # Messages that differ only in a URL, a quoted value or a number have one cause.
             wording = re.sub(r"\w+://\S+|'[^']*'|\d+", "", note.message[:300])

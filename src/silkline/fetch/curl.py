@@ -123,7 +123,7 @@ class _Transfer:
                 self._set(pycurl.COOKIE, value.encode())
             else:
                 lines.append((f"{name}: {value}" if value else f"{name};").encode())
-        for cookie in call.cookies:
+        for cookie in call.cookie_lines:
             self._set(pycurl.COOKIELIST, cookie)
         if call.proxy:
             self._set(pycurl.PROXY, call.proxy)
@@ -142,7 +142,9 @@ class _Transfer:
         if call.raw:
             self._set(pycurl.ACCEPT_ENCODING, "identity")
             self._set(pycurl.HTTP_CONTENT_DECODING, 0)
-        if call.once:  # libcurl silently sends again if a reused connection turns out closed
+        if (
+            not call.idempotent
+        ):  # libcurl silently sends again if a reused connection turns out closed
             self._set(pycurl.FRESH_CONNECT, 1)
         if call.archive:
             self._set(pycurl.VERBOSE, 1)

@@ -5,19 +5,17 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from silkline.options.request import RequestOptions
 from silkline.rules.headers import Headers
 
 
-class Call(Struct):
+class Call(RequestOptions, kw_only=True):
+    """A request ready to send: its options, with the crawl's own filled in and added."""
+
     url: str
-    headers: dict[str, str]
     timeout: float
     max_size: int
-    method: str = "GET"
-    body: bytes | None = None
-    once: bool = False  # it must not be sent twice
-    proxy: str | None = None
-    cookies: Sequence[bytes] = ()  # lines of a Netscape cookie file
+    cookie_lines: Sequence[bytes] = ()  # all that it may send, as in a Netscape cookie file
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
     raw: bool = False  # ask for no compression, and disregard Content-Encoding
@@ -40,10 +38,12 @@ class Exchange(Struct):
 
 
 class Reply(Struct):
+    """A whole reply, whatever its status. The body is decompressed."""
+
     status: int
     headers: Headers
     body: bytes
-    cookies: list[bytes] | None = None  # the call's cookies as they now are, if the reply set any
+    cookies: list[bytes] | None = None  # its `cookie_lines` as they now are, if the reply set any
     cached: bool = False  # the host was not asked
     exchange: Exchange | None = None
 
@@ -60,6 +60,8 @@ class Fault(Struct):
 
 
 class Fetcher(Protocol):
+    """Sends calls, or wraps another fetcher to add something, as the cache and WARC do."""
+
     async def fetch(self, call: Call) -> Reply | Fault:
         """Send the call once. Cancelling it abandons the transfer."""
 

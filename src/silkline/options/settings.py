@@ -89,21 +89,25 @@ class Settings:
     max_url_length: int = _option(4096, TRAPS, "N", _positive, "longest URL that is followed")
     max_repeats: int = _option(3, TRAPS, "N", _positive, "most times one segment may be in a path")
     max_calendar: int = _option(
-        500, TRAPS, "N", _count, "most steps in a row through a calendar; see docs/limits.md"
+        500,
+        TRAPS,
+        "N",
+        _count,
+        "most steps in a row through a calendar; see docs/reference/limits.md",
     )
     max_combinations: int = _option(
         1000,
         TRAPS,
         "N",
         _count,
-        "most URLs of one path that combine three filters or more; see docs/limits.md",
+        "most URLs of one path that combine three filters or more; see docs/reference/limits.md",
     )
     max_chain: int = _option(
         10_000,
         TRAPS,
         "N",
         _count,
-        "most pages in a row that lead only to the next one; see docs/limits.md",
+        "most pages in a row that lead only to the next one; see docs/reference/limits.md",
     )
 
     retries: int = _option(3, FAILURE, "N", _count, "further attempts after a failed one")

@@ -9,15 +9,19 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from silkline.outputs.item_log import OUTLINE
+from silkline.outputs.item_log import item_of
 
 
 class Place(Struct):
+    """How many items an output has, and its own mark for that point."""
+
     position: int
     mark: bytes = b""
 
 
 class Written(Struct):
+    """What came of one write."""
+
     mark: bytes = b""
     rejected: list[tuple[int, str]] = []  # items that the output cannot hold: index, reason
 
@@ -28,7 +32,7 @@ class Sink(Protocol):
     name: str
     """The same on every worker and in every run. It holds no password."""
     reads_outlines: bool
-    """Whether an item may be followed by `OUTLINE` and more JSON."""
+    """Whether it gets whole entries of the item log (see `item_log.py`), not the items alone."""
 
     def where(self, mark: bytes) -> str:
         """Where the items are, as of a mark, for a person to read."""
@@ -56,7 +60,7 @@ class Sink(Protocol):
 
 
 def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
-    return items if sink.reads_outlines else [item.partition(OUTLINE)[0] for item in items]
+    return items if sink.reads_outlines else [item_of(item) for item in items]
 
 
 class Onward:

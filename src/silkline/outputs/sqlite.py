@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from silkline.outputs.draft import Lines
-from silkline.outputs.item_log import OUTLINE
+from silkline.outputs.item_log import item_of, outline_of
 from silkline.search_index import file, items, page, writing
 
 _item = msgspec.json.Decoder(items.Item).decode
@@ -21,12 +21,12 @@ def build(lines: Lines, path: Path) -> None:
 
 
 def _items(lines: Lines) -> Iterator[items.Item]:
-    return (_item(line.partition(OUTLINE)[0]) for line in lines())
+    return (_item(item_of(line)) for line in lines())
 
 
 def _pages(lines: Lines) -> Iterator[tuple[int, page.Page]]:
     for row, line in enumerate(lines(), 1):
-        item, _, outline = line.partition(OUTLINE)
+        item, outline = item_of(line), outline_of(line)
         found = page.read(_item(item), _outline(outline) if outline else None)
         if found.text or found.title:
             yield row, found

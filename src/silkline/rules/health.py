@@ -10,31 +10,7 @@ from silkline.errors import UsageError
 from silkline.options.settings import HEALTH, OPTIONS, Settings
 from silkline.options.values import ALARM, suggestion
 from silkline.report import Totals
-
-# Counters that the rules read.
-BROKEN_LINKS = "links/broken"
-CALLBACK_ERRORS = "callback/errors"
-MISSING = "items/missing/"
-ERRBACK_ITEMS = "items/from_errbacks"
-PLAIN_STATUSES = "items/plain_statuses"  # answers such as 404 that `fetch` gives as results
-
-_FAULTS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
-_FAILED = "http redirect_loop host_down rejected callback crashed output bad_seed"
-_SKIPPED = "robots scope not_html noindex trap private sitemap bad_seed bad_url placeholder"
-_OTHERS = """
-    bytes cache/hits duplicates host/pauses links/malformed links/too_deep log/error log/warning
-    pages/nofollow redirect/count retry/count retry/max_reached
-    sitemap/count sitemap/out_of_scope sitemap/urls
-"""
-BUILT_IN = (
-    *Totals.__struct_fields__,
-    *(f"failed/{kind}" for kind in (*_FAULTS, *_FAILED.split())),
-    *(f"skipped/{kind}" for kind in _SKIPPED.split()),
-    *(f"error/{kind}" for kind in _FAULTS),
-    *(BROKEN_LINKS, CALLBACK_ERRORS, ERRBACK_ITEMS, PLAIN_STATUSES),
-    *_OTHERS.split(),
-)
-"""What `crawl`, `fetch` and `check` can count, besides statuses and missing fields."""
+from silkline.rules.counters import BROKEN_LINKS, BUILT_IN, CALLBACK_ERRORS, ERRBACK_ITEMS, MISSING
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
@@ -55,7 +31,7 @@ def refuse_unknown_counters(settings: Settings) -> None:
         if code := re.search(r"\d{3}$|\dxx$", name):
             hint = f"; a status is counted by its code, as 'status/{code[0].replace('x', '0')}'"
         else:
-            hint = suggestion(name, known) or "; docs/crawling.md lists them under Counters"
+            hint = suggestion(name, known) or "; docs/reference/counters.md lists them"
         raise UsageError(f"--fail-if: there is no counter {name!r}{hint}")
 
 

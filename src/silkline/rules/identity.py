@@ -9,9 +9,7 @@ from silkline.rules import urls
 from silkline.rules.job import Job
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-
-
-_NAMED_HOSTS = 100_000
+_MOST_NAMED = 100_000  # hosts or origins that are remembered
 
 
 def user_agent(settings: Settings) -> str:
@@ -21,25 +19,27 @@ def user_agent(settings: Settings) -> str:
 
 
 class Identity:
-    """`seeds` are those known beforehand; `whole` says that there are no others."""
+    """`seeds` are those known beforehand; `is_complete` says that there are no others."""
 
-    def __init__(self, settings: Settings, seeds: Iterable[str], whole: bool) -> None:
+    def __init__(self, settings: Settings, seeds: Iterable[str], is_complete: bool) -> None:
+        self.user_agent = user_agent(settings)
+        self.domains: tuple[str, ...] = ()  # named whole, each as `.example.com`
+        self.credentials: dict[str, str] = {}  # by the origin that they name
+        self._auth: str | None = None  # from an --auth that names no origin
+        self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
         self._private = {name.title(): value for name, value in settings.headers.items()}
         self._private.pop("User-Agent", None)
-        self.user_agent = user_agent(settings)
+        self._is_complete = is_complete
         self._hosts: set[str] = set()
-        self.domains: tuple[str, ...] = ()  # named whole, each as `.example.com`
-        self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
-        self._origins: set[str] = set()
-        self._whole = whole
-        self.credentials: dict[str, str] = {}
-        self._unnamed: str | None = None
+        self._origins: set[str] = set()  # of the seeds that are known beforehand
+        self._later_origins: set[str] = set()  # of the others, as far as this worker has met them
         for seed in seeds:
             self._origins.add(urls.origin_of(seed))
             self.name_host(urls.host_of(seed))
             self._take_credentials(seed)
         for text in settings.auth:
             self._read_auth(text)
+        self._refuse_ambiguous_auth()
 
     def _take_credentials(self, url: str) -> None:
         if authorization := urls.split_credentials(url)[1]:
@@ -52,22 +52,34 @@ class Identity:
             origin = urls.origin_of(urls.seed_url(f"{scheme}://{host}"))
             self.credentials[origin] = urls.basic_auth(pair.encode())
         else:
-            self._unnamed = urls.basic_auth(text.encode())
-            for origin in list(self._origins):
-                self.meet_seed(origin)
+            self._auth = urls.basic_auth(text.encode())
 
-    def meet_seed(self, origin: str) -> None:
-        """Refuses credentials that name no origin as soon as seeds show a second one."""
-        if self._unnamed:
-            self._origins.add(origin)
-            if len(self._origins) > 1:
-                raise UsageError(
-                    "the seeds have several origins, so --auth must name its own:"
-                    " --auth https://USER:PASSWORD@HOST"
-                )
+    def _refuse_ambiguous_auth(self) -> None:
+        if self._auth and len(self._origins) + len(self._later_origins) > 1:
+            raise UsageError(
+                "the seeds have several origins, so --auth must name its own:"
+                " --auth https://USER:PASSWORD@HOST"
+            )
+
+    @property
+    def knows_a_seed(self) -> bool:
+        """Whether any seed was known beforehand."""
+        return bool(self._origins)
+
+    def is_undecided(self, origin: str) -> bool:
+        """Whether it would matter, and be news, that a seed is on this origin."""
+        matters = (self._private or self._auth) and not self._is_complete
+        return bool(matters) and origin not in self._origins and origin not in self._later_origins
+
+    def meet_seed(self, origin: str) -> bool:
+        """Take note of the origin of a seed that is read later, and say whether it was news."""
+        if is_news := self.is_undecided(origin) and len(self._later_origins) < _MOST_NAMED:
+            self._later_origins.add(origin)
+        self._refuse_ambiguous_auth()
+        return is_news
 
     def name_host(self, host: str) -> None:
-        if len(self._hosts) < _NAMED_HOSTS:
+        if len(self._hosts) < _MOST_NAMED:
             self._hosts.add(host.removeprefix("www."))
 
     def is_named(self, host: str, job: Job) -> bool:
@@ -75,21 +87,25 @@ class Identity:
         host = host.removeprefix("www.")
         its_seed = urls.host_of(job.seed).removeprefix("www.")
         named = host in self._hosts or f".{host}".endswith(self.domains)
-        return named or (host == its_seed and not job.fed)
+        return named or (host == its_seed and not job.from_redis)
 
     def headers(self, job: Job, origin: str) -> dict[str, str]:
         """For a request to `origin` that is made for `job`, without the job's own headers."""
-        if not (self._private or self.credentials or self._unnamed):
+        if not (self._private or self.credentials or self._auth):
             return self._public
         headers = dict(self._public)
-        its_seed = not (self._whole or job.fed) and origin == urls.origin_of(job.seed)
-        if its_seed or origin in self._origins:
+        if origin in self._origins or self._is_its_seeds(origin, job):
             headers |= self._private
-            if self._unnamed:
-                headers["Authorization"] = self._unnamed
+            if self._auth:
+                headers["Authorization"] = self._auth
         if origin in self.credentials:
             headers["Authorization"] = self.credentials[origin]
         return headers
+
+    def _is_its_seeds(self, origin: str, job: Job) -> bool:
+        if self._is_complete or origin != urls.origin_of(job.seed):
+            return False
+        return origin in self._later_origins or not (job.added or job.from_redis)
 
 
 def referrer(source: str, url: str) -> str | None:

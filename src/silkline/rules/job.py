@@ -1,25 +1,26 @@
-"""A request as a store keeps it."""
-
-from typing import Any, Literal
+"""A request as a store keeps it. A field's stored name is part of the format."""
 
 import msgspec
+from msgspec import Struct, field
+
+from silkline.options.request import RequestOptions
 
 
-class Tries(msgspec.Struct, frozen=True, omit_defaults=True):
+class RetryHistory(Struct, frozen=True, omit_defaults=True):
     """What has gone wrong with one request so far."""
 
     sent: int = 0
     used: int = 0  # attempts that count against `retries`
     spared: int = 0  # attempts that did not count, although nothing showed the host to be at fault
-    waited: float = 0.0
+    waited: float = 0.0  # seconds of Retry-After
     refused: bool = False  # it has had a 429 or a 503
     to_blame: bool = False  # it had another 503 while the host served other pages
     outages: int = -1  # how many outages its origin had had when an attempt was last counted
     logouts: int = 0
 
 
-class Job(msgspec.Struct, omit_defaults=True):
-    """A request as data: the payload that a store keeps without reading it."""
+class Job(RequestOptions):
+    """A request as data, with where it came from and what it has been through."""
 
     url: str
     seed: str  # the seed that it descends from
@@ -27,27 +28,33 @@ class Job(msgspec.Struct, omit_defaults=True):
     referrer: str | None = None  # None for a seed
     callback: str | None = None
     errback: str | None = None
-    kwargs: bytes | None = None
-    method: str = "GET"
-    headers: dict[str, str] = {}
-    body: bytes | None = None
-    priority: int = 0
-    once: bool = False  # not to be repeated once it may have reached the server
-    retries: int | None = None
-    accept: frozenset[int] | Literal["all"] | None = None
-    timeout: float | None = None
-    proxy: str | None = None
-    tries: Tries | None = None
-    max_size: int | None = None
-    aside: bool = False
-    unfiltered: bool = False
-    follow: bool = True
-    cookies: list[dict[str, Any]] = []
-    jar: str | None = ""
+    cb_kwargs: bytes | None = field(default=None, name="kwargs")
+
+    # A seed's own origin gets the user's headers and credentials, and its host may be private.
+    added: bool = False  # its seed is not one of the spider's, so the first does not hold
+    from_redis: bool = field(default=False, name="fed")  # another program pushed it: neither holds
+    needs_fingerprint: bool = False  # `silkline add` queued it without the spider at hand
+
+    history: RetryHistory | None = field(default=None, name="tries")
     raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
-    restart: bool = False  # a hop that is only waiting to go back to `first`
-    hops: int = 0
-    redirects: list[tuple[str, int]] = []  # each URL that was left, and its status
-    session: int = 0  # for a hop: the login that its request was first sent under
-    fed: bool = False  # its seed came through Redis, so no user is known to have named it
+
+    # For a hop of a redirect:
     first: "Job | None" = None  # the request as it was before its redirects
+    hops: int = 0
+    redirects: list[tuple[str, int]] = field(default_factory=list)  # URLs left, and statuses
+    session: int = 0  # the login that `first` was sent under
+    restart: bool = False  # it is only waiting out a backoff before it goes back to `first`
+
+    _once: bool = field(default=False, name="once")  # how format 1 stored `not idempotent`
+
+
+encode_job = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Job).decode
+
+
+def decode_job(payload: bytes) -> Job:
+    job = _decode(payload)
+    for each in job, job.first:
+        if each and each._once:
+            each.idempotent, each._once = False, False
+    return job

@@ -1,6 +1,6 @@
 """What is known of an origin, and how each kind of reply changes it.
 
-An origin is open for a while after a check, which fetches its robots.txt. A check is due at
+An origin is open for a while after a probe, which fetches its robots.txt. A probe is due at
 first, after a day, and whenever the origin seems to be down; no page is asked for until it passes.
 """
 
@@ -25,9 +25,9 @@ class Condition(Struct, frozen=True, omit_defaults=True):
     refusals: int = 0  # 429s and 503s in a row
     refused: bytes = b""  # the key of the last refused request
     errors: int = 0  # timeouts, resets and gateway errors in a row
-    doubted: bool = False  # it may be down, so the next check goes on the wire
-    probes: int = 0  # failed checks in a row
-    since: float = 0.0  # when the refusals or the failed checks began
+    doubted: bool = False  # it may be down, so the next probe goes on the wire
+    probes: int = 0  # failed probes in a row
+    since: float = 0.0  # when the refusals or the failed probes began
     outages: int = 0
     robots_url: str | None = None  # the next hop, while robots.txt redirects
     robots_hops: int = 0
@@ -41,7 +41,7 @@ class Change(Struct, frozen=True):
     condition: Condition
     pause: float = 0.0  # for the whole host name
     hold: float = 0.0  # for this origin alone
-    open_for: float | None = None  # 0 makes a check due
+    open_for: float | None = None  # 0 makes a probe due
     good: bool = False  # good news gives way to any bad news that crossed it
 
 
@@ -62,7 +62,10 @@ def refused(
     now: float,
     chance: float,
 ) -> Change:
-    """After a 429 or a 503, which may have `told` us how long to wait."""
+    """After a 429 or a 503: pause the host for as long as it `told` us, or else back off.
+
+    The store leases nothing for the host until the pause is over.
+    """
     since = condition.since if condition.refusals else now
     heeded = told is not None and 0 < told <= settings.max_wait
     pause = told if told and heeded else pace.backoff(condition.refusals, settings.backoff, chance)
@@ -89,13 +92,13 @@ def unreachable(condition: Condition) -> Change:
 
 
 def erred(condition: Condition) -> Change:
-    """After a timeout, a reset or a gateway error. One says little; a run of them gets a check."""
+    """After a timeout, a reset or a gateway error. One says little; a run of them gets a probe."""
     after = replace(condition, errors=condition.errors + 1)
     return unreachable(after) if after.errors % 8 == 2 else Change(after)
 
 
 def passed(condition: Condition, rules: float, crawl_delay: float, settings: Settings) -> Change:
-    """After a check that got a usable answer."""
+    """After a probe that got a usable answer."""
     if crawl_delay > settings.max_crawl_delay:
         why = f"robots.txt asks for a Crawl-delay of {crawl_delay:g} s, past --max-crawl-delay"
         return give_up(condition, "robots", why)
@@ -103,13 +106,13 @@ def passed(condition: Condition, rules: float, crawl_delay: float, settings: Set
     return Change(after, hold=crawl_delay, open_for=robots.REFRESH)
 
 
-def unchecked(condition: Condition) -> Change:
-    """In place of a check, when robots.txt is ignored and nothing is amiss."""
+def unprobed(condition: Condition) -> Change:
+    """In place of a probe, when robots.txt is ignored and nothing is amiss."""
     return Change(replace(_rested(condition), rules=0.0, crawl_delay=0.0), open_for=robots.REFRESH)
 
 
 def redirected(condition: Condition, url: str) -> Change:
-    """After robots.txt redirected. The next check follows it."""
+    """After robots.txt redirected. The next probe follows it."""
     return Change(replace(condition, robots_url=url, robots_hops=condition.robots_hops + 1))
 
 
@@ -122,7 +125,7 @@ def probe_failed(
     now: float,
     chance: float,
 ) -> Change:
-    """After a check that got a 429, a 5xx (`kind` is "http") or no answer."""
+    """After a probe that got a 429, a 5xx (`kind` is "http") or no answer."""
     since = condition.since if condition.probes else now
     after = replace(
         condition,

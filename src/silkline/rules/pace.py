@@ -1,5 +1,6 @@
 """How long to wait, and how a host's pace drops and recovers."""
 
+from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -17,16 +18,16 @@ def backoff(step: int, first: float, chance: float, most: float = MAX_BACKOFF) -
     return min(first * 2.0 ** min(step, 30), max(most, first)) * (1 + JITTER * chance)
 
 
-def retry_after(value: str | None, date: str | None, now: float) -> float | None:
-    """The seconds that a Retry-After header asks for.
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    """The seconds that a reply's Retry-After header asks for.
 
     A date is compared with the reply's own Date, as the two clocks may differ.
     """
-    value = (value or "").strip()
+    value = headers.get("retry-after", "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)
     until = _timestamp(value)
-    return None if until is None else max(0.0, until - (_timestamp(date or "") or now))
+    return None if until is None else max(0.0, until - (_timestamp(headers.get("date", "")) or now))
 
 
 def _timestamp(text: str) -> float | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from silkline.options.settings import Settings
 from silkline.rules import origins, pace
-from silkline.rules.job import Tries
+from silkline.rules.job import RetryHistory
 from silkline.rules.origins import Change, Condition
 
 MAX_SPARED = 10
@@ -15,6 +15,8 @@ _GATEWAY_ERRORS = frozenset({502, 504, 520, 521, 522, 523, 524})
 
 
 class Trouble(Enum):
+    """What went wrong with an attempt, by who may be to blame."""
+
     PAGE = auto()  # a 500, a cut body: the host is there, and this page is not well
     UNCLEAR = auto()  # a timeout, a reset, a 502: either the page or the host
     UNREACHABLE = auto()  # no connection: the host
@@ -22,11 +24,11 @@ class Trouble(Enum):
     UNAVAILABLE = auto()  # 503
 
 
-class Ruling(Struct, frozen=True):
-    """`wait` is the time until the next attempt, or None if there is to be none."""
+class Decision(Struct, frozen=True):
+    """What follows for the request, and for its origin and host."""
 
-    wait: float | None
-    tries: Tries
+    wait: float | None  # until the next attempt, or None if there is to be none
+    history: RetryHistory
     change: Change | None
 
 
@@ -36,59 +38,67 @@ def trouble_of(status: int) -> Trouble:
     return {429: Trouble.TOO_MANY, 503: Trouble.UNAVAILABLE}.get(status, Trouble.PAGE)
 
 
-class Attempt(Struct, frozen=True):
-    """An attempt that went wrong, and all that is needed to rule on it."""
+class RetryRule(Struct, frozen=True):
+    """All that is needed to decide about one attempt that went wrong."""
 
     key: bytes
-    tries: Tries
+    history: RetryHistory
     retries: int
     condition: Condition
     settings: Settings
     now: float
-    chance: float
-    strict: bool = False  # only waiting as told is free
+    chance: float  # random, from 0 to 1
+    strict: bool = False  # a 429 or 503 with no Retry-After always uses up an attempt
 
-    def rule(self, trouble: Trouble, told: float | None = None) -> Ruling:
-        tries = replace(self.tries, sent=self.tries.sent + 1)
-        if 0 <= tries.outages < self.condition.outages:
+    def decide(self, trouble: Trouble, told: float | None = None) -> Decision:
+        """`told` is the reply's Retry-After, in seconds."""
+        history = replace(self.history, sent=self.history.sent + 1)
+        if 0 <= history.outages < self.condition.outages:
             # The host proved to be down just after the last counted attempt.
-            tries = replace(tries, used=tries.used - 1, outages=-1)
+            history = replace(history, used=history.used - 1, outages=-1)
         match trouble:
             case Trouble.PAGE:
-                return self._count(tries, origins.answered(self.condition, self.settings))
+                return self._count(history, origins.answered(self.condition, self.settings))
             case Trouble.UNCLEAR:
-                ruling = self._count(tries, origins.erred(self.condition))
-                return replace(ruling, tries=replace(ruling.tries, outages=self.condition.outages))
+                decision = self._count(history, origins.erred(self.condition))
+                return replace(
+                    decision, history=replace(decision.history, outages=self.condition.outages)
+                )
             case Trouble.UNREACHABLE:
                 change = origins.unreachable(self.condition)
-                if tries.spared < MAX_SPARED:
-                    return Ruling(0.0, replace(tries, spared=tries.spared + 1), change)
-                return self._count(tries, change)
+                if history.spared < MAX_SPARED:
+                    return Decision(0.0, replace(history, spared=history.spared + 1), change)
+                return self._count(history, change)
             case Trouble.TOO_MANY | Trouble.UNAVAILABLE:
-                return self._refusal(tries, trouble is Trouble.UNAVAILABLE, told)
+                return self._refusal(history, trouble is Trouble.UNAVAILABLE, told)
 
-    def _refusal(self, tries: Tries, unavailable: bool, told: float | None) -> Ruling:
+    def _refusal(self, history: RetryHistory, unavailable: bool, told: float | None) -> Decision:
+        """A 429 or 503 pauses the host (`origins.refused`), unless one page alone is at fault."""
         condition, settings = self.condition, self.settings
-        too_long = tries.waited + (told or 0) > settings.max_wait
-        if unavailable and tries.refused and not condition.refusals and not tries.to_blame:
+        too_long = history.waited + (told or 0) > settings.max_wait
+        if unavailable and history.refused and not condition.refusals and not history.to_blame:
             # Other pages were served since its last 503, so that one was its own fault too.
-            tries = replace(tries, to_blame=True, used=tries.used + min(tries.spared, 1))
-        if unavailable and tries.to_blame:
-            return Ruling(None, tries, None) if too_long else self._count(tries, None, told or 0)
+            history = replace(history, to_blame=True, used=history.used + min(history.spared, 1))
+        if unavailable and history.to_blame:
+            return (
+                Decision(None, history, None) if too_long else self._count(history, None, told or 0)
+            )
 
         change = origins.refused(condition, self.key, told, settings, self.now, self.chance)
-        tries = replace(tries, refused=True, waited=tries.waited + (told or 0))
+        history = replace(history, refused=True, waited=history.waited + (told or 0))
         # It comes back a little after the pause, so that other pages show how the host is.
         wait = change.pause + 2 * change.condition.slowed
         if too_long:
-            return Ruling(None, tries, change)
+            return Decision(None, history, change)
         if condition.refused not in (b"", self.key) and (told or not self.strict):
-            return Ruling(wait, tries, change)
-        if told and tries.spared < MAX_SPARED:
-            return Ruling(wait, replace(tries, spared=tries.spared + 1), change)
-        return self._count(tries, change, wait)
+            return Decision(wait, history, change)
+        if told and history.spared < MAX_SPARED:
+            return Decision(wait, replace(history, spared=history.spared + 1), change)
+        return self._count(history, change, wait)
 
-    def _count(self, tries: Tries, change: Change | None, at_least: float = 0.0) -> Ruling:
-        wait = max(at_least, pace.backoff(tries.used, self.settings.backoff, self.chance))
-        after = replace(tries, used=tries.used + 1, outages=-1)
-        return Ruling(wait if tries.used < self.retries else None, after, change)
+    def _count(
+        self, history: RetryHistory, change: Change | None, at_least: float = 0.0
+    ) -> Decision:
+        wait = max(at_least, pace.backoff(history.used, self.settings.backoff, self.chance))
+        after = replace(history, used=history.used + 1, outages=-1)
+        return Decision(wait if history.used < self.retries else None, after, change)

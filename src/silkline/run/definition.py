@@ -10,6 +10,8 @@ from silkline.spider import Spider
 
 
 class Definition:
+    """A spider's `definition()` and depth. A state refuses a worker whose own differs."""
+
     def __init__(self, spider: Spider) -> None:
         terms = {**spider.definition(), "depth": spider.settings.depth}
         stem = re.sub(r"[^\w.-]+", "-", spider.name).strip("-.")[:80] or "crawl"

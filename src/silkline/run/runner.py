@@ -10,23 +10,27 @@ from typing import Any
 
 import uvloop
 
+from silkline.engine.finish.worker_exit import WorkerExit, interrupted_by
 from silkline.engine.heartbeat import new_worker
-from silkline.engine.loop import End
 from silkline.errors import StoreError
-from silkline.report import Report, Totals
+from silkline.report import Ending, Report, Totals
+from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
+from silkline.run.reporting import report_of
 from silkline.run.supervisor import Supervisor
-from silkline.run.wiring import Crawl
+from silkline.run.worker import CrawlWorker
 from silkline.store.protocol import Snapshot
 
 
 class Runner:
+    """Runs one worker here, or `workers` under a supervisor, and turns signals into a stop."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._start = Start()
         self._signal = 0
         count = plan.spider.settings.workers
-        self._work = Crawl(plan) if count == 1 else Supervisor(count, self._make_worker)
+        self._work = CrawlWorker(plan) if count == 1 else Supervisor(count, self._make_worker)
 
     def totals(self) -> Totals | None:
         return self._work.totals
@@ -43,23 +47,19 @@ class Runner:
             return self._run()
 
     def _run(self) -> Report:
-        if isinstance(self._work, Crawl):
+        if isinstance(self._work, CrawlWorker):
             return uvloop.run(self._work.run())
         plan = self._plan
         try:
             reports = self._work.run() if uvloop.run(self._begin()) else []
         except StoreError as error:
-            reports = [plan.report(self._start, End("stopped", str(error)), Snapshot())]
+            stopped = WorkerExit(Ending.STOPPED, str(error))
+            reports = [report_of(plan, self._start, stopped, Snapshot())]
         if not reports:
-            end = End("interrupted", "interrupted", self._signal or signal.SIGTERM)
-            return plan.report(self._start, end, Snapshot(totals=self.totals() or Totals()))
-        # The worker that had the others stopped knows why, and the last one has the last totals.
-        report, cause = reports[-1], next((each for each in reports if each.exit_code == 3), None)
-        if cause:
-            report.reason, report.exit_code, report.healthy = cause.reason, 3, False
-        elif not report.exit_code:  # one worker's `on_close` may have failed
-            report = max(reversed(reports), key=lambda each: each.exit_code == 1)
-        uvloop.run(plan.alert(report))
+            left = interrupted_by(self._signal or signal.SIGTERM)
+            return report_of(plan, self._start, left, Snapshot(totals=self.totals() or Totals()))
+        report = _combined(reports)
+        uvloop.run(notify(plan, report))
         return report
 
     async def _begin(self) -> bool:
@@ -78,8 +78,8 @@ class Runner:
             await store.close()
         return True
 
-    def _make_worker(self) -> Crawl:
-        return Crawl(self._plan, self._start)
+    def _make_worker(self) -> CrawlWorker:
+        return CrawlWorker(self._plan, self._start)
 
     @contextmanager
     def _signals_interrupt(self) -> Iterator[None]:
@@ -102,3 +102,12 @@ class Runner:
             yield
         finally:
             restore()
+
+
+def _combined(reports: list[Report]) -> Report:
+    """The last worker to end has the last totals, but another may know what went wrong."""
+    last, by_ending = reports[-1], {each.ending: each for each in reversed(reports)}
+    if cause := by_ending.get(Ending.STOPPED):
+        last.reason, last.exit_code, last.healthy = cause.reason, cause.exit_code, False
+    # One worker's `on_close` may have failed.
+    return last if last.exit_code else by_ending.get(Ending.UNHEALTHY, last)

@@ -21,7 +21,7 @@ import msgspec
 import uvloop
 
 from silkline import errors
-from silkline.report import Report, Totals
+from silkline.report import Ending, Report, Totals
 
 log = logging.getLogger("silkline")
 _TICK = 0.2
@@ -30,6 +30,8 @@ _FUTILE_DEATHS = 12  # for each worker, in a row, with no request ended in betwe
 
 
 class Member(Protocol):
+    """What runs in each process."""
+
     @property
     def totals(self) -> Totals | None: ...
 
@@ -39,6 +41,8 @@ class Member(Protocol):
 
 
 class _Message(msgspec.Struct, omit_defaults=True):
+    """From a worker to its supervisor. One field is set."""
+
     totals: Totals | None = None
     log: tuple[str, int, str, str | None] | None = None
     report: Report | None = None
@@ -46,6 +50,8 @@ class _Message(msgspec.Struct, omit_defaults=True):
 
 
 class Supervisor:
+    """Keeps `count` workers going until each has ended of its own accord."""
+
     def __init__(self, count: int, make_worker: Callable[[], Member]) -> None:
         self.totals: Totals | None = None
         self._count = count
@@ -113,7 +119,7 @@ class Supervisor:
             logging.getLogger(name).log(level, "%s", text, extra={"trace": trace})
         elif message.report:
             self._reports[pipe] = message.report
-            if message.report.exit_code == 3:
+            if message.report.ending is Ending.STOPPED:
                 self.interrupt(signal.SIGTERM)
         elif message.error:
             self._fail(getattr(errors, message.error[0])(message.error[1]))
@@ -123,7 +129,7 @@ class Supervisor:
         pipe.close()
         process.join()
         report = self._reports.get(pipe)
-        if self._signal or (report and report.exit_code < 128):
+        if self._signal or (report and report.ending is not Ending.INTERRUPTED):
             return
         self._reports.pop(pipe, None)
         self._deaths += 1

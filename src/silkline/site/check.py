@@ -10,7 +10,7 @@ from silkline.options.values import without_password
 from silkline.report import ListedRequest
 from silkline.rules.scope import Scope
 from silkline.site.crawl import Site
-from silkline.spider.request import Link
+from silkline.spider.callbacks import Link
 from silkline.spider.response import Response
 
 # As in `http://<server>/`, which documentation tools turn into a link.
@@ -32,6 +32,7 @@ class Check(Site):
         max_shrink=100,
     )
     always_publish = True
+    can_retry_failed = False
     merge_redirects = False  # a link is judged by where it leads, whoever else goes there
     skips_with_items = ("bad_url",)
 
@@ -55,9 +56,14 @@ class Check(Site):
         )
         self._outside = Scope("any", (), self._terms["exclude"]) if external else None
 
-    def definition(self) -> dict[str, Any]:
-        if self.settings.retry_failed:
+    def vet_settings(self, settings: Settings) -> Settings:
+        if settings.retry_failed:
             raise UsageError("check tries every link on each run, so it takes no --retry-failed")
+        # A user's rules add to these, and so never excuse a broken link.
+        rules = dict.fromkeys([*Check.settings.fail_if, *settings.fail_if])
+        return super().vet_settings(settings.replace(fail_if=tuple(rules)))
+
+    def definition(self) -> dict[str, Any]:
         terms = {"command": "check", "fields": None, "external": bool(self._outside)}
         return super().definition() | terms
 

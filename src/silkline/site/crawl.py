@@ -30,8 +30,6 @@ class Site(FromSitemaps):
     """
 
     merge_redirects = True
-    gives_outlines = False
-    """Set by the crawl when an output builds a search index."""
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from silkline.options.settings import Settings
-from silkline.rules import health, urls
+from silkline.rules import counters, urls
 from silkline.rules.headers import media_type
 from silkline.site.fields import HTML, PAGE_FIELDS, chosen
 from silkline.site.seeded import FromSeeds
@@ -44,7 +44,7 @@ class Fetch(FromSeeds):
         plain_status = failure.kind == "http" and failure.status not in self.settings.retry_status
         error = None if plain_status else f"{failure.kind}: {failure.message}"
         if plain_status:
-            self.count(health.PLAIN_STATUSES)
+            self.count(counters.PLAIN_STATUSES)
         yield self._item(failure.request, failure.status, error, failure.response)
 
     def _item(

@@ -12,7 +12,7 @@ from silkline.rules import urls
 from silkline.search_index.items import Item
 from silkline.search_index.page import TEXT_FIELDS, Outline
 from silkline.site.fields import PAGE_FIELDS
-from silkline.spider.request import Outlined
+from silkline.spider.callbacks import Outlined
 from silkline.spider.response import Response
 
 _MAX_LABEL = 120  # characters

@@ -3,17 +3,37 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from silkline.errors import UsageError
 from silkline.options import values
-from silkline.site.seeds import Seeds
-from silkline.spider import Spider
+from silkline.options.settings import Settings
+from silkline.rules import health
+from silkline.site.seeds import READ_AHEAD, Seeds
+from silkline.spider.spider import KnownSeeds, Spider
 
 
 class FromSeeds(Spider):
+    """The base of `Site`, `Fetch` and `Check`. It is named after its first seed's host."""
+
     start_urls: Seeds
 
     def __init__(self, seeds: Iterable[str], seed_files: Iterable[str]) -> None:
         self.start_urls = Seeds(values.several(seeds), values.several(seed_files))
         self.name = self.start_urls.label
+
+    def vet_settings(self, settings: Settings) -> Settings:
+        if type(self).__module__.startswith(f"{__package__}."):  # a subclass may count more
+            health.refuse_unknown_counters(settings)
+        return settings
+
+    def known_seeds(self) -> KnownSeeds:
+        if not isinstance(seeds := self.start_urls, Seeds):  # a subclass has put a list there
+            return super().known_seeds()
+        if not (seeds.first or self.settings.wait):
+            raise UsageError("give a URL to start from, or --seeds FILE")
+        return KnownSeeds(seeds.first, len(seeds.first) < READ_AHEAD, seeds.is_from_pipe)
+
+    def name_in_redis(self) -> str:
+        return self.settings.name or self.name
 
     def start(self) -> Iterable[Any]:
         return _Listed(self)

@@ -71,7 +71,7 @@ class Seeds:
             yield from seed_lists.read(lines, name.lower().endswith((".csv", ".tsv")))
 
     @property
-    def is_passing(self) -> bool:
+    def is_from_pipe(self) -> bool:
         """Whether some came from a pipe, and so may differ from another worker's."""
         return bool(self._copies)
 

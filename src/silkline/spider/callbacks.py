@@ -1,11 +1,65 @@
-"""Reads what a spider's method gives."""
+"""Reads what a spider's method gives, the same way in a crawl and in a user's test."""
 
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
+from contextlib import aclosing
+from typing import Any, NamedTuple, TypeAlias
 
-from silkline.errors import UsageError
-from silkline.spider.items import is_item
+from silkline.errors import Skip, UsageError
+from silkline.outputs.item_log import with_outline
+from silkline.spider import tally
+from silkline.spider.items import checked, encode_item, is_item
+from silkline.spider.request import Request
+from silkline.spider.spider import Spider
+
+
+class Link(NamedTuple):
+    """Yielded by a callback to have the store remember that its page links to `url`."""
+
+    url: str
+
+
+class Outlined(NamedTuple):
+    """An item, with more about its page for a search index. Other outputs get the item alone."""
+
+    item: Any
+    outline: Any
+
+
+class KeptItem(NamedTuple):
+    """An item that `process_item` has returned, and its entry for the item log."""
+
+    value: Any
+    encoded: bytes
+
+
+Given: TypeAlias = Request | Skip | Link | KeptItem
+
+
+async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) -> None:
+    """Pass `take` each thing that a callback or an errback gives.
+
+    What cannot be stored raises `UsageError` inside the callback, so the traceback shows its yield.
+    """
+    async with aclosing(each_of(returned)) as values:
+        async for value in values:
+            try:
+                if isinstance(value, (Request, Skip, Link)):
+                    take(value)
+                elif item := await _processed(spider, value):
+                    take(item)
+            except UsageError as error:
+                await values.athrow(error)
+                raise
+
+
+async def _processed(spider: Spider, value: Any) -> KeptItem | None:
+    item, outline = value if isinstance(value, Outlined) else (value, None)
+    if (item := await awaited(spider.process_item(checked(item)))) is None:
+        tally.count("items/dropped")
+        return None
+    encoded = encode_item(checked(item))
+    return KeptItem(item, with_outline(encoded, encode_item(outline)) if outline else encoded)
 
 
 async def awaited(result: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from silkline.errors import UsageError
-from silkline.outputs.item_log import OUTLINE
+from silkline.outputs.item_log import item_of
 
 
 def is_item(value: Any) -> bool:
@@ -66,5 +66,5 @@ def encode_item(item: Any) -> bytes:
 
 def missing_fields(item: bytes, required: Iterable[str]) -> list[str]:
     """The required fields that an encoded item lacks or leaves empty. 0 and false are values."""
-    fields = msgspec.json.decode(item.partition(OUTLINE)[0])
+    fields = msgspec.json.decode(item_of(item))
     return [name for name in required if fields.get(name) in (None, "", [], {})]

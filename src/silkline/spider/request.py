@@ -1,13 +1,14 @@
-"""A request as a spider writes it, and the same request as a store keeps it."""
+"""A request as a spider writes it. `options/request.py` says how to add an option."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
 from silkline.errors import UsageError
 from silkline.extract.forms import Form, encode_form
 from silkline.options import values
+from silkline.options.request import REQUEST_OPTIONS
 
 Callback: TypeAlias = Callable[..., Any] | str
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
@@ -29,27 +30,7 @@ class Request:
       sitemap: scope and depth do not apply to it, and it adds no depth to what it leads to.
     """
 
-    __slots__ = (
-        "accept_status",
-        "aside",
-        "body",
-        "callback",
-        "cb_kwargs",
-        "cookie_jar",
-        "cookies",
-        "dont_filter",
-        "errback",
-        "follow_redirects",
-        "headers",
-        "idempotent",
-        "max_size",
-        "method",
-        "priority",
-        "proxy",
-        "retries",
-        "timeout",
-        "url",
-    )
+    __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)
 
     def __init__(
         self,
@@ -126,16 +107,3 @@ def _read(name: str, read: Callable[[Any], Any], value: Any) -> Any:
         return None if value is None else read(value)
     except ValueError as error:
         raise UsageError(f"a request's {name}: {error}") from None
-
-
-class Link(NamedTuple):
-    """Yielded by a callback to have the store remember that its page links to `url`."""
-
-    url: str
-
-
-class Outlined(NamedTuple):
-    """An item, with more about its page for a search index. Other outputs get the item alone."""
-
-    item: Any
-    outline: Any

@@ -2,20 +2,21 @@
 
 import logging
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from inspect import isfunction
-from typing import Any, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 
 from silkline.errors import UsageError
 from silkline.options import values
 from silkline.options.settings import Settings
-from silkline.report import Report
+from silkline.report import ListedRequest, Report
 from silkline.rules import urls
 from silkline.spider import tally
+from silkline.spider.redis_seed import request_from
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
@@ -27,28 +28,57 @@ _INSTEAD = {
 }
 
 
+class KnownSeeds(NamedTuple):
+    """What can be known of a spider's seeds without running it."""
+
+    urls: list[str]
+    is_complete: bool  # there are no others
+    is_from_pipe: bool = False  # so another worker's may differ
+
+
+class RunningCrawl(Protocol):
+    """What the engine does for a spider while it runs."""
+
+    def add_request(self, request: Request) -> None: ...
+
+    def stop_crawl(self, reason: str, at_limit: bool) -> None: ...
+
+
 class Spider:
     """Says where a crawl starts and what to make of each page.
 
-    Callbacks, errbacks, `start` and `login` may be plain or async. They yield, or return, items
-    and requests. Keyword arguments, as from `-a name=value`, become attributes.
+    Callbacks, errbacks, `start`, `login`, `process_item`, `on_open`, `on_idle` and `on_close` may
+    be plain or async. Callbacks yield or return items and requests. An item is a dict, a dataclass,
+    or a msgspec or pydantic model; dates become ISO 8601 text, and decimals text with every digit.
+
+    Keyword arguments become attributes, as text if they come from `-a name=value`. Other arguments
+    make another crawl, with its own state. Changes to attributes do not survive a kill, so carry
+    data in `cb_kwargs`.
     """
 
     name: str = "spider"
     """Names the crawl's state. It defaults to the class's name in lower case."""
     start_urls: Iterable[str] = ()
+    """The first URLs, unless `start` is overridden."""
     allowed_domains: Sequence[str] = ()
-    """If given, requests to hosts outside these domains are skipped."""
+    """If given, requests and redirects outside these domains and their subdomains are skipped."""
     settings: Settings = Settings()
-    """The spider's own defaults. While it runs, these are the crawl's settings."""
-    merge_redirects: bool = False
-    """Drop a request that redirects to a page that another request will get."""
-    counts_every_attempt: bool = False
-    """A 429 or 503 with no Retry-After uses up an attempt even if the whole host sends them."""
+    """The spider's defaults, which flags and options replace. While it runs, the crawl's own."""
     outputs: Sequence[Any] = ()
     """Written as well as any that the command or the call names."""
     always_publish: bool = False
     """Let even an unhealthy run replace the last one's files."""
+    merge_redirects: bool = False
+    """Drop a request that redirects to a page that another request will get."""
+    counts_every_attempt: bool = False
+    """A 429 or 503 with no Retry-After uses up an attempt even if the whole host sends them."""
+    can_retry_failed: bool = True
+    """False has `silkline retry` refused, for a spider whose failures are its result."""
+    skips_with_items: Collection[str] = ()
+    """The kinds of skipped request that `item_for_failure` is called for too."""
+    gives_outlines: bool = False
+    """Set by the crawl when an output builds a search index, for `Site` to describe its pages."""
+    _running_crawl: RunningCrawl | None = None
 
     def __init_subclass__(cls) -> None:
         if not any("name" in vars(each) for each in cls.__mro__ if each is not Spider):
@@ -96,7 +126,7 @@ class Spider:
         """Called with what one attempt at a request counted, which it may add to."""
 
     def on_idle(self) -> Any:
-        """Called when the queue is empty. It may `add_request`, or return True to stay open."""
+        """Called when the queue empties. It may `add_request`, or return True to be asked again."""
 
     def on_close(self, report: Report) -> Any:
         """Called in each worker when it has finished or stopped."""
@@ -108,12 +138,12 @@ class Spider:
         logger.addFilter(tally.count_log_record)
         return logger
 
-    def count(self, name: str, change: int = 1) -> None:
-        """Add to a counter of your own. In a callback, the count commits with the page."""
-        tally.count(str(name), operator.index(change))
+    def count(self, name: str, n: int = 1, *, change: int | None = None) -> None:
+        """Add `n`, also called `change`, to a counter. In a callback, it commits with the page."""
+        tally.count(str(name), operator.index(n if change is None else change))
 
     def add_request(self, request: Request) -> None:
-        """Queue a request from outside a callback. Unlike a yield, it commits with no page."""
+        """Queue a request at depth 0 from outside a callback. It commits with no page."""
         self._running().add_request(request)
 
     def stop_crawl(self, reason: str, *, at_limit: bool = False) -> None:
@@ -123,10 +153,10 @@ class Spider:
         """
         self._running().stop_crawl(reason, at_limit)
 
-    def _running(self) -> Any:
-        if "_control" not in vars(self):
+    def _running(self) -> RunningCrawl:
+        if self._running_crawl is None:
             raise UsageError("the crawl has not begun")
-        return vars(self)["_control"]
+        return self._running_crawl
 
     def allows(self, url: str, home: str) -> bool:
         """Whether a request or a redirect may go to `url`. `home` is where its seed led."""
@@ -151,8 +181,38 @@ class Spider:
             found[f"argument {name}"] = blake2b(data, digest_size=6).hexdigest()
         return found
 
+    def vet_settings(self, settings: Settings) -> Settings:
+        """Have the last word on the crawl's settings: return them, or raise `UsageError`."""
+        return settings
+
+    def known_seeds(self) -> KnownSeeds:
+        """The seeds that every worker knows without reading `start()`."""
+        if isinstance(self.start_urls, str):
+            raise UsageError("start_urls is a list of URLs, not one string")
+        seeds = self.start_urls if isinstance(self.start_urls, Collection) else ()
+        listed = [urls.seed_url(str(getattr(each, "url", each))) for each in seeds]
+        return KnownSeeds(listed, bool(listed) and not overrides(self, "start"))
+
+    def name_in_redis(self) -> str:
+        """What the keys `NAME:start_urls` and `NAME:items` begin with."""
+        return self.name
+
+    def requests_from_seed(self, seed: bytes) -> Iterable[Request]:
+        """The requests for a seed that another program has pushed to Redis."""
+        return [request_from(seed, self.parse)]
+
+    def item_for_failure(self, note: ListedRequest, linked_from: list[str]) -> Any:
+        """If overridden, it returns an item for each failure once the queue is empty."""
+
+
+def overrides(spider: Spider, method: str) -> bool:
+    found = getattr(spider, method)
+    return getattr(found, "__func__", found) is not getattr(Spider, method)
+
 
 class _ClassName:
+    """The default of `Spider.name`, which each subclass has for itself."""
+
     def __get__(self, _spider: Spider | None, owner: type[Spider]) -> str:
         return owner.__name__.lower()
 

@@ -1,4 +1,4 @@
-"""A request's `cb_kwargs` as bytes, and back with their types. Nothing is ever unpickled."""
+"""A request's callbacks as names, and its `cb_kwargs` as bytes. Nothing is ever unpickled."""
 
 import dataclasses
 import sys
@@ -14,6 +14,7 @@ from uuid import UUID
 import msgspec
 
 from silkline.errors import UsageError
+from silkline.spider.request import Callback, Request
 
 _AS_TEXT: dict[type, Callable[[str], Any]] = {
     int: int,
@@ -36,6 +37,25 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "timedelta": lambda parts: timedelta(*parts),
     "range": lambda parts: range(*parts),
 }
+
+
+def of(request: Request, spider: object) -> tuple[str | None, str | None, bytes | None]:
+    """A request's callback, errback and `cb_kwargs` as they are stored. Raises `UsageError`."""
+    arguments = pack(request.cb_kwargs) if request.cb_kwargs else None
+    return _name(request.callback, spider), _name(request.errback, spider), arguments
+
+
+def _name(callback: Callback | None, spider: object) -> str | None:
+    if callback is None:
+        return None
+    name = callback if isinstance(callback, str) else getattr(callback, "__name__", "")
+    method = getattr(spider, name, None)
+    if not callable(method) or not (isinstance(callback, str) or method == callback):
+        raise UsageError(
+            f"the callback {name or callback!r} cannot be stored: it must be a method of"
+            f" {type(spider).__name__}, with any arguments in cb_kwargs"
+        )
+    return name
 
 
 def pack(kwargs: Mapping[str, Any]) -> bytes:

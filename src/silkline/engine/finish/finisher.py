@@ -4,8 +4,8 @@ import time
 
 import msgspec
 
-from silkline.engine.delivery import Delivery
-from silkline.engine.epilogue import write_epilogue
+from silkline.engine.finish.failure_items import write_failure_items
+from silkline.engine.output_writer import OutputWriter
 from silkline.report import Verdict
 from silkline.rules import health
 from silkline.spider import Spider
@@ -15,20 +15,21 @@ _PUBLISH_GAP = 2.0
 _PUBLISH_REST = 4  # times as long as it took: a large file is built anew, and nothing is leased
 
 
-class Conclusion:
+class Finisher:
     """Every worker that finds the queue empty tries this until it holds. Each step can repeat.
 
-    `judges` lets this worker replace the verdict of a run that had already finished.
+    `judge` is the id of this command. With `rejudges`, it replaces the verdict of a run that had
+    already finished.
     """
 
     def __init__(
-        self, store: Store, deliveries: list[Delivery], spider: Spider, judge: str, judges: bool
+        self, store: Store, writers: list[OutputWriter], spider: Spider, judge: str, rejudges: bool
     ) -> None:
         self._store = store
-        self._deliveries = deliveries
+        self._writers = writers
         self._spider = spider
         self._judge = judge
-        self._judges = judges
+        self._rejudges = rejudges
         self._published: int | None = None
         self._publish_at = 0.0
 
@@ -41,7 +42,7 @@ class Conclusion:
                 msgspec.json.encode(verdict),
                 verdict.totals.items,
                 health.good_items(verdict.totals, verdict.counters) if healthy else None,
-                replace=self._judges,
+                replace=self._rejudges,
                 clear=self._spider.settings.no_persist and healthy,
             )
         )
@@ -55,20 +56,20 @@ class Conclusion:
             self._publish_at = now + max(_PUBLISH_GAP, _PUBLISH_REST * (now - began))
 
     async def _publish(self) -> Verdict | None:
-        if not await write_epilogue(self._store, self._spider):
+        if not await write_failure_items(self._store, self._spider):
             return None
-        for delivery in self._deliveries:
-            await delivery.catch_up()
+        for writer in self._writers:
+            await writer.catch_up()
         snapshot = await self._store.snapshot()
         totals, counters = snapshot.totals, snapshot.counters
         seeding = any(each.owner and not (each.output or each.done) for each in snapshot.duties)
-        behind = any(each.duty.position < totals.items for each in self._deliveries)
+        behind = any(each.duty.position < totals.items for each in self._writers)
         if totals.pending or totals.active or seeding or behind:
             return None
         problems = health.problems(totals, counters, snapshot.baseline, self._spider.settings)
-        for delivery in self._deliveries:
-            await delivery.seal(publish=self._spider.always_publish or not problems, done=True)
-        if not all(each.duty.done for each in self._deliveries):
+        for writer in self._writers:
+            await writer.seal(publish=self._spider.always_publish or not problems, done=True)
+        if not all(each.duty.done for each in self._writers):
             return None
         return Verdict(
             run=snapshot.run, by=self._judge, problems=problems, totals=totals, counters=counters

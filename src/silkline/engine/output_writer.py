@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from silkline.engine import jobs
+from silkline.engine import records
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
 from silkline.outputs.protocol import Place, Sink, for_sink
 from silkline.outputs.threads import in_thread
@@ -40,7 +40,9 @@ class _Wait:
         return since is not None
 
 
-class Delivery:
+class OutputWriter:
+    """Claims an output's duty, writes what is new in the log, and saves how far it has got."""
+
     def __init__(self, sink: Sink, store: Store, run: str, patience: float) -> None:
         self.sink = sink
         self.duty = Duty(sink.name, output=True)
@@ -107,7 +109,7 @@ class Delivery:
         why = why[:300]
         message = f"{why}: {item[:1000].decode(errors='replace')}"
         log.error("%s cannot hold an item: %s", self.sink.name, why)
-        return jobs.record(ListedRequest(url=self.sink.name, kind="output", message=message), False)
+        return records.record(ListedRequest(url=self.sink.name, kind="output", message=message))
 
     async def _seal(self, publish: bool, done: bool) -> None:
         if await self._own():

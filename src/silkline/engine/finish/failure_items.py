@@ -5,29 +5,24 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from silkline.report import ListedRequest
-from silkline.spider import Spider
 from silkline.spider.items import encode_item
+from silkline.spider.spider import Spider, overrides
 from silkline.store.protocol import Results, Store
 
 _PAGE = 200
 
 
-async def write_epilogue(store: Store, spider: Spider) -> bool:
-    """For a spider with `item_for_failure(note, linked_from)`. False until it is all written.
-
-    Skipped URLs get an item too if their kind is in the spider's `skips_with_items`.
-    """
-    make_item = getattr(spider, "item_for_failure", None)
-    if make_item is None:
+async def write_failure_items(store: Store, spider: Spider) -> bool:
+    """Ask `Spider.item_for_failure` for its items. False until they are all written."""
+    if not overrides(spider, "item_for_failure"):
         return True
-    kinds = getattr(spider, "skips_with_items", ())
 
-    async def items_for(note: ListedRequest, skipped: bool) -> list[bytes]:
-        is_refused_item = note.kind == "output"  # an item about it could be refused in turn
-        if is_refused_item or (skipped and note.kind not in kinds):
+    async def items_for(listed: ListedRequest, skipped: bool) -> list[bytes]:
+        is_refused_item = listed.kind == "output"  # an item about it could be refused in turn
+        if is_refused_item or (skipped and listed.kind not in spider.skips_with_items):
             return []
-        sources = await store.links(spider.fingerprint(note.url, "GET", None))
-        return [encode_item(make_item(note, sources))]
+        sources = await store.links(spider.fingerprint(listed.url, "GET", None))
+        return [encode_item(spider.item_for_failure(listed, sources))]
 
     return await _write(store, False, items_for) and await _write(store, True, items_for)
 
@@ -36,6 +31,7 @@ async def _write(
     store: Store, skipped: bool, items_for: Callable[[ListedRequest, bool], Awaitable[list[bytes]]]
 ) -> bool:
     """Go through one list from its saved position, which moves together with the items."""
+    # The duties' names are part of the format.
     duty = await store.claim("epilogue of skips" if skipped else "epilogue", output=False)
     while duty.mine:
         page, items = await store.records(skipped, duty.position, _PAGE), []

@@ -1,0 +1,100 @@
+"""Finds the crawl that `--state` and `--name` stand for, or says which there are to choose."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+
+from silkline.control.reader import Reader
+from silkline.errors import SilklineError, UsageError
+from silkline.options.extras import extra
+from silkline.options.values import without_password
+from silkline.store import locations
+
+_OFFERED = 10  # crawls that are described when there is a choice
+
+
+@asynccontextmanager
+async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
+    async with _opened(*await _locate(state, name)) as reader:
+        yield reader
+
+
+@asynccontextmanager
+async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
+    store = locations.open_store(location, name, patience=0)
+    try:
+        if not (await store.snapshot()).run:
+            raise UsageError(f"there is no crawl in {without_password(location)}")
+        yield Reader(store, name, location)
+    finally:
+        await store.close()
+
+
+async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
+    if state and locations.is_redis(state):
+        store = extra("store.redis", "redis").RedisStore(state, name or "")
+        try:
+            names, exists = await store.names(), bool((await store.snapshot()).run)
+        finally:
+            await store.close()
+        return state, name if name and exists else await _choose(names, name, state)
+    if state is None:
+        files = sorted(locations.FOLDER.glob("*.db"), key=lambda path: -path.stat().st_mtime)
+        names = [path.stem for path in files]
+        if name not in names:
+            name = await _choose([n for n in names if not await _is_blank(n)], name, None)
+    return _existing(locations.state_location(state, name or ""), name)
+
+
+def _existing(location: str, name: str | None) -> tuple[str, str]:
+    if not Path(location).is_file():
+        raise UsageError(f"there is no crawl in {without_password(location)}")
+    return location, name or Path(location).stem
+
+
+async def _is_blank(name: str) -> bool:
+    """A command that was refused leaves a state file with no run in it."""
+    store = None
+    try:
+        store = locations.open_store(locations.state_location(None, name), name, patience=0)
+        return not (await store.snapshot()).run
+    except SilklineError:
+        return False
+    finally:
+        if store:
+            await store.close()
+
+
+async def _choose(names: list[str], wanted: str | None, state: str | None) -> str:
+    """The only crawl, or the only one whose name begins as `wanted` does."""
+    found = [wanted] if wanted in names else [n for n in names if n.startswith(wanted or "")]
+    if len(found) == 1:
+        return found[0]
+    if not names:
+        place = without_password(state or "this folder")
+        raise UsageError(f"there is no crawl in {place}; --state says where one is")
+    problem = "there are several crawls" if found else f"there is no crawl named {wanted}"
+    offered = found or names
+    width = max(map(len, offered[:_OFFERED]))
+    lines = [f"--name {n:<{width}}  {await _described(state, n)}" for n in offered[:_OFFERED]]
+    if others := offered[_OFFERED:]:
+        lines.append(f"and {', '.join(others)}")
+    order = "" if state else " (the latest is first)"
+    raise UsageError("\n  ".join([f"{problem}; choose one{order}:", *lines]))
+
+
+async def _described(state: str | None, name: str) -> str:
+    """What tells a crawl from the others in its place."""
+    location = locations.state_location(state, name)
+    try:
+        async with _opened(location, name) as reader:
+            snapshot, status = await reader.store.snapshot(), await reader.status(hosts=1)
+    except SilklineError:
+        return "cannot be read"
+    terms = msgspec.json.decode(snapshot.definition)
+    depth = "" if terms.get("depth") is None else f" --depth {terms['depth']}"
+    outputs = "".join(f" -o {each.removeprefix('../')}" for each in snapshot.outputs if each != "-")
+    verdict = status.state + ("" if status.healthy else ", unhealthy")
+    return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {status.items:,}"

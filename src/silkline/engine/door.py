@@ -1,0 +1,180 @@
+"""The one way into the queue. Whether a request is queued, and on what terms, is decided here.
+
+A link is not followed if:
+
+- it is a duplicate, is not a web URL, is deeper than `--depth` or is out of scope (`_link`, below);
+- the spider never yielded it: `site/crawl.py` leaves out those of a `nofollow` page, those that
+  look like a trap, and those outside `--scope`;
+- once it is leased, robots.txt forbids it or it proves to be at a private address
+  (`visit/visitor.py`).
+"""
+
+import os
+from enum import Enum, auto
+from typing import NamedTuple
+
+from silkline.engine.known_urls import KnownUrls
+from silkline.engine.records import skip_record
+from silkline.errors import Skip, UsageError
+from silkline.options.request import options_of
+from silkline.options.values import without_password
+from silkline.rules import urls
+from silkline.rules.identity import Identity
+from silkline.rules.job import Job, encode_job
+from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider.request import Request
+from silkline.store.protocol import Entry, Results
+
+_COUNTED_REPEATS = 200_000
+
+
+class Source(Enum):
+    """Where a request comes from, if not from a page."""
+
+    START = auto()  # `start_urls` or `start()`
+    LOGIN = auto()  # `login()`
+    ADD_REQUEST = auto()  # `Spider.add_request()`
+    ADD_COMMAND = auto()  # `silkline add`
+    REDIS = auto()  # a key that other programs push to
+
+
+class Page(NamedTuple):
+    """The page that a link was found on."""
+
+    job: Job
+    depth: int
+    login: int  # the session whose login it is a step of, or 0
+    offered: dict[str, int]  # filled with the links that it queues, and their depths
+
+
+class Door:
+    """Makes the store's entries of a spider's requests, and decides their scope, trust and key."""
+
+    def __init__(self, spider: Spider, identity: Identity) -> None:
+        self.known = KnownUrls()
+        self._spider = spider
+        self._identity = identity
+        self._repeats: dict[bytes, int] = {}
+        self._seeds_read = 0
+
+    def admit(self, request: Request, source: Page | Source, into: Results) -> None:
+        """Add a request to some results, or the reason why it is not to be fetched."""
+        if isinstance(source, Page):
+            self._link(request, source, into)
+        else:
+            self._seed(request, source, into)
+
+    def _link(self, request: Request, page: Page, into: Results) -> None:
+        depth = page.depth + (not (request.aside or page.job.aside))
+        is_plain = request.method == "GET" and not (
+            request.dont_filter or request.body or request.aside
+        )
+        if is_plain and not page.login and self.known.has(request.url, depth):
+            tally.count("duplicates")
+            return
+        try:
+            url = urls.follow(request.url, page.job.url)
+        except ValueError:
+            url = ""
+        limit = self._spider.settings.depth
+        if not urls.is_web(url):
+            why = "not an http or https URL"
+            if page.login:
+                raise UsageError(f"the login leads to {without_password(request.url)!r}, {why}")
+            reason = Skip(why, kind="bad_url", url=request.url)
+            into.records.append(skip_record(reason, page.job.url))
+        elif page.login:  # a step of a login has no depth or scope, and may repeat a URL
+            into.entries.append(entry(self._job(request, url, page.job), None, 0, page.login))
+        elif limit is not None and depth > limit:
+            tally.count("links/too_deep")
+        elif self.is_in_scope(job := self._job(request, url, page.job)):
+            into.entries.append(entry(job, None if job.dont_filter else self.key(job), depth))
+            if is_plain:
+                page.offered[url] = depth
+        else:
+            reason = Skip("out of scope", kind="scope", url=job.url)
+            into.records.append(skip_record(reason, job.referrer))
+
+    def _seed(self, request: Request, source: Source, into: Results) -> None:
+        job = self._job(request, urls.seed_url(request.url), None)
+        # `start()` cannot be read before the login, so `login()` may be all that names the site.
+        if source is Source.START or (source is Source.LOGIN and not self._identity.knows_a_seed):
+            self._identity.name_host(urls.host_of(job.url))
+            if self._identity.meet_seed(origin := urls.origin_of(job.url)):
+                into.links.append((seed_origin_key(origin), origin))
+        else:
+            job.added, job.from_redis = True, source is Source.REDIS
+        job.needs_fingerprint = source is Source.ADD_COMMAND
+        into.entries.append(entry(job, self._seed_key(job, source)))
+
+    def _seed_key(self, job: Job, source: Source) -> bytes | None:
+        if source is Source.START:
+            self._seeds_read += 1
+            return self._repeat_key(self.key(job)) if job.dont_filter else self.key(job)
+        # As in scrapy-redis, a seed that is pushed again is fetched again. Not so for a site
+        # crawl, which gives each page once.
+        repeats = source is Source.REDIS and not self._spider.merge_redirects
+        return None if repeats or job.dont_filter or source is Source.LOGIN else self.key(job)
+
+    def _repeat_key(self, key: bytes) -> bytes:
+        """`start()` is read again on a resume, so even an unfiltered seed needs a steady key."""
+        if key in self._repeats or len(self._repeats) < _COUNTED_REPEATS:
+            self._repeats[key] = self._repeats.get(key, 0) + 1
+            return urls.fingerprint(str(self._repeats[key]), "SEED", key)
+        return urls.fingerprint(f"at {self._seeds_read}", "SEED", key)
+
+    def rewind_start(self) -> None:
+        """`start()` is about to be read from the top."""
+        self._repeats, self._seeds_read = {}, 0
+
+    def _job(self, request: Request, url: str, parent: Job | None) -> Job:
+        url, authorization = urls.split_credentials(url)
+        job = Job(url, url, **options_of(request))
+        if parent:
+            job.seed, job.home, job.referrer = parent.seed, parent.home, parent.url
+            job.added, job.from_redis = parent.added, parent.from_redis
+        if authorization and urls.origin_of(url) not in self._identity.credentials:
+            job.headers = {"Authorization": authorization, **job.headers}
+        if request.callback or request.errback or request.cb_kwargs:
+            job.callback, job.errback, job.cb_kwargs = stored_arguments.of(request, self._spider)
+        return job
+
+    def is_in_scope(self, job: Job) -> bool:
+        return job.aside or self._spider.allows(job.url, job.home or job.seed)
+
+    def key(self, job: Job) -> bytes:
+        """What the seen-set knows a request by."""
+        key = self._spider.fingerprint(job.url, job.method, job.body)
+        if job.aside:  # a link to a sitemap must not stand in for reading it
+            return urls.fingerprint("aside", body=key)
+        return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
+
+    def request(self, job: Job) -> Request:
+        """The request as the spider made it."""
+        job = job.first or job
+        return Request(
+            job.url,
+            job.callback and getattr(self._spider, job.callback, job.callback),
+            errback=job.errback and getattr(self._spider, job.errback, job.errback),
+            cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
+            **options_of(job),
+        )
+
+
+def entry(job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
+    """With no `key`, the entry is queued whether or not it has been seen."""
+    return Entry(
+        key or os.urandom(urls.KEY_BYTES),
+        urls.origin_of(job.url),
+        urls.host_of(job.url),
+        encode_job(job),
+        depth,
+        job.priority,
+        key is not None,
+        login,
+    )
+
+
+def seed_origin_key(origin: str) -> bytes:
+    """The store has a link to this key if a seed is on the origin; see `seeds/origins.py`."""
+    return urls.fingerprint(origin, "ORIGIN")

@@ -1,0 +1,1 @@
+"""How a run ends, and how a worker leaves it."""

@@ -1,0 +1,1 @@
+"""The sources of requests that no page led to."""

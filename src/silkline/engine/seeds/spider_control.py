@@ -1,0 +1,45 @@
+"""What a spider may ask of its crawl from outside a callback's yield."""
+
+from silkline.engine import records
+from silkline.engine.batch import NextBatch
+from silkline.engine.door import Door, Source
+from silkline.errors import UsageError
+from silkline.spider import Spider
+from silkline.spider.callbacks import awaited
+from silkline.spider.request import Request
+from silkline.store.protocol import Results
+
+
+class SpiderControl:
+    """The engine's side of a spider's `add_request`, `stop_crawl` and `on_idle`."""
+
+    def __init__(self, spider: Spider, door: Door, batch: NextBatch) -> None:
+        self.limit: str | None = None  # the spider's reason for this worker alone to stop
+        self._spider = spider
+        self._door = door
+        self._batch = batch
+        self._idled_at: int | None = None
+
+    def add_request(self, request: Request) -> None:
+        if not isinstance(request, Request):
+            raise UsageError(f"add_request() takes a Request, not a {type(request).__name__}")
+        self._door.admit(request, Source.ADD_REQUEST, results := Results())
+        self._batch.add_seeds(results)
+
+    def stop_crawl(self, reason: str, at_limit: bool) -> None:
+        if at_limit:
+            self.limit = self.limit or reason
+            self._batch.wake()
+        else:
+            self._batch.halt(reason)
+
+    async def has_more(self, ended: int) -> bool:
+        """Ask the spider, once each time that the queue empties, or for as long as it says to."""
+        if ended != self._idled_at:
+            try:
+                if await awaited(self._spider.on_idle()):
+                    return True
+            except Exception as error:
+                self._batch.halt(records.why_stopped("on_idle", error))
+            self._idled_at = ended
+        return self._batch.affects_the_verdict

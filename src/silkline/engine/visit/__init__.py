@@ -1,0 +1,1 @@
+"""From one lease to its outcome. `visitor.py` has the steps in order."""

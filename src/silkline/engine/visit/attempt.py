@@ -1,0 +1,105 @@
+"""One try at one request, from its lease to its outcome."""
+
+import time
+from typing import Any, NamedTuple, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from silkline.engine.door import entry
+from silkline.engine.records import described
+from silkline.fetch.protocol import Call
+from silkline.rules import urls
+from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
+from silkline.rules.origins import Condition
+from silkline.spider import tally
+from silkline.spider.response import Response
+from silkline.store.protocol import Again, Cookies, Lease, Moved, Outcome, Settlement, Turn
+
+_decode_condition = msgspec.msgpack.Decoder(Condition).decode
+_NO_HISTORY = RetryHistory()
+
+
+class Problem(NamedTuple):
+    """Why a request fails or is skipped. Its errback hears of it, and then it is listed."""
+
+    kind: str
+    message: str
+    skipped: bool = False
+    error: BaseException | None = None
+
+    @classmethod
+    def raised(cls, error: BaseException) -> Self:
+        """For an error in the spider's own code."""
+        return cls("callback", described(error), error=error)
+
+
+class Attempt:
+    """A lease in a worker's hands. Each step of the visit reads it and adds what it learns."""
+
+    def __init__(self, lease: Lease, turn: Turn, leased_at: float, merge_redirects: bool) -> None:
+        self.lease = lease
+        self.job = job = decode_job(lease.payload)
+        self.condition = _decode_condition(lease.condition) if lease.condition else Condition()
+        self.session = turn.session  # the login that is current
+        self.first_session = job.session if job.hops else turn.session  # before any redirect
+        self.merges_redirects = merge_redirects and not job.dont_filter
+        self.leased_at = leased_at  # on the monotonic clock
+        self._clock_offset = turn.now - leased_at
+
+        self.history = job.history or _NO_HISTORY
+        self.call: Call | None = None
+        self.status: int | None = None
+        self.response: Response | None = None
+        self.exhausted = False  # it has used up its retries
+        self.wants_body_error: Exception | None = None
+
+        # For the settlement:
+        self.next_start: float | None = None
+        self.counters: dict[str, int] = {}
+        self.cookies: Cookies = {}
+        self.offered: dict[str, int] = {}
+
+    def store_time(self, monotonic: float | None = None) -> float:
+        """A moment, or now, on the store's clock."""
+        return (monotonic or time.monotonic()) + self._clock_offset
+
+    @property
+    def was_sent(self) -> bool:
+        return self.call is not None and self.call.sent_at is not None
+
+    @property
+    def may_repeat(self) -> bool:
+        """A POST that may have reached the server is not sent again."""
+        return self.job.idempotent or not self.was_sent
+
+    def count(self, name: str, n: int = 1) -> None:
+        tally.add(self.counters, name, n)
+
+    def add_to_history(self, **changes: int) -> None:
+        """Raise some of the history's figures, as in `sent=1`."""
+        raised = {name: getattr(self.history, name) + n for name, n in changes.items()}
+        self.history = replace(self.history, **raised)
+
+    def again(self, wait: float = 0.0, **changes: Any) -> Again:
+        """Return the request to the queue, with its history and any changes to its job."""
+        return Again(wait, encode_job(replace(self.job, history=self.history, **changes)))
+
+    @property
+    def beginning(self) -> Job:
+        """The request before its redirects, if that may be sent again; or else its last hop."""
+        first = self.job.first
+        return first if first and first.idempotent and not self.merges_redirects else self.job
+
+    def start_over(self, wait: float = 0.0) -> Outcome:
+        """Ask for the page that was wanted, not the error or login page that it led to."""
+        job, lease = replace(self.beginning, history=self.history), self.lease
+        if urls.origin_of(job.url) == lease.origin:
+            return Again(wait, encode_job(job))
+        if wait:  # a request can wait only in the queue that it is in
+            return self.again(wait, restart=True)
+        return Moved(entry(job, None, lease.depth, lease.login))
+
+    def settlement(self, outcome: Outcome) -> Settlement:
+        key, token = self.lease.key, self.lease.token
+        return Settlement(key, token, outcome, self.next_start, self.counters, self.cookies)

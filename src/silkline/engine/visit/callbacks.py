@@ -1,0 +1,165 @@
+"""Hands a response to its callback or a problem to its errback, and makes an outcome of that."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from silkline.engine import records
+from silkline.engine.batch import NextBatch
+from silkline.engine.door import Door, Page
+from silkline.engine.visit import failures
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.deadline import Deadline
+from silkline.engine.visit.login import Logins
+from silkline.engine.visit.replies import Replies
+from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
+from silkline.rules import counters
+from silkline.rules.job import Job
+from silkline.rules.retry import Trouble
+from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider.callbacks import Given, KeptItem, Link, drain
+from silkline.spider.items import missing_fields
+from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
+from silkline.store.protocol import Done, Outcome, Results
+
+
+@dataclass(slots=True)
+class _Gathered:
+    """All that one callback gives. None of it counts unless the callback returns."""
+
+    door: Door
+    page: Page
+    results: Results = field(default_factory=Results)
+    skip: Skip | None = None  # the page itself is to be listed as skipped
+
+    def take(self, given: Given) -> None:
+        job = self.page.job
+        if isinstance(given, Request):
+            self.door.admit(given, self.page, self.results)
+        elif isinstance(given, KeptItem):
+            self.results.items.append(given.encoded)
+        elif isinstance(given, Link):
+            self.results.links.append((self.door.key(Job(given.url, job.seed)), job.url))
+        elif given.url is None:
+            self.skip = given
+        else:
+            self.results.records.append(records.skip_record(given, job.url))
+
+
+@dataclass(frozen=True)
+class Callbacks:
+    """Runs the spider's code for an attempt, and acts on what that yields or raises."""
+
+    spider: Spider
+    door: Door
+    deadline: Deadline
+    replies: Replies
+    logins: Logins
+    batch: NextBatch
+
+    async def call_back(self, attempt: Attempt, response: Response) -> Outcome | Problem:
+        job = attempt.job
+        response.attempts = attempt.history.sent
+        try:
+            if attempt.wants_body_error:
+                raise attempt.wants_body_error
+            arguments = stored_arguments.unpack(job.cb_kwargs)
+            gathered = await self._run(attempt, job.callback or "parse", response, arguments)
+        except (Exception, SystemExit) as error:
+            return self._raised(attempt, error)
+        results = gathered.results
+        if required := self.spider.settings.required_fields:
+            for item in results.items:
+                for name in missing_fields(item, required):
+                    attempt.count(counters.MISSING + name)
+        self.logins.page_worked(attempt, results)
+        if gathered.skip:
+            return _skipped(attempt, gathered.skip, results)
+        if attempt.exhausted:  # its status is accepted, though another was hoped for
+            attempt.count("retry/max_reached")
+        return Done(results, is_page=not job.aside)
+
+    def _raised(self, attempt: Attempt, error: BaseException) -> Outcome | Problem:
+        match error:
+            case Retry():
+                attempt.add_to_history(sent=-1)  # `retry` counts this sending again
+                if again := self.replies.retry(attempt, Trouble.PAGE):
+                    return attempt.start_over(again.wait)
+                return Problem("rejected", str(error) or "the callback asked for a retry")
+            case LoggedOut():
+                if refusal := self.logins.log_in_again(attempt):
+                    return Problem("rejected", f"{refusal}: {error}" if str(error) else refusal)
+                return attempt.start_over()
+            case Skip():
+                return _skipped(attempt, error, Results())
+            case Stop() if attempt.lease.login:
+                self.logins.fail(attempt.session, str(error))
+                return Done(Results())
+            case Stop():
+                self.batch.halt(str(error))
+                why = f"the spider stopped the crawl: {error}"
+                return failures.put_back(attempt, Problem("rejected", why))
+            case MemoryError():
+                return Problem("too_large", "there was not enough memory to read the page")
+            case PageLimitError():
+                return Problem(error.kind, str(error))
+        return Problem.raised(error)
+
+    async def call_errback(self, attempt: Attempt, problem: Problem) -> Outcome:
+        """Give the errback its turn, and put the request on the list whatever that does."""
+        results, errback_error = Results(), None
+        try:
+            name, failure = attempt.job.errback or "on_error", self._failure(attempt, problem)
+            results = (await self._run(attempt, name, failure, {})).results
+        except Stop as reason:
+            self.batch.halt(str(reason))
+        except LoggedOut:
+            if not self.logins.log_in_again(attempt):
+                return attempt.start_over()
+        except (Exception, SystemExit) as error:
+            errback_error = error
+            message = f"{problem.message}; then its errback raised {records.described(error)}"
+            problem = problem._replace(message=message)
+        trace = records.trace(problem.error, errback_error)
+        if attempt.lease.login:
+            self.logins.fail(attempt.session, f"{attempt.job.url}: {problem.message}", trace)
+            return Done(Results())
+        if results.items:
+            attempt.count(counters.ERRBACK_ITEMS, len(results.items))
+        return failures.failed(attempt, problem, results, trace)
+
+    def _failure(self, attempt: Attempt, problem: Problem) -> Failure:
+        if attempt.response:
+            attempt.response.attempts = attempt.history.sent
+        return Failure(
+            **problem._asdict(),
+            request=self.door.request(attempt.job),
+            attempts=attempt.history.sent,
+            status=attempt.status,
+            response=attempt.response,
+            exhausted=attempt.exhausted,
+        )
+
+    async def _run(
+        self, attempt: Attempt, name: str, subject: Response | Failure, arguments: dict[str, Any]
+    ) -> _Gathered:
+        page = Page(attempt.job, attempt.lease.depth, attempt.lease.login, {})
+        gathered, counted = _Gathered(self.door, page), dict[str, int]()
+
+        async def call() -> None:
+            returned = getattr(self.spider, name)(subject, **arguments)
+            await drain(self.spider, returned, gathered.take)
+
+        outer = tally.counters.set(counted)
+        try:
+            await self.deadline.run(name, call)
+        finally:
+            tally.counters.reset(outer)
+        for counter in counted.items():
+            attempt.count(*counter)
+        attempt.offered = page.offered
+        return gathered
+
+
+def _skipped(attempt: Attempt, reason: Skip, results: Results) -> Outcome:
+    return failures.failed(attempt, Problem(reason.kind, str(reason), skipped=True), results)

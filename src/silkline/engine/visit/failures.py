@@ -1,0 +1,66 @@
+"""How a request that failed or was skipped goes on the list."""
+
+import logging
+
+from msgspec.structs import replace
+
+from silkline.engine.door import entry
+from silkline.engine.records import record
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.options.values import without_password
+from silkline.report import ListedRequest
+from silkline.rules import counters
+from silkline.store.protocol import Again, Failed, Results
+
+log = logging.getLogger("silkline")
+_NOT_REPEATED = "it may have reached the server, so it is not repeated without idempotent=True"
+
+
+def put_back(attempt: Attempt, problem: Problem) -> Again | Failed:
+    """For a crawl that stops. A request that may not be repeated is listed with the problem."""
+    if attempt.may_repeat or attempt.lease.needs_robots or attempt.lease.login:
+        return Again()
+    return failed(attempt, problem, Results())
+
+
+def failed(
+    attempt: Attempt, problem: Problem, results: Results, trace: str | None = None
+) -> Failed:
+    """The outcome that lists a request, with its counters and what `--retry-failed` would queue."""
+    job, lease = attempt.job, attempt.lease
+    # A merged redirect holds the key of its last URL, so that is the one to list and retry.
+    asked = job if attempt.merges_redirects else job.first or job
+    is_spent = not asked.idempotent and (attempt.was_sent or job.hops > 0 or lease.crashes > 0)
+    listed = ListedRequest(
+        url=without_password(asked.url),
+        kind=problem.kind,
+        status=attempt.status,
+        attempts=attempt.history.sent,
+        message=problem.message,
+        referrer=job.referrer and without_password(job.referrer),
+        traceback=trace,
+    )
+    if is_spent and not problem.skipped:
+        listed.message += f"; {_NOT_REPEATED}"
+    if asked.url != job.url:
+        listed.message += f" (at {job.url})"
+    counted = [counters.CALLBACK_ERRORS] if trace else []
+    if problem.skipped:
+        return Failed(results, record(listed, *counted, skipped=True))
+
+    is_broken_link = problem.kind == "http" and attempt.status in (404, 410) and job.referrer
+    is_expected = is_broken_link or counters.PLAIN_STATUSES in attempt.counters
+    if is_broken_link:
+        counted.append(counters.BROKEN_LINKS)
+    if not is_expected:
+        counted.append("log/error")
+    if attempt.exhausted:
+        counted.append("retry/max_reached")
+    again = entry(replace(asked, history=None, hops=0), None, lease.depth)
+    if attempt.merges_redirects:
+        again.key = lease.key
+    line = record(listed, *counted, retry=None if is_spent else again)
+    level = logging.DEBUG if is_expected and not trace else logging.ERROR
+    details = listed.url, listed.kind, listed.message
+    log.log(level, "%s failed (%s): %s", *details, extra={"trace": trace})
+    return Failed(results, line)

@@ -1,0 +1,178 @@
+"""What a reply, or the lack of one, means: a page, a redirect, another attempt or a failure."""
+
+import logging
+import random
+import time
+from functools import partial
+from http import HTTPStatus
+
+from msgspec.structs import replace
+
+from silkline.engine.batch import NextBatch
+from silkline.engine.door import Door, entry
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.fetch.protocol import Fault, Reply
+from silkline.rules import origins, pace, redirects, retry, urls
+from silkline.rules.retry import RetryRule, Trouble
+from silkline.spider import Spider
+from silkline.spider.response import Response
+from silkline.store.protocol import Again, Moved
+
+log = logging.getLogger("silkline")
+
+
+class Replies:
+    """Judges what came back, and tells every worker what it shows about the host."""
+
+    def __init__(self, spider: Spider, door: Door, batch: NextBatch) -> None:
+        self._spider = spider
+        self._settings = spider.settings
+        self._door = door
+        self._batch = batch
+
+    def judge(
+        self, attempt: Attempt, result: Reply | Fault | None
+    ) -> Response | Again | Moved | Problem:
+        """A `Response` is for the callback. `result` is None if the attempt is not to count."""
+        if isinstance(result, Reply):
+            return self._reply(attempt, result)
+        return self._fault(attempt, result) if result else Again()
+
+    def _reply(self, attempt: Attempt, reply: Reply) -> Response | Again | Moved | Problem:
+        job, settings, status, headers = attempt.job, self._settings, reply.status, reply.headers
+        attempt.counters |= {f"status/{status}": 1, "bytes": len(reply.body)}
+        attempt.status, attempt.response = status, self._response(attempt, reply)
+        is_retried = status in settings.retry_status
+        if is_retried or status in (429, 503):  # these two pause the host, retried or not
+            told = pace.retry_after(headers, attempt.store_time())
+            if again := self.retry(attempt, retry.trouble_of(status), told, allowed=is_retried):
+                return again
+            if told and told > settings.max_wait:
+                why = f"with a Retry-After of {told:g} s, past --max-wait"
+                return Problem("http", f"{_described(status)}, {why}")
+        else:
+            self._answered(attempt)
+        accepted = settings.accept_status if job.accept_status is None else job.accept_status
+        is_named = accepted != "all" and status in accepted
+        is_redirect = status in redirects.STATUSES and "location" in headers and not is_retried
+        if is_redirect and job.follow_redirects and not is_named:
+            return self._redirect(attempt, status, headers["location"])
+        if 200 <= status < 300 or is_named or accepted == "all":
+            return attempt.response
+        return Problem("http", _described(status))
+
+    def _fault(self, attempt: Attempt, fault: Fault) -> Again | Problem:
+        job, problem = attempt.job, Problem(fault.kind, fault.message, fault.kind == "private")
+        attempt.status = fault.status
+        if problem.skipped:
+            return problem
+        attempt.count(f"error/{fault.kind}")
+        if fault.undecodable and job.idempotent and not job.raw:
+            return attempt.again(raw=True)
+        if fault.stale and attempt.history.spared < retry.MAX_SPARED:
+            attempt.add_to_history(spared=1)
+            return attempt.again()
+        if fault.final:
+            self._answered(attempt)
+            return problem
+        if attempt.was_sent:
+            trouble = Trouble.PAGE if fault.status else Trouble.UNCLEAR
+        elif job.proxy or len(self._settings.proxy) > 1:
+            trouble = Trouble.PAGE  # one proxy of several that fails says nothing of the host
+        else:
+            trouble = Trouble.UNREACHABLE
+        return self.retry(attempt, trouble) or problem
+
+    def retry(
+        self, attempt: Attempt, trouble: Trouble, told: float | None = None, allowed: bool = True
+    ) -> Again | None:
+        """Pause or slow the host if the trouble calls for it, and return the next attempt, if any.
+
+        `told` is the reply's Retry-After. `rules/retry.py` decides both things.
+        """
+        job, lease, settings = attempt.job, attempt.lease, self._settings
+        decision = RetryRule(
+            lease.key,
+            attempt.history,
+            settings.retries if job.retries is None else job.retries,
+            attempt.condition,
+            settings,
+            attempt.store_time(),
+            random.random(),
+            self._spider.counts_every_attempt,
+        ).decide(trouble, told)
+        attempt.history = decision.history
+        if change := decision.change:
+            why = None
+            if change.pause:
+                asked = f" with Retry-After {told:g} s" if told else ""
+                why = f"it answered {attempt.status}{asked}"
+                attempt.count("host/pauses")
+                log.warning(
+                    "%s answered %s: pausing it for %.3g s",
+                    lease.host,
+                    attempt.status,
+                    change.pause,
+                )
+            self._batch.update_origin(lease, change, why=why)
+        if not (allowed and attempt.may_repeat):
+            return None
+        if decision.wait is None:
+            attempt.exhausted = True
+            return None
+        attempt.count("retry/count")
+        return attempt.again(decision.wait)
+
+    def _answered(self, attempt: Attempt) -> None:
+        attempt.history = replace(attempt.history, sent=attempt.history.sent + 1)
+        if change := origins.answered(attempt.condition, self._settings):
+            self._batch.update_origin(attempt.lease, change)
+
+    def _redirect(self, attempt: Attempt, status: int, location: str) -> Moved | Problem:
+        job, lease = attempt.job, attempt.lease
+        try:
+            url = redirects.target(location, job.url)
+        except ValueError:
+            return Problem("protocol", f"redirects to {location[:200]!r}, not a URL")
+        if job.hops >= redirects.MAX_HOPS:
+            return Problem("redirect_loop", f"still redirects after {job.hops} hops")
+        if not urls.is_web(url):
+            why = f"redirects to {url[:200]}, which is not http or https"
+            return Problem("scope", why, skipped=True)
+        history = replace(attempt.history, sent=attempt.history.sent - 1)  # a hop is no attempt
+        hop = redirects.follow(replace(job, history=history, raw=False), status, url)
+        hop.session = attempt.first_session
+        try:
+            if not (lease.login or self._door.is_in_scope(hop)):
+                return Problem("scope", f"redirects out of scope, to {url}", skipped=True)
+            key = self._door.key(hop) if attempt.merges_redirects else None
+        except Exception as error:  # in the spider's own `allows` or `fingerprint`
+            return Problem.raised(error)
+        attempt.count("redirect/count")
+        moved = entry(hop, key, lease.depth, lease.login)
+        if key is None:  # next in line, so that a lost login shows before the whole queue meets it
+            moved.priority += 1
+        return Moved(moved)
+
+    def _response(self, attempt: Attempt, reply: Reply) -> Response:
+        job = attempt.job
+        response = Response(
+            job.url,
+            reply.body,
+            status=reply.status,
+            headers=reply.headers,
+            request=partial(self._door.request, job),
+            depth=attempt.lease.depth,
+            home=job.home or job.seed,
+            is_known=self._door.known.has,
+        )
+        response.referrer, response.redirects = job.referrer, job.redirects
+        response.seconds = time.monotonic() - attempt.leased_at
+        return response
+
+
+def _described(status: int) -> str:
+    try:
+        return f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"

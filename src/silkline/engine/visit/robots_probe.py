@@ -1,0 +1,133 @@
+"""Fetches an origin's robots.txt, which also shows whether it is up, and applies the rules."""
+
+import logging
+import random
+
+from msgspec.structs import replace
+
+from silkline.engine.batch import NextBatch
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.sender import Sender
+from silkline.fetch.protocol import Fault, Reply
+from silkline.options.request import RequestOptions
+from silkline.options.settings import Settings
+from silkline.rules import origins, pace, redirects, robots, urls
+from silkline.rules.headers import Headers
+from silkline.rules.robots import Robots
+from silkline.store.protocol import Again, Store
+
+log = logging.getLogger("silkline")
+_CACHED = 4096
+
+
+class RobotsProbe:
+    """No page of an origin is leased until a probe has passed; see `rules/origins.py`."""
+
+    def __init__(
+        self, store: Store, sender: Sender, batch: NextBatch, settings: Settings, user_agent: str
+    ) -> None:
+        self._store = store
+        self._sender = sender
+        self._batch = batch
+        self._settings = settings
+        self._user_agent = user_agent
+        self._rules: dict[str, tuple[float, Robots]] = {}  # by origin, with when they were read
+
+    async def refusal(self, attempt: Attempt) -> Again | Problem | None:
+        """Why the last probe does not let a page be asked for, if it does not."""
+        condition, ignores = attempt.condition, self._settings.ignore_robots
+        if condition.given_up:
+            kind, message = condition.given_up
+            attempt.exhausted = kind != "robots"
+            return Problem(kind, message, skipped=kind == "robots")
+        if condition.crawl_delay if ignores else not condition.rules:
+            # It was made under the other setting of --ignore-robots, so another is due.
+            self._batch.update_origin(attempt.lease, origins.Change(condition, open_for=0.0))
+            return Again()
+        if ignores or (await self._rules_for(attempt)).allows(attempt.job.url):
+            return None
+        return Problem("robots", "robots.txt disallows it", skipped=True)
+
+    async def _rules_for(self, attempt: Attempt) -> Robots:
+        origin, stamp = attempt.lease.origin, attempt.condition.rules
+        cached = self._rules.get(origin)
+        if cached and cached[0] == stamp:
+            return cached[1]
+        return self._remember(origin, stamp, await self._store.robots(origin))
+
+    def _remember(self, origin: str, stamp: float, body: bytes) -> Robots:
+        if len(self._rules) >= _CACHED:
+            del self._rules[next(iter(self._rules))]
+        self._rules[origin] = stamp, Robots(body, self._user_agent)
+        return self._rules[origin][1]
+
+    async def probe(self, attempt: Attempt) -> Again | Problem:
+        """Ask for robots.txt in place of the leased request, which then goes back to the queue."""
+        lease, condition, job = attempt.lease, attempt.condition, attempt.job
+        if self._settings.ignore_robots and not condition.doubted:
+            self._batch.update_origin(lease, origins.unprobed(condition))
+            return Again()
+        url = condition.robots_url or f"{lease.origin}/robots.txt"
+        options = RequestOptions(
+            timeout=job.timeout,
+            proxy=job.proxy,
+            cookie_jar=job.cookie_jar,
+            max_size=robots.MAX_SIZE,
+        )
+        call = self._sender.prepare(attempt, url, options, condition.probes)
+        call.truncate, call.fresh, call.raw = True, condition.doubted, condition.raw
+        match await self._sender.send(attempt, call):
+            case Fault("private", message):
+                attempt.next_start = None
+                if not condition.robots_url:
+                    return Problem("private", message, skipped=True)
+                self._answered(attempt, url, Reply(403, Headers(), b""))  # as if it were missing
+            case Fault(undecodable=True) if not condition.raw:
+                self._batch.update_origin(lease, origins.Change(replace(condition, raw=True)))
+            case Fault(stale=True):
+                pass  # the probe is still due, and will get a new connection
+            case Fault(kind, message):
+                self._failed(attempt, kind, message, None)
+            case Reply() as reply:
+                attempt.count(f"robots/status/{reply.status}")
+                self._answered(attempt, url, reply)
+        return Again()
+
+    def _answered(self, attempt: Attempt, url: str, reply: Reply) -> None:
+        lease, condition, settings = attempt.lease, attempt.condition, self._settings
+        if settings.ignore_robots:  # all that was wanted is to know that it is up
+            self._batch.update_origin(lease, origins.passed(condition, 0.0, 0.0, settings))
+        elif reply.status == 429 or reply.status >= 500:
+            told = pace.retry_after(reply.headers, attempt.store_time())
+            self._failed(attempt, "http", f"robots.txt answered {reply.status}", told)
+        elif condition.robots_hops < robots.MAX_HOPS and (target := _redirect(reply, url)):
+            change = origins.redirected(condition, target)
+            self._batch.update_origin(lease, change, via=urls.host_of(target))
+        else:
+            body, stamp = reply.body if reply.status < 300 else b"", attempt.store_time()
+            delay = self._remember(lease.origin, stamp, body).crawl_delay
+            if condition.probes:
+                log.info("%s answers again", lease.origin)
+            if delay > max(settings.delay, condition.crawl_delay):
+                log.info("%s asks for %g s between requests", lease.origin, delay)
+            change = origins.passed(condition, stamp, 0.0 if reply.cached else delay, settings)
+            self._batch.update_origin(lease, change, robots=body)
+
+    def _failed(self, attempt: Attempt, kind: str, message: str, told: float | None) -> None:
+        now, chance = attempt.store_time(), random.random()
+        change = origins.probe_failed(
+            attempt.condition, kind, message, told, self._settings, now, chance
+        )
+        if not attempt.condition.probes and not change.condition.given_up:
+            log.warning("%s is on hold: %s", attempt.lease.origin, message)
+        self._batch.update_origin(attempt.lease, change, why=message)
+
+
+def _redirect(reply: Reply, url: str) -> str | None:
+    if reply.status not in redirects.STATUSES or "location" not in reply.headers:
+        return None
+    try:
+        target = redirects.target(reply.headers["location"], url)
+    except ValueError:
+        return None
+    return target if urls.is_web(target) else None

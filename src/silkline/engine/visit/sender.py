@@ -1,0 +1,121 @@
+"""Sends a leased request with its headers, cookies and proxy, at the pace that was booked."""
+
+import asyncio
+import time
+from functools import partial
+
+from silkline.engine.batch import NextBatch
+from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.stalls import StallClock
+from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
+from silkline.options.request import RequestOptions, options_of
+from silkline.rules import cookies, identity, pace, urls
+from silkline.rules.identity import Identity
+from silkline.spider import Spider
+
+_STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
+
+
+class Sender:
+    """Makes a `Call` of an attempt, and hands it to the fetcher."""
+
+    def __init__(
+        self, spider: Spider, fetcher: Fetcher, identity: Identity, batch: NextBatch
+    ) -> None:
+        self.jars = cookies.Jars()
+        self._spider = spider
+        self._settings = spider.settings
+        self._fetcher = fetcher
+        self._identity = identity
+        self._batch = batch
+        self._stalls = StallClock()
+        self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
+
+    async def send_page(self, attempt: Attempt) -> Reply | Fault | None:
+        job, history, login = attempt.job, attempt.history, attempt.lease.login
+        call = self.prepare(attempt, job.url, job, history.sent)
+        call.secret, call.raw = bool(login), job.raw
+        call.wants_body = None if job.callback else partial(self._wants_body, attempt)
+        came_back = job.first is not None and job.first.url == job.url
+        call.fresh = bool(history.used or history.logouts or login or came_back)
+        if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
+            call.headers = {"Referer": referrer, **call.headers}
+        if job.headers:
+            own = set(map(str.lower, job.headers))
+            call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
+            call.headers |= job.headers
+        return await self.send(attempt, call)
+
+    def _wants_body(self, attempt: Attempt, media_type: str) -> bool:
+        try:
+            return self._spider.wants_body(media_type)
+        except Exception as error:  # libcurl would report it as a broken transfer
+            attempt.wants_body_error = error
+            return False
+
+    def prepare(self, attempt: Attempt, url: str, options: RequestOptions, turn: int) -> Call:
+        """Fill in the crawl's own options and headers. Each `turn` gets the list's next proxy."""
+        settings, job, lease = self._settings, attempt.job, attempt.lease
+        call = Call(url=url, **options_of(options))
+        call.headers = self._identity.headers(job, urls.origin_of(url))
+        call.timeout = options.timeout or settings.timeout
+        call.max_size = max(options.max_size or int(settings.max_size), 1)
+        if settings.proxy and not call.proxy:
+            call.proxy = settings.proxy[(lease.key[0] + turn) % len(settings.proxy)]
+        call.public_only = not (settings.allow_private or self._identity.is_named(lease.host, job))
+        if call.cookie_jar is not None:
+            call.cookie_lines = self.jars.for_host(lease.host, call.cookie_jar)
+        return call
+
+    async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
+        """Returns None if the lease should be given back, with nothing held against the request."""
+        if self._is_too_soon(attempt):
+            return None
+        attempt.call, in_jar = call, call.cookie_lines
+        if call.cookies:
+            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, attempt.lease.host)]
+        began, stalled = time.monotonic(), self._stalls.seconds
+        result = await self._fetch(attempt, call)
+        if isinstance(result, Fault):
+            # The time may have gone to a callback that blocked this worker, and not to the host.
+            was_us = self._stalls.seconds - stalled > (time.monotonic() - began) / 2
+            return None if result.kind == "timeout" and was_us and attempt.may_repeat else result
+        if result.cached:
+            attempt.next_start = None
+            attempt.count("cache/hits")
+        after = call.cookie_lines if result.cookies is None else result.cookies
+        if after is not in_jar and call.cookie_jar is not None:
+            attempt.cookies = cookies.changes(in_jar, after, call.cookie_jar)
+        return result
+
+    async def _fetch(self, attempt: Attempt, call: Call) -> Reply | Fault:
+        host, gap = attempt.lease.host, attempt.lease.gap
+        if gap:
+            call.paced = True
+            self._latest[host] = call
+        try:
+            with self._stalls:
+                return await self._fetcher.fetch(call)
+        finally:
+            # Counted from when it really left, which a slow handshake or a busy loop can delay.
+            attempt.next_start = attempt.store_time(call.sent_at or attempt.leased_at) + gap
+            if gap:  # a lease granted before the store hears of this one may yet be started
+                asyncio.get_running_loop().call_later(
+                    _STALE if call.sent_at else 0, self._forget, host, call
+                )
+
+    def _forget(self, host: str, call: Call) -> None:
+        if self._latest.get(host) is call:
+            del self._latest[host]
+
+    def _is_too_soon(self, attempt: Attempt) -> bool:
+        """Whether this worker knows of a pause or a late start that the store did not."""
+        lease, now = attempt.lease, time.monotonic()
+        if self._batch.is_pausing(lease.host) or now - attempt.leased_at > _STALE:
+            return True
+        if latest := self._latest.get(lease.host):
+            start = (latest.sent_at or now) + lease.gap / pace.MARGIN
+            if start > now:
+                attempt.next_start = attempt.store_time(start)
+                return True
+        return False

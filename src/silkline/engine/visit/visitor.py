@@ -1,0 +1,105 @@
+"""The steps of a visit, in order: whether to send a request, its reply, and its callback."""
+
+import asyncio
+from dataclasses import dataclass
+
+from silkline.engine.batch import NextBatch
+from silkline.engine.door import Door, entry
+from silkline.engine.records import described
+from silkline.engine.seeds.origins import SeedOrigins
+from silkline.engine.visit import failures
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.callbacks import Callbacks
+from silkline.engine.visit.replies import Replies
+from silkline.engine.visit.robots_probe import RobotsProbe
+from silkline.engine.visit.sender import Sender
+from silkline.errors import OutputError
+from silkline.spider import Spider
+from silkline.spider.response import Response
+from silkline.store.protocol import Done, Lease, Moved, Outcome, Results, Turn
+
+MAX_CRASHES = 4
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Turns each lease into exactly one outcome, and adds that to the next batch."""
+
+    spider: Spider
+    door: Door
+    seed_origins: SeedOrigins
+    robots: RobotsProbe
+    sender: Sender
+    replies: Replies
+    callbacks: Callbacks
+    batch: NextBatch
+
+    async def visit(self, lease: Lease, turn: Turn, leased_at: float) -> None:
+        attempt = Attempt(lease, turn, leased_at, self.spider.merge_redirects)
+        try:
+            self._settle(attempt, await self._outcome(attempt))
+        except (asyncio.CancelledError, OutputError) as error:  # either way, the worker is stopping
+            stopping = Problem("crashed", "the crawl stopped while this was in flight")
+            self._settle(attempt, failures.put_back(attempt, stopping))
+            if isinstance(error, OutputError):
+                raise
+
+    async def _outcome(self, attempt: Attempt) -> Outcome:
+        if attempt.job.added or attempt.job.from_redis:
+            await self.seed_origins.look_up(attempt.job)
+        result: Outcome | Problem | Response
+        if attempt.lease.needs_robots:
+            result = await self.robots.probe(attempt)
+        else:  # the first step to give a result ends the chain
+            result = (
+                self._fingerprint(attempt)
+                or _crashes(attempt)
+                or _superseded(attempt)
+                or await self.robots.refusal(attempt)
+                or self.replies.judge(attempt, await self.sender.send_page(attempt))
+            )
+        if isinstance(result, Response):
+            result = await self.callbacks.call_back(attempt, result)
+        if isinstance(result, Problem):
+            result = await self.callbacks.call_errback(attempt, result)
+        return result
+
+    def _fingerprint(self, attempt: Attempt) -> Moved | Problem | None:
+        """A seed from `silkline add` takes the key that the spider gives it, and may be dropped."""
+        job, lease = attempt.job, attempt.lease
+        if not job.needs_fingerprint:
+            return None
+        job.needs_fingerprint = False
+        try:
+            key = self.door.key(job)
+        except Exception as error:
+            return Problem.raised(error)
+        return None if key == lease.key else Moved(entry(job, key, lease.depth))
+
+    def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
+        try:
+            self.spider.on_attempt(attempt.counters)
+        except Exception as error:
+            self.batch.halt(f"on_attempt() raised {described(error)}")
+        self.batch.settle(attempt.settlement(outcome), attempt.offered)
+
+
+def _crashes(attempt: Attempt) -> Outcome | Problem | None:
+    """A request that was in a dead worker's hands is not sent again if that may do harm."""
+    crashes = attempt.lease.crashes
+    if crashes < (MAX_CRASHES if attempt.job.idempotent else 1):
+        return None
+    if attempt.lease.login:  # its login has already started over
+        return Done(Results())
+    if not attempt.job.idempotent:
+        return Problem("crashed", "its worker died")
+    return Problem("crashed", f"{crashes} workers died while they held it")
+
+
+def _superseded(attempt: Attempt) -> Outcome | None:
+    """A step of an abandoned login is dropped, and a hop that is no longer wanted goes back."""
+    if attempt.lease.login not in (0, attempt.session):
+        return Done(Results())
+    # After a new login, a redirect from before it may have been to the login page.
+    is_stale = attempt.first_session != attempt.session and attempt.beginning is not attempt.job
+    return attempt.start_over() if is_stale or attempt.job.restart else None

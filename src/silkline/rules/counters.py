@@ -1,0 +1,65 @@
+"""Everything that silkline itself counts. `--fail-if` and the reference page are made from this."""
+
+# Those that other rules read.
+BROKEN_LINKS = "links/broken"
+CALLBACK_ERRORS = "callback/errors"
+MISSING = "items/missing/"
+ERRBACK_ITEMS = "items/from_errbacks"
+PLAIN_STATUSES = "items/plain_statuses"
+
+FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
+FAILURE_KINDS = (
+    *FAULT_KINDS,
+    *("http", "redirect_loop", "host_down", "rejected", "callback", "crashed"),
+    *("output", "bad_seed"),
+)
+SKIP_KINDS = (
+    *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
+    *("bad_seed", "bad_url", "placeholder"),
+)
+
+# A word in capitals stands for many counters.
+MEANINGS = {
+    "pending": "Requests that are waiting",
+    "active": "Requests that a worker has in hand",
+    "done": "Requests whose callback returned, or that redirected to a page already seen",
+    "failed": "Requests listed by `silkline failures`",
+    "skipped": "Requests and links listed by `silkline failures --skipped`",
+    "items": "Items that were kept",
+    "pages": "Requests that reached a callback or gave an item, as `--max-pages` counts them",
+    "status/CODE": "Replies with that status, as in `status/404`",
+    "robots/status/CODE": "The same, for robots.txt",
+    "bytes": "The size of the bodies received, decompressed",
+    "failed/KIND": "Failed requests of that kind",
+    "skipped/KIND": "Skipped requests of that kind",
+    "error/KIND": "Attempts that got no whole reply, as in `error/timeout`",
+    "retry/count": "Retries",
+    "retry/max_reached": "Requests that used up their retries",
+    "redirect/count": "Redirects that were followed",
+    "host/pauses": "Times that a host was paused",
+    "cache/hits": "Replies that came from `--cache`",
+    "login/count": "Logins",
+    "duplicates": "Links that were dropped as seen",
+    BROKEN_LINKS: "Links on pages that gave 404 or 410",
+    "links/too_deep": "A spider's requests that were past `--depth`",
+    "links/malformed": "Links that are not URLs",
+    "pages/nofollow": "Pages that said `nofollow`",
+    "sitemap/count": "Sitemaps that were read",
+    "sitemap/urls": "Their URLs that were in scope",
+    "sitemap/out_of_scope": "Their other URLs",
+    ERRBACK_ITEMS: "Items that errbacks gave, which the health rules leave out",
+    "items/dropped": "Items that `process_item` dropped",
+    MISSING + "FIELD": "Items that lack one of `--required-fields`",
+    PLAIN_STATUSES: "Answers such as 404, which `fetch` gives as results and not as errors",
+    CALLBACK_ERRORS: "Callbacks and errbacks that raised",
+    "log/error": "Errors that were logged",
+    "log/warning": "Warnings that the spider logged",
+}
+
+BUILT_IN = (
+    *(name for name in MEANINGS if name.islower()),
+    *(f"failed/{kind}" for kind in FAILURE_KINDS),
+    *(f"skipped/{kind}" for kind in SKIP_KINDS),
+    *(f"error/{kind}" for kind in FAULT_KINDS),
+)
+"""Every name but those of statuses and missing fields."""

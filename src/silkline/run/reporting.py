@@ -1,0 +1,43 @@
+"""The report of a command, from its plan, how it ended, and what the store then held."""
+
+import time
+
+from msgspec.structs import asdict
+
+from silkline.engine.finish.worker_exit import WorkerExit
+from silkline.options.values import without_password
+from silkline.report import Ending, Report, Verdict
+from silkline.rules import health
+from silkline.run.plan import Plan, Start
+from silkline.store.protocol import Duty, Snapshot
+
+
+def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) -> Report:
+    totals, counters, reason, judge = snapshot.totals, snapshot.counters, None, None
+    verdict = Verdict.decode(snapshot.verdict)
+    if left.ending is Ending.FINISHED and verdict and verdict.run == start.run:
+        totals, counters, problems = verdict.totals, verdict.counters, verdict.problems
+        ending, judge = Ending.UNHEALTHY if problems else Ending.FINISHED, verdict.by
+    else:
+        settings = plan.spider.settings
+        problems = health.problems(totals, counters, snapshot.baseline, settings, whole=False)
+        ending = Ending.STOPPED if left.ending is Ending.FINISHED else left.ending
+        reason = without_password(left.reason or "the store no longer holds this run")
+    duties = {duty.name: duty for duty in snapshot.duties}
+    outputs = [(sink, duties.get(sink.name) or Duty(sink.name)) for sink in plan.sinks]
+    return Report(
+        **asdict(totals),
+        name=plan.name,
+        state="paused" if reason else "finished",
+        healthy=not problems and ending is not Ending.STOPPED,
+        problems=problems,
+        reason=reason,
+        exit_code=ending.exit_code(left.signal),
+        counters=dict(sorted(counters.items())),
+        outputs=[sink.where(duty.mark) for sink, duty in outputs],
+        written=min(duty.position for _, duty in outputs) if reason else totals.items,
+        seconds=round(time.monotonic() - start.time, 3),
+        location=without_password(plan.location),
+        fetched=totals.ended - start.totals.ended,
+        judge=judge,
+    )
