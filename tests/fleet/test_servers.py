@@ -8,7 +8,7 @@ import trustme
 from support.site import Gate, hub, page, tree
 
 SECRET = "s3cr3t"
-GUIDE = Path(__file__).parents[2] / "docs" / "fleet.md"
+GUIDE = Path(__file__).parents[2] / "docs" / "reference" / "redis.md"
 
 
 def with_login(url, login):
