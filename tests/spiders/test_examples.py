@@ -3,6 +3,7 @@
 import html
 import os
 import re
+import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from support.command import OUTPUT, QUICK, Running
 from support.site import Reply
 
 ROOT = Path(__file__).parents[2]
+GUIDES = sorted(f"guides/{path.name}" for path in (ROOT / "docs" / "guides").glob("*.md"))
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 
 
@@ -65,24 +67,43 @@ def test_a_short_spider_takes_all_183_sql_commands_with_whole_synopses(site, sil
     assert "\n    [ FROM from_item [, ...] ]\n" in synopses["SELECT"]
 
 
-def test_the_tutorial_works_as_written(here, shell, tmp_path):
-    examples = {path.name: path.read_text() for path in (ROOT / "examples").glob("*.py")}
-    for name, source in examples.items():
+@pytest.fixture
+def examples(here, tmp_path):
+    """Copy the examples to where the commands run, and give their sources."""
+    sources = {path.name: path.read_text() for path in (ROOT / "examples").glob("*.py")}
+    for name, source in sources.items():
         (tmp_path / name).write_text(here(source))
+    return list(sources.values())
+
+
+@pytest.mark.parametrize("name", [name for name in GUIDES if "sh" in dict(blocks(name))])
+def test_a_guide_works_as_written(here, shell, examples, name):
+    """A `text` block is part of what the last `sh` block printed. `console` blocks are not run."""
     printed = ""
-    for language, text in blocks("tutorial.md"):
+    for language, text in blocks(name):
         if language == "python":
-            assert text in examples.values()
+            assert text in examples
         elif language == "sh":
             status = re.search(r"# exits (\d)", text)
-            printed = shell("sh", "-c", here(text), exits=int(status[1]) if status else 0)
+            printed = shell("sh", "-ec", here(text), exits=int(status[1]) if status else 0)
         elif language == "text":
-            assert text.strip() in printed
+            assert here(text).strip() in printed
 
 
-@pytest.mark.parametrize("name", ["spiders.md", "failures.md"])
-def test_the_code_of_a_reference_page_runs(here, shell, name):
-    programs = [text for language, text in blocks(name) if language == "python"]
+def test_the_code_of_the_page_on_failures_runs(here, shell):
+    programs = [text for language, text in blocks("reference/failures.md") if language == "python"]
     assert programs
     for program in programs:
         shell(sys.executable, "-c", here(program))
+
+
+@pytest.mark.usefixtures("examples")
+def test_the_example_with_an_argument_passes_its_own_assertion(shell):
+    shell(sys.executable, "garden.py")
+
+
+@pytest.mark.usefixtures("examples")
+def test_the_example_of_an_output_stores_every_product(shell, tmp_path):
+    shell(sys.executable, "own_output.py")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        assert db.execute("SELECT count(*) FROM items").fetchone() == (40,)
