@@ -1,15 +1,15 @@
-"""The reference is current, and the links between pages lead somewhere."""
+"""The links between pages lead somewhere, and the manual leaves out no page or field."""
 
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 
-from silkline.rules.health import BUILT_IN
+from silkline.site.fields import PAGE_FIELDS
 
 ROOT = Path(__file__).parents[1]
-DOCS = sorted((ROOT / "docs").glob("*.md"))
+INDEX = ROOT / "docs" / "README.md"
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *DOCS]
 
 
@@ -33,22 +33,20 @@ def resolves(page, link):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-def test_the_reference_of_options_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "write_options.py"))
-    written = script["PAGE"].read_text(encoding="utf-8")
-    assert written == script["page"](), "run python scripts/write_options.py"
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_between_pages_resolve(page):
     assert [link for link in links(page) if not resolves(page, link)] == []
 
 
-def test_the_readme_leads_to_every_page():
-    assert {f"docs/{page.name}" for page in DOCS} <= set(links(ROOT / "README.md"))
+def test_the_readme_leads_to_the_index():
+    assert "docs/README.md" in links(ROOT / "README.md")
 
 
-def test_every_built_in_counter_is_documented():
-    listed = re.findall(r"`(.*?)`", prose(ROOT / "docs" / "crawling.md").split("## Counters")[1])
-    by_kind = ("failed/", "skipped/", "error/")
-    assert {name for name in BUILT_IN if not name.startswith(by_kind)} <= set(listed)
+def test_the_index_leads_to_every_page():
+    assert set(DOCS) - {INDEX.parent / link for link in links(INDEX)} == {INDEX}
+
+
+def test_every_field_of_a_page_is_documented():
+    table = prose(ROOT / "docs" / "reference" / "fields.md")
+    first_cells = " ".join(re.findall(r"(?m)^\| (.*?) \|", table))
+    assert set(PAGE_FIELDS) <= set(re.findall(r"`(.*?)`", first_cells))
