@@ -1,9 +1,14 @@
+import os
+import textwrap
 from contextlib import ExitStack, closing
 
 import pytest
 
-from support.command import Silkline
+from silkline import crawl
+from support.command import OUTPUT, QUICK, Silkline
+from support.mongo_server import Collection, MongoServer
 from support.nginx import Nginx
+from support.redis_server import RedisServer
 from support.site import Site
 
 
@@ -36,4 +41,87 @@ def make_nginx(tmp_path_factory):
 def silkline(tmp_path):
     """The command, run in `tmp_path`. Whatever is still running at the end is killed."""
     with closing(Silkline(tmp_path)) as command:
+        yield command
+
+
+@pytest.fixture(autouse=True)
+def _own_directory_and_no_proxy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def run(site):
+    """Crawl in this process into pages.jsonl. `paths` of the site become the `start_urls`."""
+
+    def run(spider, *paths, **options):
+        arguments = {"start_urls": [site.url(path) for path in paths]} if paths else {}
+        options = {"output": OUTPUT, "delay": 0, "backoff": 0.01, **options}
+        return crawl(spider, arguments=arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def spider_file(tmp_path, site):
+    """Write spider.py, in which `SITE` is the site's URL, and return the command that runs it."""
+
+    def write(source):
+        head = f"from silkline import *\nSITE = {site.url('')!r}\n"
+        (tmp_path / "spider.py").write_text(head + textwrap.dedent(source))
+        return "run", "spider.py", "-o", OUTPUT, *QUICK
+
+    return write
+
+
+@pytest.fixture
+def spider(tmp_path, site):
+    """Write a spider named `shop` with this body, and return the command that runs it."""
+
+    def write(body):
+        head = f"from silkline import *\nSITE = {site.url('')!r}\nclass Shop(Spider):\n"
+        (tmp_path / "shop.py").write_text(head + textwrap.indent(textwrap.dedent(body), "    "))
+        return "run", "shop.py", *QUICK
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def _mongod(tmp_path_factory):
+    with closing(MongoServer(tmp_path_factory.mktemp("mongo"))) as server:
+        yield server
+
+
+@pytest.fixture
+def collection(_mongod):
+    _mongod.start()  # an earlier test may have left it dead
+    return Collection(_mongod)
+
+
+@pytest.fixture
+def make_redis(tmp_path_factory):
+    """Start a real Redis; takes words of its command line."""
+    with ExitStack() as servers:
+        yield lambda *options: servers.enter_context(
+            closing(RedisServer(tmp_path_factory.mktemp("redis"), *options))
+        )
+
+
+@pytest.fixture
+def server(make_redis):
+    return make_redis()
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def state(request):
+    """A value for --state, on each store."""
+    return request.getfixturevalue("server").url if request.param == "redis" else ".silkline/a.db"
+
+
+@pytest.fixture
+def elsewhere(tmp_path_factory):
+    """The command as on another machine: with its own folder and its own temporary files."""
+    with closing(Silkline(tmp_path_factory.mktemp("elsewhere"))) as command:
+        command.environment["TMPDIR"] = str(tmp_path_factory.mktemp("temporary"))
         yield command

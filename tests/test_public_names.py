@@ -1,6 +1,8 @@
 """Programs rely on these. A name may be added here, but never removed or renamed."""
 
+import importlib
 import inspect
+from pkgutil import iter_modules
 
 import pytest
 
@@ -18,6 +20,18 @@ MODULES = {
     """,
     silkline.scrapy: "Adapter adapt",
     silkline.testing: "Result make_response run_callback",
+}
+RELEASED_IMPORTS = {
+    "errors": """
+        LoggedOut OutputClosedError OutputError OutputUnreachableError PageLimitError Retry
+        SilklineError Skip Stop StoreError UsageError
+    """,
+    "report": "Note Report Totals Verdict",
+    "response": "Failure Response",
+    "scrapy.stored": "Stored",
+    "settings": "DEFAULTS GROUPS HEALTH OPTIONS Option Settings flags",
+    "site": "Check Fetch Site",
+    "spider": "Spider domains",
 }
 MEMBERS = {
     "Failure": "attempts error exhausted kind message request response skipped status",
@@ -95,3 +109,13 @@ def test_a_call_takes_these_parameters(name):
 def test_the_settings_and_the_commands_are_these():
     assert sorted(OPTIONS) == SETTINGS.split()
     assert sorted(build()[1]) == COMMANDS.split()
+
+
+@pytest.mark.parametrize("module", RELEASED_IMPORTS)
+def test_a_released_import_still_works(module):
+    imported = importlib.import_module(f"silkline.{module}")
+    assert [name for name in RELEASED_IMPORTS[module].split() if not hasattr(imported, name)] == []
+
+
+def test_no_package_hides_a_function():
+    assert not set(silkline.__all__) & {each.name for each in iter_modules(silkline.__path__)}

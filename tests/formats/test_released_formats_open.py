@@ -7,8 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 
-from silkline import crawl, search
+from silkline import Hit, crawl, search
+from silkline.rules.job import decode_job, encode_job
+from silkline.spider.stored_arguments import find_class
 from support.command import json_lines
 from support.redis_server import RedisServer
 from support.stored_crawl import PRODUCTS, SEED, Shop, routes
@@ -62,3 +65,17 @@ def test_a_stored_output_is_read_and_searched(stored):
     with closing(sqlite3.connect("pages.sqlite")) as database:
         assert database.execute("SELECT count(DISTINCT url) FROM items").fetchone() == (7,)
     assert [hit.url for hit in search("pages.sqlite", "cafe")] == [f"{SEED}2"]
+
+
+def test_a_request_stored_in_format_1_keeps_its_options():
+    post = {"url": SEED, "seed": SEED, "method": "POST", "once": True}
+    names = {"accept": [418], "unfiltered": True, "follow": False, "jar": None, "fed": True}
+    job = decode_job(msgpack.encode(post | names | {"tries": {"used": 2}, "first": post}))
+    for each in job, decode_job(encode_job(job)):
+        assert (each.idempotent, each.first.idempotent, each.history.used) == (False, False, 2)
+        assert (each.accept_status, each.dont_filter, each.from_redis) == ({418}, True, True)
+        assert (each.follow_redirects, each.cookie_jar) == (False, None)
+
+
+def test_a_stored_argument_is_found_where_its_class_now_is():
+    assert find_class("silkline.index.hits:Hit") is Hit

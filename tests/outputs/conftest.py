@@ -1,23 +1,9 @@
 import textwrap
-from contextlib import closing
 
 import pytest
 
 from support.command import paths_of
 from support.readers import FILES, read
-from support.redis_server import RedisServer
-
-
-@pytest.fixture
-def server(tmp_path_factory):
-    with closing(RedisServer(tmp_path_factory.mktemp("redis"))) as server:
-        yield server
-
-
-@pytest.fixture(params=["sqlite", "redis"])
-def state(request):
-    """A value for --state, on each store."""
-    return request.getfixturevalue("server").url if request.param == "redis" else ".silkline/a.db"
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 """A real `mongod` on a free port, which can be killed and started again on its data."""
 
+import os
 import socket
 import subprocess
 
 import pymongo
 
+from support.command import paths_of
 from support.programs import require
 from support.site import reserve_port
 from support.waiting import wait_until
@@ -50,3 +52,25 @@ class MongoServer:
     def close(self):
         self.kill()
         self._reservation.close()
+
+
+class Collection:
+    """A test's own collection, in a database of its own. `url` is what `-o` takes."""
+
+    def __init__(self, server):
+        self.server = server
+        self._database = f"test_{os.urandom(4).hex()}"
+        self.url = f"mongodb://127.0.0.1:{server.port}/{self._database}?collection=pages"
+
+    @property
+    def driver(self):
+        return self.server.client[self._database]["pages"]
+
+    def documents(self):
+        return list(self.driver.find())
+
+    def count(self):
+        return self.driver.count_documents({})
+
+    def paths(self):
+        return paths_of(self.documents())

@@ -1,6 +1,6 @@
-import scrapy
 from w3lib.http import basic_auth_header
 
+import scrapy
 from support.site import Reply
 
 

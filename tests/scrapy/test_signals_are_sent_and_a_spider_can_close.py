@@ -1,8 +1,8 @@
 import pytest
-import scrapy
-from scrapy import signals
 from scrapy.exceptions import CloseSpider
 
+import scrapy
+from scrapy import signals
 from support.site import endless, page
 
 

@@ -1,7 +1,8 @@
 """Logs in with a form, and then asks a JSON API."""
 
-import scrapy
 from scrapy.http import JsonRequest
+
+import scrapy
 
 
 class Posting(scrapy.Spider):

@@ -2,10 +2,11 @@ from dataclasses import dataclass
 
 import attrs
 import pytest
-import scrapy
 from bson import ObjectId
 from scrapy.link import Link
 from scrapy.loader import ItemLoader
+
+import scrapy
 
 ROW = "<table><tr><td>one</td><td>two</td></tr></table>"
 

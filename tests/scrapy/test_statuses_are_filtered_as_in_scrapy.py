@@ -1,6 +1,6 @@
 import pytest
-import scrapy
 
+import scrapy
 from support.site import Reply, redirect
 
 

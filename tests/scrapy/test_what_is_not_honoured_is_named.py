@@ -1,9 +1,9 @@
 import logging
 
 import pytest
+
 import scrapy
 from scrapy import signals
-
 from support.site import hub
 
 

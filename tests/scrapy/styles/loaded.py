@@ -1,8 +1,9 @@
 """Fills one item from two pages, and passes its loader from one to the other."""
 
-import scrapy
 from itemloaders.processors import Join, MapCompose, TakeFirst
 from scrapy.loader import ItemLoader
+
+import scrapy
 
 
 class Book(scrapy.Item):

@@ -1,7 +1,7 @@
-import scrapy
-from scrapy import exceptions
 from twisted.internet import error
 
+import scrapy
+from scrapy import exceptions
 from support.site import Gate, Reply, plain, redirect
 
 

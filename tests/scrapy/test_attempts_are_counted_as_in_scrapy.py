@@ -1,5 +1,4 @@
 import scrapy
-
 from support.site import Reply, page
 
 NAMES = (

@@ -15,66 +15,66 @@ def crawl(site):
     return "crawl", site.url(), *QUICK, "--per-host", 8, "--name", "shop"
 
 
-def pop_all(redis):
-    return [json.loads(each) for each in redis.client.lpop("shop:items", 10_000) or []]
+def pop_all(server):
+    return [json.loads(each) for each in server.client.lpop("shop:items", 10_000) or []]
 
 
-def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, redis, crawl):
+def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, server, crawl):
     pages = tree(600, delay=0.005)
     gates = {path: Gate(pages[path]) for path in ("/1", "/2", "/599")}
     site.routes = pages | gates
     items = []
     for path in ("/1", "/2"):
-        running = silkline.start(*crawl, "-o", redis.url)
+        running = silkline.start(*crawl, "-o", server.url)
         gates[path].open()
-        items += wait_until(lambda: pop_all(redis), "more items")
+        items += wait_until(lambda: pop_all(server), "more items")
         running.kill()
-        items += pop_all(redis)
+        items += pop_all(server)
     gates["/599"].open()
-    silkline.run(*crawl, "-o", redis.url)
-    assert paths_of(items + pop_all(redis)) == sorted(pages)
+    silkline.run(*crawl, "-o", server.url)
+    assert paths_of(items + pop_all(server)) == sorted(pages)
 
 
 def test_items_that_the_state_does_not_know_were_pushed_are_not_pushed_again(
-    site, silkline, redis, crawl, tmp_path
+    site, silkline, server, crawl, tmp_path
 ):
     site.routes = hub(6)
-    command = (*crawl, "-o", redis.url, "--concurrency", 1)
+    command = (*crawl, "-o", server.url, "--concurrency", 1)
     silkline.run(*command, "--max-pages", 2)
     shutil.copytree(tmp_path / ".silkline", tmp_path / "earlier")
     silkline.run(*command, "--max-pages", 2)
-    items = pop_all(redis)
+    items = pop_all(server)
     silkline.run(*command, "--state", "earlier/shop.db")
-    assert paths_of(items + pop_all(redis)) == sorted(site.routes)
+    assert paths_of(items + pop_all(server)) == sorted(site.routes)
 
 
-def test_a_restart_and_a_full_server_are_waited_out(site, silkline, redis, crawl):
+def test_a_restart_and_a_full_server_are_waited_out(site, silkline, server, crawl):
     first, second = Gate(page()), Gate(page())
     site.routes = hub(4) | {"/2": first, "/3": second}
-    running = silkline.start(*crawl, "-o", redis.url)
-    wait_until(lambda: redis.client.llen("shop:items") == 2, "the first items")
+    running = silkline.start(*crawl, "-o", server.url)
+    wait_until(lambda: server.client.llen("shop:items") == 2, "the first items")
 
-    redis.kill()
+    server.kill()
     first.open()
     wait_until(lambda: "out of reach" in running.stderr, "the outage to be noticed")
-    redis.start()
+    server.start()
     wait_until(lambda: "is back" in running.stderr, "the outage to end")
 
-    redis.client.config_set("maxmemory", 1)
+    server.client.config_set("maxmemory", 1)
     second.open()
     wait_until(lambda: "maxmemory" in running.stderr, "the full server to be noticed")
-    redis.client.config_set("maxmemory", 0)
+    server.client.config_set("maxmemory", 0)
     running.wait()
-    assert paths_of(pop_all(redis)) == sorted(site.routes)
+    assert paths_of(pop_all(server)) == sorted(site.routes)
 
 
-def test_wrong_urls_are_refused_without_showing_the_password(site, silkline, redis, crawl):
+def test_wrong_urls_are_refused_without_showing_the_password(site, silkline, server, crawl):
     site.routes = hub(2)
-    redis.client.set("text", "taken")
-    redis.client.execute_command("ACL", "SETUSER", "ann", "on", ">s3cret", "~*", "+@all")
+    server.client.set("text", "taken")
+    server.client.execute_command("ACL", "SETUSER", "ann", "on", ">s3cret", "~*", "+@all")
 
     def run(password, query="", exits=2):
-        url = redis.url.replace("://", f"://ann:{password}@") + query
+        url = server.url.replace("://", f"://ann:{password}@") + query
         result = silkline.run(*crawl, "-o", url, exits=exits)
         assert "s3cret" not in result.stdout + result.stderr
         return result.stderr
@@ -85,4 +85,4 @@ def test_wrong_urls_are_refused_without_showing_the_password(site, silkline, red
     assert "not a list" in run("s3cret", "?key=text")
     assert not site.count()
     run("s3cret", exits=0)
-    assert paths_of(pop_all(redis)) == ["/", "/1"]
+    assert paths_of(pop_all(server)) == ["/", "/1"]

@@ -3,8 +3,8 @@ import json
 from pathlib import Path
 
 import pytest
-import scrapy
 
+import scrapy
 from support.site import Reply, page, plain, redirect
 
 STYLES = Path(__file__).with_name("styles")

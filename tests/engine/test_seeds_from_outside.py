@@ -23,8 +23,8 @@ def _every_path_is_a_page(site):
 
 
 @pytest.fixture
-def waiting(spider, redis):
-    return *spider(ECHO), "--state", redis.url, *WAIT
+def waiting(spider, server):
+    return *spider(ECHO), "--state", server.url, *WAIT
 
 
 def drain(silkline, command, is_drained, exits=0):
@@ -36,7 +36,7 @@ def drain(silkline, command, is_drained, exits=0):
     silkline.run(*command, "--max-idle", 0.01, exits=exits)
 
 
-def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, redis, waiting):
+def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, server, waiting):
     seeds = [
         {"url": site.url("/meta"), "meta": {"shelf": "top", "unused": 1}},
         {"url": site.url("/nulls"), "meta": None, "method": None, "q": None},
@@ -44,10 +44,10 @@ def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, redis, waiting)
         {"url": site.url("/post"), "method": "post", "tag": ["a", "b"]},
     ]
     bare = site.url("/bare")
-    redis.client.rpush(KEY, bare, f" {bare}\n", *map(json.dumps, seeds))
-    drain(silkline, (*waiting, "-o", redis.url), lambda: redis.client.llen("shop:items") == 6)
+    server.client.rpush(KEY, bare, f" {bare}\n", *map(json.dumps, seeds))
+    drain(silkline, (*waiting, "-o", server.url), lambda: server.client.llen("shop:items") == 6)
 
-    items = [json.loads(each) for each in redis.client.lrange("shop:items", 0, -1)]
+    items = [json.loads(each) for each in server.client.lrange("shop:items", 0, -1)]
     query = "/get?q=%C3%A9+b&page=2&new=true"
     assert paths_of(items) == site.paths() == ["/bare", "/bare", query, "/meta", "/nulls", "/post"]
     assert paths_of(each for each in items if each["shelf"] == "top") == ["/meta"]
@@ -56,7 +56,7 @@ def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, redis, waiting)
     assert post.headers["Content-Type"] == "application/x-www-form-urlencoded"
 
 
-def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, redis, waiting):
+def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, server, waiting):
     url = site.url("/bad")
     objects = [
         {"link": url},
@@ -67,85 +67,87 @@ def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, redis, waiti
     ]
     bad = [b"", b"\xff\xfe", '{"url": ', "http://", url.removeprefix("http://")]
     bad += [url.replace("http://", "ftp://ann:s3cret@"), *map(json.dumps, objects)]
-    redis.client.rpush(KEY, *bad, site.url("/good"))
-    drain(silkline, (*waiting, "-o", redis.url), lambda: redis.client.llen("shop:items"), exits=1)
+    server.client.rpush(KEY, *bad, site.url("/good"))
+    drain(silkline, (*waiting, "-o", server.url), lambda: server.client.llen("shop:items"), exits=1)
 
     assert site.paths() == ["/good"]
-    assert not redis.client.exists(KEY)
-    failures = silkline.failures("--state", redis.url)
+    assert not server.client.exists(KEY)
+    failures = silkline.failures("--state", server.url)
     assert [each["kind"] for each in failures] == ["bad_seed"] * len(bad)
     assert "s3cret" not in str(failures)
 
 
-def test_a_named_key_may_be_a_set_a_sorted_set_or_a_list(site, silkline, redis, spider):
+def test_a_named_key_may_be_a_set_a_sorted_set_or_a_list(site, silkline, server, spider):
     command = spider("""
         def parse(self, response, meta):
             yield {"url": response.url, **meta}
     """)
-    options = ("--state", redis.url, *WAIT, "--seed-key", "todo", "--concurrency", 1)
-    running = silkline.start(*command, *options, "-o", redis.url)
-    redis.client.rpush(KEY, site.url("/not-ours"))
+    options = ("--state", server.url, *WAIT, "--seed-key", "todo", "--concurrency", 1)
+    running = silkline.start(*command, *options, "-o", server.url)
+    server.client.rpush(KEY, site.url("/not-ours"))
 
-    redis.client.sadd("todo", site.url("/a"), json.dumps({"url": site.url("/b"), "meta": {"n": 1}}))
-    wait_until(lambda: redis.client.llen("shop:items") == 2, "the set's seeds")
-    assert any(b'"n":1' in each for each in redis.client.lrange("shop:items", 0, -1))
+    server.client.sadd(
+        "todo", site.url("/a"), json.dumps({"url": site.url("/b"), "meta": {"n": 1}})
+    )
+    wait_until(lambda: server.client.llen("shop:items") == 2, "the set's seeds")
+    assert any(b'"n":1' in each for each in server.client.lrange("shop:items", 0, -1))
 
     site.forget()
-    redis.client.zadd("todo", {site.url(f"/{score}"): score for score in (2, 3, 1)})
-    wait_until(lambda: redis.client.llen("shop:items") == 5, "the sorted set's seeds")
-    redis.client.rpush("todo", site.url("/y"), site.url("/x"))
-    wait_until(lambda: redis.client.llen("shop:items") == 7, "the list's seeds")
+    server.client.zadd("todo", {site.url(f"/{score}"): score for score in (2, 3, 1)})
+    wait_until(lambda: server.client.llen("shop:items") == 5, "the sorted set's seeds")
+    server.client.rpush("todo", site.url("/y"), site.url("/x"))
+    wait_until(lambda: server.client.llen("shop:items") == 7, "the list's seeds")
     assert [hit.path for hit in site.hits()] == ["/3", "/2", "/1", "/y", "/x"]
 
-    redis.client.set("todo", "text")
+    server.client.set("todo", "text")
     assert "not a list, a set or a sorted set" in running.wait(exits=2).stderr
-    assert redis.client.llen(KEY) == 1
+    assert server.client.llen(KEY) == 1
 
 
-def test_two_workers_take_each_seed_once_and_a_kill_loses_none(site, silkline, redis, waiting):
-    command = (*waiting, "-o", redis.url, "--per-host", 16)
+def test_two_workers_take_each_seed_once_and_a_kill_loses_none(site, silkline, server, waiting):
+    command = (*waiting, "-o", server.url, "--per-host", 16)
     workers = [silkline.start(*command) for _ in range(2)]
     wait_until(lambda: any("Joining" in each.stderr for each in workers), "both workers")
     paths = [f"/{number}" for number in range(800)]
 
-    redis.client.rpush(KEY, *map(site.url, paths[:400]))
-    wait_until(lambda: redis.client.llen("shop:items") >= 400, "the first half")
+    server.client.rpush(KEY, *map(site.url, paths[:400]))
+    wait_until(lambda: server.client.llen("shop:items") >= 400, "the first half")
     assert site.paths() == sorted(paths[:400])
 
-    redis.client.rpush(KEY, *map(site.url, paths[400:]))
+    server.client.rpush(KEY, *map(site.url, paths[400:]))
     site.wait_for(450)
     workers[0].kill()
-    wait_until(lambda: redis.client.llen("shop:items") >= 800, "the second half")
+    wait_until(lambda: server.client.llen("shop:items") >= 800, "the second half")
     workers[1].signal(signal.SIGINT)
     workers[1].wait(exits=130)
-    assert paths_of(map(json.loads, redis.client.lrange("shop:items", 0, -1))) == sorted(paths)
+    assert paths_of(map(json.loads, server.client.lrange("shop:items", 0, -1))) == sorted(paths)
 
 
-def test_max_idle_ends_a_site_crawl_and_the_same_command_takes_later_seeds(site, silkline, redis):
+def test_max_idle_ends_a_site_crawl_and_the_same_command_takes_later_seeds(site, silkline, server):
     site.routes = {"/a": page("/shared"), "/b": page("/shared")}
-    command = ("--state", redis.url, "--name", "shop", *WAIT, "--max-idle", 1)
-    redis.client.rpush(KEY, site.url("/a"))
+    command = ("--state", server.url, "--name", "shop", *WAIT, "--max-idle", 1)
+    server.client.rpush(KEY, site.url("/a"))
     silkline.crawl(*command)
     assert silkline.paths() == ["/a", "/shared"]
 
-    redis.client.rpush(KEY, site.url("/a"), site.url("/b"))
+    server.client.rpush(KEY, site.url("/a"), site.url("/b"))
     silkline.crawl(*command)
     assert silkline.paths() == site.paths() == ["/a", "/b", "/shared"]
 
 
 def test_a_short_max_idle_does_not_leave_seeds_that_were_there_all_along(
-    site, silkline, redis, waiting
+    site, silkline, server, waiting
 ):
-    redis.client.rpush(KEY, *["not a seed"] * 500, site.url("/good"))
+    server.client.rpush(KEY, *["not a seed"] * 500, site.url("/good"))
     silkline.run(*waiting, "-o", OUTPUT, "--max-idle", 0.001, "--max-failed", 100)
     assert silkline.paths() == ["/good"]
 
 
-def test_a_seed_from_redis_does_not_open_a_private_address(site, silkline, redis):
-    redis.client.rpush("crawl:start_urls", site.url())
-    silkline.crawl("--state", redis.url, "--wait", "--max-idle", 1, exits=1)
+def test_a_seed_from_redis_does_not_open_a_private_address(site, silkline, server):
+    server.client.rpush("crawl:start_urls", site.url())
+    silkline.crawl("--state", server.url, "--wait", "--max-idle", 1, exits=1)
     assert not site.count()
-    assert [each["kind"] for each in silkline.skipped("--state", redis.url)] == ["private"]
+    assert [each["kind"] for each in silkline.skipped("--state", server.url)] == ["private"]
 
 
 def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, tmp_path):

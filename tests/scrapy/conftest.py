@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 import textwrap
 from collections import Counter
@@ -34,13 +33,6 @@ class Run:
     stats: dict
     hits: Counter
     stderr: str
-
-
-@pytest.fixture(autouse=True)
-def _own_directory_and_no_proxy(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import json
 import textwrap
 
 import pytest
-import scrapy
 
+import scrapy
 from silkline.errors import UsageError
 from silkline.scrapy import adapt
 from support.site import hub, page, plain, tree

@@ -3,9 +3,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import scrapy
 from scrapy_redis.spiders import RedisSpider
 
+import scrapy
 from silkline.scrapy import adapt
 from support.command import OUTPUT, paths_of
 from support.fleets import wait_for_status

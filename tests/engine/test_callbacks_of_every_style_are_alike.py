@@ -1,0 +1,124 @@
+import time
+
+import pytest
+
+import scrapy
+from silkline import Request, Skip, Spider, crawl
+from silkline.scrapy import adapt
+from silkline.testing import run_callback
+from support.site import Reply, page
+
+PATHS = ["/slow", "/1", "/2", "/3", "/4"]
+
+
+def block_once(url):
+    time.sleep(2 if url.endswith("/slow") else 0)
+    return {"url": url}
+
+
+class Plain(Spider):
+    def parse(self, response):
+        yield block_once(response.url)
+
+
+class Async(Spider):
+    async def parse(self, response):
+        yield block_once(response.url)
+
+
+class InProcessItem(Spider):
+    def parse(self, response):
+        yield {"url": response.url}
+
+    async def process_item(self, item):
+        return block_once(item["url"])
+
+
+class Theirs(scrapy.Spider):
+    name = "theirs"
+
+    def parse(self, response):
+        yield block_once(response.url)
+
+
+@pytest.mark.parametrize("kind", [Plain, Async, InProcessItem, Theirs])
+def test_a_blocking_callback_does_not_time_other_pages_out(site, kind):
+    site.routes = dict.fromkeys(PATHS, Reply(body=page(), delay=0.3)) | {"/slow": page()}
+    urls = list(map(site.url, PATHS))
+    spider = adapt(kind, start_urls=urls) if kind is Theirs else kind(start_urls=urls)
+    report = crawl(spider, output="a.jsonl", delay=0, per_host=5, timeout=1, retries=0)
+    assert (report.items, report.failed) == (5, 0)
+
+
+def test_a_silent_page_still_times_out(run, site):
+    site.routes["/1"] = Reply(delay=3)
+    assert run(Plain, "/1", timeout=0.3, retries=0).counters["failed/timeout"] == 1
+
+
+class Skips(Spider):
+    def parse(self, response):
+        yield {"kept": True}
+        yield Skip("sold out")
+        yield Skip("an advert", kind="advert", url="http://ads.test/")
+        self.count("x", n=2)
+        self.count("x", change=3)
+        self.count("x", 4)
+
+
+def test_a_test_of_a_callback_sees_what_a_crawl_does(run, site):
+    site.routes["/"] = page()
+    report, result = run(Skips, "/"), run_callback(Skips().parse, page())
+    assert (report.items, len(result.items)) == (1, 1)
+    assert [(each.kind, each.url) for each in result.skips] == [
+        ("spider", None),
+        ("advert", "http://ads.test/"),
+    ]
+    assert report.counters["skipped/spider"] == report.counters["skipped/advert"] == 1
+    assert report.counters["x"] == result.counters["x"] == 9
+
+
+@pytest.mark.parametrize("options", [{}, {"cache": "kept"}, {"warc": "warc"}], ids=str)
+def test_an_error_in_wants_body_is_the_spiders(run, site, silkline, options):
+    class Broken(Plain):
+        def wants_body(self, media_type):
+            return {}[media_type]
+
+    site.routes["/"] = page()
+    assert not run(Broken, "/", **options).healthy
+    (failure,) = silkline.failures()
+    assert (failure["kind"], failure["message"]) == ("callback", "KeyError: 'text/html'")
+    assert "in wants_body" in failure["traceback"]
+    assert site.paths() == ["/"]
+
+
+def test_every_option_of_a_request_comes_back_from_the_store(run, site):
+    options = {
+        "method": "POST",
+        "headers": {"X-A": "b"},
+        "body": b"x",
+        "priority": 3,
+        "dont_filter": True,
+        "retries": 7,
+        "idempotent": False,
+        "accept_status": {418},
+        "timeout": 9.0,
+        "proxy": site.url(""),
+        "max_size": 999,
+        "aside": True,
+        "follow_redirects": False,
+        "cookies": [{"name": "a", "value": "b", "secure": False}],
+        "cookie_jar": "mine",
+    }
+    assert set(options) == set(Request.__slots__) - {"url", "callback", "errback", "cb_kwargs"}
+    got = {}
+
+    class Echo(Spider):
+        def start(self):
+            yield Request("http://shop.test/", **options)
+
+        def parse(self, response):
+            got.update({name: getattr(response.request, name) for name in options})
+
+    site.fallback = page()
+    run(Echo)
+    assert got == options
