@@ -3,8 +3,9 @@
 import sys
 from urllib.parse import urlsplit
 
-import scrapy
 from scrapy.http import HtmlResponse
+
+import scrapy
 
 
 class Titles(scrapy.Spider):

@@ -27,8 +27,9 @@ def crawl(
 ) -> Report:
     """Run a spider until it finishes or stops, and return the report.
 
-    `output` is what `-o` takes, or a list of those. `arguments` are for a spider class. `options`
-    are single settings; they win over `settings`, which wins over the spider's own.
+    `output` is what `-o` takes, an `Output`, or a list of those. `arguments` are for a spider
+    class. `options` are single settings, such as `per_host=4`; they win over `settings`, which wins
+    over the spider's own.
 
     An unhealthy crawl raises nothing: look at `report.healthy`. Ctrl-C stops the crawl cleanly and
     then raises `KeyboardInterrupt`. It also works inside a running event loop, as in a notebook.
@@ -85,7 +86,7 @@ def stream(
     """Run a spider and give its items as they are committed, each as a dict of JSON values.
 
     The crawl waits for a slow reader, and stops when the loop is left. When it is resumed, the last
-    batch may come again.
+    batch may come again. Once the items have run out, the stream has a `report`.
     """
     others = () if output is None else values.several(output)
     return Stream(lambda sink: prepare(spider, [sink, *others], settings, arguments, options))

@@ -48,8 +48,8 @@ class Retry(Exception):
 class Skip(Exception):
     """Raise in a callback to leave its page out. It is listed under `failures --skipped`.
 
-    Yielded instead, it keeps the rest of what the callback gives; with `url`, it lists that URL
-    and not the page.
+    Yielded instead, it keeps the rest of what the callback gives; with `url`, it lists that URL,
+    once, and not the page.
     """
 
     def __init__(self, reason: str = "", *, kind: str = "spider", url: str | None = None) -> None:

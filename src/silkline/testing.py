@@ -68,7 +68,8 @@ def run_callback(
 ) -> Result:
     """Call a method of a spider, such as `Shop().parse`, and gather what it gives.
 
-    What the callback raises is raised here, as is anything that a crawl would refuse to store.
+    `page` is what `make_response` takes, a `Response`, or a `Failure` for an errback. What the
+    callback raises is raised here, as is anything that a crawl would refuse to store.
     """
     spider = getattr(callback, "__self__", None)
     if not isinstance(spider, Spider):

@@ -20,6 +20,8 @@ _FILE = re.compile(r"[^/:]+\.(jsonl|ndjson|json|gz|csv|tsv|txt|parquet|sqlite3?)
 
 
 class _Parser(argparse.ArgumentParser):
+    """Raises `UsageError` in place of exiting, and takes no abbreviated flags."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(
             allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options

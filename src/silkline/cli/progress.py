@@ -20,6 +20,8 @@ _RATE_WINDOW = 10.0
 
 
 class _Meter:
+    """Puts the totals into words, with the rate over the last few seconds."""
+
     def __init__(self, totals: Callable[[], Totals | None]) -> None:
         self._totals = totals
         self._started = time.monotonic()

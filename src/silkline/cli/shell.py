@@ -29,6 +29,8 @@ _BANNER = """{response}
 
 
 class _OnePage(Spider):
+    """Sends one request, and keeps its response or its failure."""
+
     request: Request
     result: Response | Failure | None = None
 

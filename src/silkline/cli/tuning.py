@@ -8,6 +8,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune() -> None:
+    # Parsing in a second thread is no help: handing over the GIL costs more than a small parse.
     # The parser takes and frees megabytes for every page. If glibc hands them back to the system
     # each time, faulting them in again is a third of the parse.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

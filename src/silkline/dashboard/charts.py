@@ -13,6 +13,8 @@ _POINTS = 120
 
 @dataclass(frozen=True)
 class Chart:
+    """One rate over time. `top` is the value at the upper edge."""
+
     line: str  # steps, as SVG points
     top: float
     peak: float

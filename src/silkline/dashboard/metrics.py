@@ -15,6 +15,8 @@ _KINDS = frozenset(FAILURE_KINDS)
 
 
 class _Collector:
+    """A crawl's status, in the form that prometheus-client asks for."""
+
     def __init__(self, status: Status) -> None:
         self._status = status
 

@@ -34,6 +34,8 @@ _HEADERS = {
 
 
 class _Routes:
+    """The handlers, which share one reader."""
+
     def __init__(self, reader: Reader, access: Access) -> None:
         self._reader = reader
         self._access = access

@@ -27,6 +27,8 @@ _FIELDS_SHOWN = 40
 
 @dataclass
 class Cause:
+    """Failures that differ only in their details."""
+
     kind: str
     message: str
     count: int = 0
@@ -35,6 +37,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class View:
+    """What the template is given."""
+
     status: Status
     is_held: bool  # paused by a person, with its workers waiting
     rate: Chart | None

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Product:
+    """Something that the shop sells."""
+
     name: str
     sku: str
     shelf: str
@@ -21,6 +23,8 @@ class Product:
 
 @dataclass(frozen=True)
 class Order:
+    """A purchase on the account's pages, which need a login."""
+
     number: int
     date: str
     products: tuple[Product, ...]

@@ -12,6 +12,8 @@ from silkline.demo.catalogue import PRODUCTS
 
 @dataclass(frozen=True)
 class Reply:
+    """What a route answers."""
+
     status: int
     body: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)

@@ -45,12 +45,16 @@ class Shop:
 
 # Not HTTPServer, whose reverse DNS look-up can stall start-up for seconds.
 class _Server(ThreadingTCPServer):
+    """A thread for each connection."""
+
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 128
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Passes each request to the routes."""
+
     protocol_version = "HTTP/1.1"
     # Head and body are two writes, and Nagle's algorithm would hold the second for 40 ms.
     disable_nagle_algorithm = True

@@ -19,6 +19,8 @@ class Section(NamedTuple):
 
 
 class Content(NamedTuple):
+    """A page's main text, and where its headings are in that."""
+
     text: str
     sections: list[Section]
 

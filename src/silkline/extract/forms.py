@@ -18,6 +18,8 @@ _CAN_BE_DISABLED = {"button", "fieldset", "input", "optgroup", "option", "select
 
 
 class Submission(NamedTuple):
+    """The request that a form makes."""
+
     url: str
     method: str
     content_type: str | None = None

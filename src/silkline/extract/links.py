@@ -20,6 +20,8 @@ _CACHED_LENGTH = 500
 
 
 class Links(NamedTuple):
+    """What one walk of a page finds."""
+
     urls: list[str]
     """Those that are http or https, each once."""
     malformed: list[str]

@@ -29,6 +29,8 @@ class _Item(str):
 
 
 class _Cell(NamedTuple):
+    """A cell of a table, and how many columns and rows it spans."""
+
     blocks: list[str]
     columns: int
     rows: int
@@ -66,6 +68,8 @@ def render(tree: LexborHTMLParser, resolve: Callable[[str], str]) -> str:
 
 
 class _Writer:
+    """Walks a tree once, and builds the Markdown of each element from that of its children."""
+
     def __init__(self, resolve: Callable[[str], str]) -> None:
         self._resolve = resolve
         self._open: list[_Element] = []

@@ -69,6 +69,8 @@ class _Cut(IntEnum):
 
 
 class Pruned(NamedTuple):
+    """What is left of a page."""
+
     root: LexborNode
     blocks: list[LexborNode]
     """Every block under the root, in order, to save a walk. Those removed have no parent."""
@@ -88,6 +90,8 @@ def main_content(tree: LexborHTMLParser) -> Pruned | None:
 
 
 class _Page:
+    """A copy of a page while it is pruned. `cut` says how much may go."""
+
     def __init__(self, body: LexborNode, cut: _Cut) -> None:
         self.cut = cut
         mains = _remove_hidden(body) if cut >= _Cut.HIDDEN else []

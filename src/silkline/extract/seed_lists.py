@@ -31,12 +31,16 @@ class Line(NamedTuple):
 
 
 class _Cell(NamedTuple):
+    """The text that may be a URL, and the number of its line."""
+
     number: int
     text: str
     problem: str = ""
 
 
 class _Table(NamedTuple):
+    """How a CSV file is laid out, and which column has the URLs."""
+
     delimiter: str
     column: int
     header: int = 0  # the number of its line

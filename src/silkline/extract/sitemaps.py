@@ -41,12 +41,16 @@ _NAMED_AS_SITEMAP = re.compile(r"(?i)sitemap[^/?]{0,100}\.xml(?:\.gz)?$")
 
 
 class Sitemap(NamedTuple):
+    """What a sitemap or a feed lists."""
+
     pages: list[str]
     sitemaps: list[str]
     malformed: list[str]
 
 
 class _Entry(NamedTuple):
+    """A link as it is written, and the URL that it is relative to."""
+
     link: str
     base: str
     is_sitemap: bool = False
@@ -98,6 +102,8 @@ def _inflated(body: bytes) -> bytes:
 
 
 class _Tag(NamedTuple):
+    """An XML tag, and the text up to the next one."""
+
     closes: bool
     prefix: str
     name: str

@@ -13,6 +13,8 @@ from silkline.rules.headers import Headers, media_type
 
 
 class _Kept(msgspec.Struct):
+    """A reply as it is in its file."""
+
     status: int
     headers: list[tuple[str, str]]
     body: bytes | None  # None if it was not wanted, and so not downloaded

@@ -20,6 +20,8 @@ _USER = re.compile(r"^(\w+://)[^/?#]*@")
 
 
 class ArchivingFetcher:
+    """Wraps another fetcher. The steps of a login are left out, as they may hold a password."""
+
     def __init__(self, files: WarcFiles, fetcher: Fetcher) -> None:
         self._files = files
         self._fetcher = fetcher

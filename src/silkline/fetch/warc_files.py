@@ -58,6 +58,8 @@ def _whole_records(file: BinaryIO) -> int:
 
 
 class WarcFiles:
+    """One worker's archive files. A new one begins after `max_size` bytes."""
+
     def __init__(self, folder: Path, stem: str, max_size: int) -> None:
         self._folder = folder
         self._stem = stem

@@ -15,6 +15,8 @@ from silkline.outputs.protocol import Onward, Place, Written
 
 
 class _Mark(msgspec.Struct):
+    """The spool's own mark, and the state of the file that is built from it."""
+
     spool: bytes
     partial: bool
     size: int | None = None  # of the file, while it has all that the spool has

@@ -16,6 +16,8 @@ Builder: TypeAlias = Callable[[Lines, Path], None]
 
 
 class Draft:
+    """Runs a builder on a hidden file, and renames that into place."""
+
     def __init__(self, path: Path, build: Builder) -> None:
         self._stem = path.with_name(f".{path.name}.building-")
         self._build = build

@@ -44,6 +44,8 @@ _UNREADABLE = (
 
 
 class Mongo(Onward):
+    """See `silkline.outputs.protocol.Sink`."""
+
     def __init__(self, url: str) -> None:
         address, _, query = url.partition("?")
         if "@" in query:  # the "?" is in the password, whose start would be shown as the host

@@ -24,10 +24,11 @@ class Output:
     """Extend this, and pass an instance as `output=`.
 
     Plain methods all run in one thread of their own, so they may block. Async ones run on the
-    crawl's event loop. In a fleet, one worker at a time has the output open.
+    crawl's event loop. Each worker has its own copy, and one at a time has the output open.
 
     `ConnectionError` and `TimeoutError` are waited out for `patience` seconds: the output is
-    closed, opened and given the batch again. Any other error stops the crawl, with nothing lost.
+    closed, opened and given the batch again. Any other error stops the crawl with status 3 and a
+    traceback, and the same call resumes at that batch.
     """
 
     @property
@@ -43,17 +44,20 @@ class Output:
         """Called before the first `write`, by a resumed crawl too: keep what is already there."""
 
     def write(self, items: dict[str, dict[str, Any]]) -> Any:
-        """Keep a batch for good before returning. It maps ids to items, in order.
+        """Keep a batch for good before returning. It maps ids to up to 500 items, in order.
 
-        After a kill the last batch may come again, with the same ids.
+        An id is `RUN:N`, with N from 1 and a new RUN for each run. After a kill the last batch may
+        come again, with the same ids.
         """
         raise NotImplementedError(f"{type(self).__name__} has no write()")
 
     def close(self) -> Any:
-        """Called after each `open` that succeeded, at the latest when the worker ends."""
+        """Called after each `open` that succeeded, unless the crawl stops while a call hangs."""
 
 
 class OwnSink(Onward):
+    """Calls a user's `Output` as a `Sink`."""
+
     def __init__(self, output: Output) -> None:
         if type(output).write is Output.write and "write" not in vars(output):
             raise UsageError(f"{type(output).__name__} needs a write(self, items) method")

@@ -25,6 +25,8 @@ _TYPES = {
 
 
 class _Column:
+    """The kinds of value that a field has had, which decide its column's type."""
+
     def __init__(self) -> None:
         self._kinds: set[str] = set()
         self._inner_kinds: set[str] = set()

@@ -31,6 +31,8 @@ _UNREADABLE = (
 
 
 class RedisList(Onward):
+    """See `silkline.outputs.protocol.Sink`."""
+
     def __init__(self, url: str, default_key: str) -> None:
         address, _, query = url.partition("?")
         if "@" in query:  # the "?" is in the password, whose start would be shown as the host

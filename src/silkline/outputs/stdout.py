@@ -10,6 +10,8 @@ CLOSED = "standard output was closed"
 
 
 class Stdout(Onward):
+    """See `silkline.outputs.protocol.Sink`."""
+
     name = "-"
 
     def where(self, mark: bytes) -> str:

@@ -12,6 +12,8 @@ from silkline.outputs.protocol import Onward, Written
 
 
 class StreamSink(Onward):
+    """A `Sink` whose `write` blocks until `read` has given out the whole batch."""
+
     name = "-"
 
     def where(self, mark: bytes) -> str:

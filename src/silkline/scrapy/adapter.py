@@ -3,15 +3,15 @@
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
-import scrapy
 from itemadapter import is_item
-from scrapy import signals
 from scrapy.exceptions import CloseSpider, DontCloseSpider
 from scrapy.settings import BaseSettings
 from scrapy.utils.project import get_project_settings
 from twisted.python.failure import Failure as TwistedFailure
 from w3lib.url import canonicalize_url
 
+import scrapy
+from scrapy import signals
 from silkline.errors import Skip, Stop, UsageError
 from silkline.report import Report
 from silkline.rules import urls
@@ -32,6 +32,7 @@ def adapt(
     """A Scrapy spider, ready for `silkline.crawl`.
 
     `settings` are Scrapy's, as from `-s`, on top of those of any project in or above this folder.
+    `arguments` are the spider's, as in `adapt(Books, {"DEPTH_LIMIT": 2}, shelf="new")`.
     """
     layers = get_project_settings()
     layers.setdict(dict(settings or {}), priority="cmdline")

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-import scrapy
-from scrapy import signals
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.settings import BaseSettings
@@ -15,6 +13,8 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.request import RequestFingerprinter
 from twisted.python.failure import Failure
 
+import scrapy
+from scrapy import signals
 from silkline.scrapy.stats import LogCounter, Stats
 
 log = logging.getLogger("silkline.scrapy")
@@ -26,6 +26,8 @@ _NEVER_SENT = (
 
 
 class _Signals(SignalManager):
+    """Notes which signals have a handler, so that the others cost nothing to send."""
+
     def __init__(self, crawler: "Crawler") -> None:
         super().__init__(crawler)
         self.heard: set[object] = set()
@@ -39,6 +41,8 @@ class _Signals(SignalManager):
 
 
 class _Engine:
+    """`crawler.engine`, which can only schedule a request or close the spider."""
+
     def __init__(
         self, crawl: Callable[[scrapy.Request], None], close: Callable[[str], None]
     ) -> None:
@@ -61,6 +65,8 @@ async def _nothing() -> None:
 
 
 class Crawler:
+    """Settings, signals and statistics, and a list of what the project asks for in vain."""
+
     spider: scrapy.Spider
 
     def __init__(

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
-import scrapy
-from scrapy import signals
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import build_component_list
 
+import scrapy
+from scrapy import signals
 from silkline.errors import UsageError
 
 if TYPE_CHECKING:

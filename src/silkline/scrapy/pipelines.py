@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy import signals
 from scrapy.exceptions import DropItem
 from scrapy.http import Response
 from scrapy.pipelines.media import MediaPipeline
@@ -18,6 +17,7 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from scrapy import signals
 from silkline.errors import UsageError
 from silkline.scrapy import fleet
 from silkline.scrapy.crawler import Crawler

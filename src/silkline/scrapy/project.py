@@ -2,11 +2,11 @@
 
 from types import ModuleType
 
-import scrapy
 from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.project import get_project_settings
 from scrapy.utils.spider import iter_spider_classes
 
+import scrapy
 from silkline.errors import UsageError
 from silkline.options import values
 

@@ -3,8 +3,6 @@
 from functools import cache
 from typing import Any
 
-import scrapy
-from scrapy import exceptions
 from scrapy.http import Headers, HtmlResponse
 from scrapy.responsetypes import responsetypes
 from scrapy.settings import BaseSettings
@@ -13,6 +11,8 @@ from scrapy.utils.response import get_meta_refresh
 from twisted.internet import error as twisted
 from twisted.python.failure import Failure as TwistedFailure
 
+import scrapy
+from scrapy import exceptions
 from silkline.rules import redirects, urls
 from silkline.spider.response import Failure, Response
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any, Literal
 from urllib.parse import quote
 
-import scrapy
 from scrapy.utils.url import url_is_from_any_domain
 
+import scrapy
 from silkline.errors import UsageError
 from silkline.rules import urls
 from silkline.scrapy import stored
@@ -27,6 +27,8 @@ _CLASSES = {kind.__name__: kind for kind in (scrapy.FormRequest, scrapy.http.Jso
 
 
 class Translator:
+    """`outward` makes silkline's request of Scrapy's, and `inward` undoes that."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._spider = crawler.spider

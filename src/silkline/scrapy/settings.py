@@ -60,6 +60,8 @@ _FORMATS = {
 
 
 class Mapped:
+    """The settings, outputs and fields that a project's own settings come to."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._theirs = theirs = crawler.settings

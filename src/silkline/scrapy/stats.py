@@ -27,6 +27,8 @@ _LIMITS = {"--max-pages": "closespider_pagecount", "--max-time": "closespider_ti
 
 
 class Stats(StatsCollector):
+    """`crawler.stats`."""
+
     def __init__(self, crawler: Any) -> None:
         super().__init__(crawler)
         self._stats["start_time"] = datetime.now(UTC)

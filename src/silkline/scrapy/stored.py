@@ -5,10 +5,10 @@ from typing import Any
 
 import attrs
 import parsel
-import scrapy
 from itemloaders import ItemLoader
 from scrapy.link import Link
 
+import scrapy
 from silkline.errors import UsageError
 from silkline.spider import stored_arguments
 

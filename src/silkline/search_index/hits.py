@@ -26,6 +26,7 @@ class Hit:
     url: str
     """With the anchor of the best section, where the page has one."""
     title: str
+    """The item's `title` or `name`."""
     snippet: str
     """One line of plain text, with no markup added."""
     score: float

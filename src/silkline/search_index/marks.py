@@ -19,6 +19,8 @@ _GAP = r"[\x00-/:-`{-\x7f]*"
 
 
 class Mark(NamedTuple):
+    """A match in a text."""
+
     start: int
     end: int
     term: int
@@ -28,6 +30,8 @@ class Mark(NamedTuple):
 
 
 class Marker:
+    """Finds a query's terms in a text, in any form that the index takes for the same word."""
+
     def __init__(self, terms: list[Term], stemmer: words.Stemmer) -> None:
         self._stem = cache(stemmer)
         self._terms = [(term, self._pattern(term)) for term in dict.fromkeys(terms)]

@@ -25,6 +25,8 @@ class Outline(Struct, omit_defaults=True):
 
 
 class Page(NamedTuple):
+    """The fields of an item that are searched."""
+
     url: str
     title: str
     description: str

@@ -35,6 +35,8 @@ class Term(NamedTuple):
 
 
 class Query(NamedTuple):
+    """The terms that a page must have, and those that it must not."""
+
     wanted: list[Term]
     excluded: list[Term]
 

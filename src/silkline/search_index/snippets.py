@@ -14,12 +14,16 @@ _SPACE = re.compile(r"\s+")
 
 
 class Section(NamedTuple):
+    """A heading, and its offset in the page's text."""
+
     start: int
     anchor: str | None
     heading: str
 
 
 class Snippet(NamedTuple):
+    """A line of text, and the spans in it that match."""
+
     text: str
     highlights: tuple[tuple[int, int], ...]
 

@@ -20,7 +20,8 @@ _PLACEHOLDER = re.compile(r"<[\w -]+>")
 class Check(Site):
     """Crawls a site, and gives an item for each broken link with every page that links to it.
 
-    With `external`, links that leave the scope are tried too, but not followed further.
+    This is `silkline check`. With `external`, links that leave the scope are tried too, but not
+    followed further.
     """
 
     settings = Settings(

@@ -26,7 +26,8 @@ _NO_TRAIL = Trail()
 class Site(FromSitemaps):
     """Follows links from some seeds, and gives an item for each HTML page.
 
-    The arguments are those of `silkline crawl`.
+    The arguments are the options of `silkline crawl`, with `seed_files` for `--seeds`. Pass an
+    instance to `crawl()`.
     """
 
     merge_redirects = True

@@ -15,7 +15,7 @@ _KNOWN = (*PAGE_FIELDS, "error", "final_url", "content_type")
 
 
 class Fetch(FromSeeds):
-    """Asks for each seed, and gives an item with its status or its error."""
+    """Asks for each seed, and gives an item with its status or its error: `silkline fetch`."""
 
     settings = Settings(again=True, min_items=0, max_failed=100, max_shrink=100)
     always_publish = True

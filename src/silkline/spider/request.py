@@ -17,17 +17,26 @@ SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 class Request:
     """A page to fetch, and the method of the spider that reads it.
 
-    - `callback` and `errback` are methods of the spider, by default `parse` and `on_error`.
-    - `body`, `json` or `form` gives a body, and makes the default method POST.
-    - `cb_kwargs` are passed to the callback. They are stored with the request, as data.
+    - `url` may be relative to the page whose callback yields it.
+    - `callback` and `errback` are methods of the spider, since they are stored by name. The
+      defaults are `parse` and `on_error`.
+    - `body`, `json` or `form` gives a body, and makes the default `method` POST. `headers` are
+      added to the crawl's.
+    - `cb_kwargs` are passed to the callback, and keep their types: None, numbers, text, bytes,
+      lists, tuples, sets, dicts, dates, times, `range`, `timedelta`, `Decimal`, `UUID` and `Path`,
+      and enums, named tuples, dataclasses and models whose class is at the top level of a module.
+      Other mappings arrive as dicts, and a time zone as its offset. Anything else raises
+      `UsageError` at the `yield`.
     - Among the requests for one origin, a higher `priority` goes first.
-    - `dont_filter` fetches a URL even if it has been seen.
+    - `dont_filter` sends it even if the same method, URL and body have been seen.
     - `idempotent=True` lets a POST be repeated after an error or a kill.
     - `retries`, `accept_status`, `timeout`, `max_size` and `proxy` replace the crawl's settings.
-    - With `follow_redirects=False`, a redirect is a status like any other.
-    - `cookies` are added to the crawl's. `cookie_jar` names a separate session; None uses no jar.
-    - `aside=True` is for a request that serves the crawl without being one of its pages, such as a
-      sitemap: scope and depth do not apply to it, and it adds no depth to what it leads to.
+    - With `follow_redirects=False`, a redirect is a status like any other, and fails by default.
+    - `cookies` are added to the jar: a dict, or a list of dicts with `name`, `value` and perhaps
+      `domain`, `path` and `secure`. `cookie_jar` names a separate session, or None for no jar;
+      the requests that it leads to do not inherit it.
+    - `aside=True` is for what serves the crawl without being one of its pages, such as a sitemap.
+      Scope does not apply to it, and it adds no depth.
     """
 
     __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 class Response:
     """A fetched page.
 
-    `url` is where it was found, after any redirects; `request` is what was asked for. `depth` is
+    `url` is where it was found, after any redirects. `status`, `headers` and the bytes of `body`
+    are the reply's; `headers` ignores case, and `headers.get_all(name)` gives repeats. `depth` is
     the number of clicks from a seed, and `home` is the URL that the seed led to.
     """
 
@@ -33,6 +34,7 @@ class Response:
     redirects: Sequence[tuple[str, int]] = ()
     """Each URL that redirected on the way, and its status."""
     attempts: int = 1
+    """How often the request was sent."""
     seconds: float = 0.0
     """How long the last attempt took."""
 
@@ -59,6 +61,7 @@ class Response:
 
     @cached_property
     def request(self) -> Request:
+        """What was asked for, before any redirects."""
         found = self._request or Request(self.url)
         return found if isinstance(found, Request) else found()
 
@@ -73,6 +76,7 @@ class Response:
 
     @property
     def encoding(self) -> str:
+        """The charset that `text` was decoded with."""
         return self._decoded[0]
 
     def json(self) -> Any:
@@ -93,6 +97,7 @@ class Response:
 
     @cached_property
     def selector(self) -> "Selector":
+        """The whole page, for parsel."""
         from parsel import Selector
 
         kind = self.headers.get("content-type", "").partition(";")[0].strip()
@@ -107,12 +112,14 @@ class Response:
         return self.selector.css(query)
 
     def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
+        """Select as in Scrapy. `variables` fill in each `$name`."""
         return self.selector.xpath(query, **variables)
 
     def text_of(self, target: "str | Selector | SelectorList[Selector]") -> str | None:
         """The whole text of the first element that a CSS query selects, or of a selected one.
 
-        Inner tags are dropped, blocks go on lines of their own, and `<pre>` keeps its layout.
+        None if there is none. Inner tags are dropped, blocks go on lines of their own,
+        and `<pre>` keeps its layout.
         """
         found = self.css(target) if isinstance(target, str) else target
         first = (found[0] if found else None) if isinstance(found, list) else found
@@ -211,8 +218,9 @@ class Response:
     ) -> Request:
         """The request that submits a form, with its hidden fields and other defaults.
 
-        `selector` picks the form, or anything in it. `data` sets fields, and None leaves one out.
-        `click` picks a submit button other than the first. `options` are those of `Request`.
+        `selector` picks the form, or anything in it. `data` sets fields: None leaves one out, and a
+        list repeats it. `click` picks a submit button other than the first. `options` are those of
+        `Request`. Files cannot be attached.
         """
         where = {"url": self.url, "base": self.base_url, "encoding": self.encoding}
         form = forms.submit(self.tree, selector, data or {}, click, **where)
@@ -235,21 +243,23 @@ def _href(link: Any) -> str | None:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """A request that did not reach its callback, or whose callback raised.
-
-    `kind` is one of `http`, `dns`, `connect`, `tls`, `timeout`, `protocol`, `too_large`,
-    `redirect_loop`, `rejected`, `callback`, `crashed` and `host_down`. A request that was
-    `skipped` on purpose has a kind such as `robots` or `scope`.
-    """
+    """What an errback gets: a request that did not reach its callback, or whose callback raised."""
 
     kind: str
+    """As `silkline failures` lists it, such as `http`, `timeout` or `robots`."""
     message: str
+    """The cause, in words."""
     request: Request
+    """What was asked for, before any redirects."""
     attempts: int = 0
+    """How often it was sent."""
     status: int | None = None
+    """Of the last reply, if its headers came."""
     response: Response | None = None
+    """The last reply, if all of it came."""
     error: BaseException | None = None
     """What the callback raised."""
     skipped: bool = False
+    """Whether it was left out on purpose."""
     exhausted: bool = False
     """Whether it was tried as often as it could be."""

@@ -13,7 +13,7 @@ import msgspec
 from silkline.errors import StoreError, UsageError
 from silkline.report import Totals
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = int.from_bytes(b"silk")
 _LOCK_POLL = 0.0005
 _LOCK_PATIENCE = 120.0
@@ -141,6 +141,8 @@ class Database:
         self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
         if not tables:
             self._create()
+        elif version < FORMAT:  # so that an older silkline refuses what it would misread
+            self.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _create(self) -> None:
         self.path.chmod(0o600)

@@ -3,8 +3,33 @@
 -- KEYS[1] is the crawl's hash. Every other key extends its prefix, and so shares its hash tag.
 -- ARGV[1] is MessagePack: `now` (a clock for tests), `worker`, the `run` that it joined, and the
 -- script's own `input`. Structs have the fields that they have in store/protocol.py.
+--
+-- Under the prefix silkline:{NAME}: are these keys. The set silkline:crawls lists the names.
+--   crawl              hash: the format, the definition, the current run, the last verdict
+--   workers, heard     the workers, and when each was last heard
+--   hosts              hash: each host's slots, next start and pause
+--   quiet, busy        hosts by the end of their pause, and by requests left
+--   outputs            set: the outputs of every run
+--   discarded          set: runs whose keys are still to be deleted
+-- A run's keys go on with its number, as in silkline:{NAME}:1:requests.
+--   seen:N             hashes of fingerprints; see _seen.lua
+--   requests           hash: every pending or active request
+--   queue:ORIGIN       ready requests by rank
+--   waiting            retries by time
+--   levels:HOST        requests by depth, under --depth
+--   origins, robots    hashes: each origin's condition, and its robots.txt
+--   due                origins by when they are next due
+--   parked:HOST, shut  sets: origins that wait for a host, and those given up on
+--   leases:WORKER      hash: what a worker holds
+--   turn:WORKER        the last answer that it was sent
+--   items, latest      lists: the item log, and the last items to be dropped from it
+--   duties, outputs    the owner and position of each duty, and the names of the outputs
+--   failed, skipped    what `silkline failures` lists
+--   counters, history  hashes: the counters, and samples of the totals
+--   cookies, cookie_versions
+--   links:KEY          sets: the pages that link to a URL, where asked for
 
-local FORMAT, SILENCE, LATEST = 1, 10, 50
+local FORMAT, SILENCE, LATEST = 2, 10, 50
 local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
 local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
 local given = unpacked(ARGV[1])
