@@ -27,11 +27,11 @@ RELEASED_IMPORTS = {
         SilklineError Skip Stop StoreError UsageError
     """,
     "report": "Note Report Totals Verdict",
-    "response": "Failure Response",
+    "response": "Failure Headers PageLimitError Request Response UsageError",
     "scrapy.stored": "Stored",
     "settings": "DEFAULTS GROUPS HEALTH OPTIONS Option Settings flags",
     "site": "Check Fetch Site",
-    "spider": "Spider domains",
+    "spider": "Failure Report Request Response Settings Spider UsageError domains",
 }
 MEMBERS = {
     "Failure": "attempts error exhausted kind message request response skipped status",
@@ -52,10 +52,10 @@ MEMBERS = {
     """,
     "Spider": """
         add_request allowed_domains allows always_publish can_retry_failed count
-        counts_every_attempt definition fingerprint gives_outlines item_for_failure known_seeds
+        counts_every_attempt definition fingerprint gives_outlines item_for_failure
         logger login merge_redirects name name_in_redis on_attempt on_close on_error on_idle on_open
-        outputs parse process_item requests_from_seed settings skips_with_items start start_urls
-        stop_crawl vet_settings wants_body
+        outputs parse process_item requests_from_seed seeds_known_beforehand settings
+        skips_with_items start start_urls stop_crawl vet_settings wants_body
     """,
 }
 PARAMETERS = {

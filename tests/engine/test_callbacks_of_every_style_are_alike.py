@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 import pytest
@@ -122,3 +123,25 @@ def test_every_option_of_a_request_comes_back_from_the_store(run, site):
     site.fallback = page()
     run(Echo)
     assert got == options
+
+
+def test_a_loop_that_is_always_blocked_does_not_retry_for_ever(run, site):
+    class Hog(Plain):
+        def on_open(self):
+            time.sleep(0.15 if site.count("/1") else 0)
+            asyncio.get_running_loop().call_later(0.001, self.on_open)
+
+    site.routes["/1"] = Reply(delay=5)
+    assert run(Hog, "/1", timeout=0.4, retries=0).counters["failed/timeout"] == 1
+    assert site.count("/1") > 1
+
+
+def test_a_spiders_own_data_and_loose_flags_are_taken_as_before(run, site):
+    class Loose(Plain):
+        def start(self):
+            yield Request(site.url(), idempotent=1, dont_filter=1, aside=0, cookie_jar=7)
+
+    site.routes["/"] = page()
+    spider = Loose()
+    spider.login, spider.item_for_failure = "a user's name", None
+    assert run(spider).items == 1

@@ -1,5 +1,6 @@
 """`-H` and `--auth` are for the origins of the spider's own seeds, however a URL arrives."""
 
+import asyncio
 import signal
 
 import pytest
@@ -29,7 +30,8 @@ def other(make_site, site):
 @pytest.mark.parametrize("hook", ["on_open", "on_idle"])
 def test_add_request_takes_them_only_to_a_seeds_origin(run, site, other, state, hook):
     class Adds(Spider):
-        def start(self):
+        async def start(self):
+            await asyncio.sleep(1.2)
             yield site.url()
 
         def add(self):

@@ -8,8 +8,8 @@ SETTINGS = Settings()
 WELL = Condition(answered=True)
 
 
-def probe(condition, kind="connect", told=None, now=0):
-    return origins.probe_failed(condition, kind, "why", told, SETTINGS, now, 0)
+def probe(condition, kind="connect", retry_after=None, now=0):
+    return origins.probe_failed(condition, kind, "why", retry_after, SETTINGS, now, 0)
 
 
 def test_a_good_reply_is_news_only_after_trouble():
@@ -19,9 +19,9 @@ def test_a_good_reply_is_news_only_after_trouble():
     assert 1 <= change.condition.slowed < 2
 
 
-@pytest.mark.parametrize(("told", "pause"), [(7, 7), (None, 1), (0, 1), (1e6, 1)])
-def test_a_refusal_pauses_the_host_and_lowers_its_pace(told, pause):
-    change = origins.refused(WELL, b"a", told, SETTINGS, 0, 0)
+@pytest.mark.parametrize(("retry_after", "pause"), [(7, 7), (None, 1), (0, 1), (1e6, 1)])
+def test_a_refusal_pauses_the_host_and_lowers_its_pace(retry_after, pause):
+    change = origins.refused(WELL, b"a", retry_after, SETTINGS, 0, 0)
     assert (change.pause, change.condition.slowed) == (pause, 0.5)
 
 
@@ -40,7 +40,7 @@ def test_the_second_error_in_a_row_makes_a_check_due():
 def test_a_passed_check_opens_the_origin_for_a_day_and_ends_its_trouble():
     change = origins.passed(origins.give_up(WELL, "dns", "why").condition, 5, 2, SETTINGS)
     assert (change.open_for, change.hold) == (robots.REFRESH, 2)
-    assert change.condition == Condition(rules=5, crawl_delay=2, answered=True)
+    assert change.condition == Condition(robots_read_at=5, crawl_delay=2, answered=True)
 
 
 def test_an_endless_crawl_delay_is_given_up():
@@ -66,8 +66,8 @@ def test_an_origin_that_went_down_is_probed_for_exactly_the_patience():
 
 
 def test_a_check_obeys_retry_after_within_the_longest_wait():
-    assert probe(Condition(), "http", told=200).pause == 200
-    assert probe(Condition(), "http", told=4000).condition.given_up[0] == "host_down"
+    assert probe(Condition(), "http", retry_after=200).pause == 200
+    assert probe(Condition(), "http", retry_after=4000).condition.given_up[0] == "host_down"
 
 
 def test_a_failed_check_starts_the_redirects_of_robots_txt_over():

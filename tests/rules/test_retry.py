@@ -9,8 +9,8 @@ WELL = Condition(answered=True)
 UNTRIED = RetryHistory()
 
 
-def rule(trouble, history=UNTRIED, condition=WELL, told=None):
-    return RetryRule(b"key", history, 3, condition, Settings(), 0, 0).decide(trouble, told)
+def rule(trouble, history=UNTRIED, condition=WELL, retry_after=None):
+    return RetryRule(b"key", history, 3, condition, Settings(), 0, 0).decide(trouble, retry_after)
 
 
 def test_a_status_says_whose_trouble_it_is():
@@ -42,17 +42,19 @@ def test_an_attempt_is_given_back_if_the_host_then_proved_to_be_down():
 
 @pytest.mark.parametrize("trouble", [Trouble.TOO_MANY, Trouble.UNAVAILABLE])
 def test_waiting_as_told_pauses_the_host_and_costs_no_attempt_within_a_total(trouble):
-    decision = rule(trouble, told=3)
+    decision = rule(trouble, retry_after=3)
     assert (decision.change.pause, decision.history.used) == (3, 0)
     assert decision.wait > 3
-    assert rule(trouble, RetryHistory(waited=3599), told=3).wait is None
+    assert rule(trouble, RetryHistory(waited=3599), retry_after=3).wait is None
 
 
 def test_a_lone_503_uses_its_own_attempts_and_does_not_pause_the_host():
-    decision = rule(Trouble.UNAVAILABLE, rule(Trouble.UNAVAILABLE, told=3).history, told=3)
+    decision = rule(
+        Trouble.UNAVAILABLE, rule(Trouble.UNAVAILABLE, retry_after=3).history, retry_after=3
+    )
     assert (decision.change, decision.history.used, decision.wait) == (None, 2, 3)
 
 
 def test_refusals_of_several_pages_are_the_hosts_fault():
-    decision = rule(Trouble.UNAVAILABLE, condition=Condition(refusals=1, refused=b"another"))
+    decision = rule(Trouble.UNAVAILABLE, condition=Condition(refusals=1, last_refused=b"another"))
     assert (decision.history.used, decision.change.pause) == (0, 2)

@@ -10,7 +10,6 @@ from silkline.rules import urls
 from silkline.rules.identity import Identity
 from silkline.run.terms import Terms
 from silkline.spider import Spider
-from silkline.spider.request import Request
 from silkline.store.protocol import Batch, Results
 
 _BATCH = 1000
@@ -37,6 +36,6 @@ async def add(reader: Reader, seeds: Iterable[str]) -> int:
     while some := list(islice(remaining, _BATCH)):
         results = Results()
         for url in some:
-            door.admit(Request(url), Source.ADD_COMMAND, results)
+            door.admit(url, Source.ADD_COMMAND, results)
         added += (await reader.store.settle(Batch(seeds=results))).new_seeds
     return added

@@ -2,16 +2,19 @@
 
 A link is not followed if:
 
-- it is a duplicate, is not a web URL, is deeper than `--depth` or is out of scope (`_link`, below);
-- the spider never yielded it: `site/crawl.py` leaves out those of a `nofollow` page, those that
-  look like a trap, and those outside `--scope`;
-- once it is leased, robots.txt forbids it or it proves to be at a private address
-  (`visit/visitor.py`).
+- the spider never yields it. `site/crawl.py` leaves out links that are malformed, outside
+  `--scope`, on a `nofollow` page or one past `--max-links`, or likely traps;
+- it is a duplicate, not a web URL, deeper than `--depth` or out of scope (`_link`, below). A
+  redirect out of scope ends the same way;
+- once it is leased, robots.txt forbids it or its origin has been given up on
+  (`visit/robots_probe.py`), or it proves to be at a private address that the user did not name
+  (`Call.public_only`).
 """
 
 import os
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
@@ -38,7 +41,7 @@ class Source(Enum):
     REDIS = auto()  # a key that other programs push to
 
 
-class Page(NamedTuple):
+class Page(Struct):
     """The page that a link was found on."""
 
     job: Job
@@ -57,8 +60,9 @@ class Door:
         self._repeats: dict[bytes, int] = {}
         self._seeds_read = 0
 
-    def admit(self, request: Request, source: Page | Source, into: Results) -> None:
+    def admit(self, request: Request | str, source: Page | Source, into: Results) -> None:
         """Add a request to some results, or the reason why it is not to be fetched."""
+        request = Request(request) if isinstance(request, str) else request
         if isinstance(source, Page):
             self._link(request, source, into)
         else:
@@ -97,7 +101,8 @@ class Door:
 
     def _seed(self, request: Request, source: Source, into: Results) -> None:
         job = self._job(request, urls.seed_url(request.url), None)
-        # `start()` cannot be read before the login, so `login()` may be all that names the site.
+        # The login is sent before `start()` is read. With no `start_urls` to say which origins the
+        # user's credentials are for, its own URLs have to count as seeds.
         if source is Source.START or (source is Source.LOGIN and not self._identity.knows_a_seed):
             self._identity.name_host(urls.host_of(job.url))
             if self._identity.meet_seed(origin := urls.origin_of(job.url)):

@@ -57,7 +57,7 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
         elif name := attributes.get("name"):
             metas.append((name, attributes["content"] or ""))
-    distinct: Iterable[str] = dict.fromkeys(_unfragmented(hrefs))
+    distinct: Iterable[str] = dict.fromkeys(_unfragmented(dict.fromkeys(hrefs)))
     if not encoding.startswith("utf"):
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
@@ -84,9 +84,11 @@ def encode_query(href: str, encoding: str) -> str:
     return path + mark + re.sub(r"[^\x00-\x7f]+", escape, query)
 
 
-def _unfragmented(hrefs: list[str]) -> list[str]:
+def _unfragmented(hrefs: Iterable[str]) -> list[str]:
     # One with a space before its fragment is left whole, or the space would be trimmed.
-    return [h if "" < (cut := h.partition("#")[0])[-1:] <= " " else cut for h in hrefs]
+    return [
+        h if "#" not in h or "" < (cut := h.partition("#")[0])[-1:] <= " " else cut for h in hrefs
+    ]
 
 
 def _refresh_target(content: str) -> list[str]:

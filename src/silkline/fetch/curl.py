@@ -152,6 +152,7 @@ class _Transfer:
         setopt(pycurl.HTTPHEADER, lines)
 
     def _set(self, option: int, value: str | bytes | int) -> None:
+        """For an option that not every call sets, so that it is reset before the next."""
         self._plain = False
         self.curl.setopt(option, value)
 
@@ -290,7 +291,9 @@ class _Transfer:
     def _fault(self, code: int, message: str, coding: str) -> Fault:
         call, kind = self._call, _KINDS.get(code, "protocol")
         if code == pycurl.E_ABORTED_BY_CALLBACK and call.sent_at:
-            return Fault("protocol", "the server closed the connection without a reply", stale=True)
+            return Fault(
+                "protocol", "the server closed the connection without a reply", blameless=True
+            )
         status = self._status if call.sent_at and self._status >= 200 else None
         if kind == "too_large" or message.startswith("Too large response headers"):
             why = f"the headers are too large: {message or 'a line is over 100 kB'}"

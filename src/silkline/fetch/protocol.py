@@ -56,7 +56,7 @@ class Fault(Struct):
     status: int | None = None
     final: bool = False  # past a limit, so another attempt would end the same way
     undecodable: bool = False  # it may come right as a `raw` call
-    stale: bool = False  # a kept connection proved closed, which says nothing of page or host
+    blameless: bool = False  # it says nothing of page or host, as when a kept connection is closed
 
 
 class Fetcher(Protocol):

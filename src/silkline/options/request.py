@@ -1,8 +1,9 @@
 """The options of one request, which keep their names from `Request` to the wire.
 
 To add one, declare it here and give `Request` a keyword of the same name. It is then stored with
-the request, and is an attribute of the `Job` that the engine sees and of the `Call` that a fetcher
-gets. `Request` says what each one means.
+the request, and is an attribute of the `Job` that the engine sees and of the `Call` that
+`fetch/curl.py` sends, in `prepare`. `Request` says what each one means, and must make sure of its
+type. A request for robots.txt takes only those in `FOR_ROBOTS`.
 """
 
 from operator import attrgetter
@@ -32,9 +33,12 @@ class RequestOptions(Struct, kw_only=True, omit_defaults=True):
 
 
 REQUEST_OPTIONS = RequestOptions.__struct_fields__
+FOR_ROBOTS = ("timeout", "proxy", "cookie_jar")
 _values = attrgetter(*REQUEST_OPTIONS)
+_DEFAULTS = _values(RequestOptions())
 
 
 def options_of(request: object) -> dict[str, Any]:
-    """The options of a `Request`, a `Job` or a `Call`, as keywords for any of the three."""
-    return dict(zip(REQUEST_OPTIONS, _values(request), strict=True))
+    """The options of a `Request` or a `Job`, as keywords for either or for a `Call`."""
+    values = _values(request)
+    return {} if values == _DEFAULTS else dict(zip(REQUEST_OPTIONS, values, strict=True))

@@ -1,6 +1,7 @@
 """The headers of a reply."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 
 class Headers(Mapping[str, str]):
@@ -20,6 +21,13 @@ class Headers(Mapping[str, str]):
     def __getitem__(self, name: str) -> str:
         return self._last[name.lower()]
 
+    # `Mapping` would raise and catch a KeyError for each header that is missing, as most are.
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name.lower() in self._last
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._last.get(name.lower(), default)
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._last)
 
@@ -31,4 +39,5 @@ class Headers(Mapping[str, str]):
 
 
 def media_type(headers: Headers) -> str:
-    return headers.get("content-type", "").partition(";")[0].rpartition(",")[2].strip().lower()
+    stated: str = headers.get("content-type", "")
+    return stated.partition(";")[0].rpartition(",")[2].strip().lower()

@@ -11,9 +11,9 @@ class RetryHistory(Struct, frozen=True, omit_defaults=True):
 
     sent: int = 0
     used: int = 0  # attempts that count against `retries`
-    spared: int = 0  # attempts that did not count, although nothing showed the host to be at fault
+    spared: int = 0  # attempts that were let off, as the page may not be at fault; there is a limit
     waited: float = 0.0  # seconds of Retry-After
-    refused: bool = False  # it has had a 429 or a 503
+    was_refused: bool = field(default=False, name="refused")  # it has had a 429 or 503
     to_blame: bool = False  # it had another 503 while the host served other pages
     outages: int = -1  # how many outages its origin had had when an attempt was last counted
     logouts: int = 0
@@ -30,9 +30,10 @@ class Job(RequestOptions):
     errback: str | None = None
     cb_kwargs: bytes | None = field(default=None, name="kwargs")
 
-    # A seed's own origin gets the user's headers and credentials, and its host may be private.
-    added: bool = False  # its seed is not one of the spider's, so the first does not hold
-    from_redis: bool = field(default=False, name="fed")  # another program pushed it: neither holds
+    # How far its seed is trusted. One of the spider's own gets the user's headers and credentials
+    # at its origin, and may be at a private address.
+    added: bool = False  # it gets no credentials for being a seed
+    from_redis: bool = field(default=False, name="fed")  # nor may it be at a private address
     needs_fingerprint: bool = False  # `silkline add` queued it without the spider at hand
 
     history: RetryHistory | None = field(default=None, name="tries")

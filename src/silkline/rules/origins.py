@@ -4,7 +4,7 @@ An origin is open for a while after a probe, which fetches its robots.txt. A pro
 first, after a day, and whenever the origin seems to be down; no page is asked for until it passes.
 """
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from silkline.options.settings import Settings
@@ -18,12 +18,12 @@ _DEAD_SEED_SECONDS = 10.0
 class Condition(Struct, frozen=True, omit_defaults=True):
     """The state of an origin. Stores keep it as opaque bytes."""
 
-    rules: float = 0.0  # when robots.txt was read, which also names that copy of it
+    robots_read_at: float = field(default=0.0, name="rules")  # which also names that copy of it
     crawl_delay: float = 0.0
     slowed: float = 0.0  # the gap since a 429 or 503, while it recovers
     answered: bool = False
     refusals: int = 0  # 429s and 503s in a row
-    refused: bytes = b""  # the key of the last refused request
+    last_refused: bytes = field(default=b"", name="refused")  # the key of that request
     errors: int = 0  # timeouts, resets and gateway errors in a row
     doubted: bool = False  # it may be down, so the next probe goes on the wire
     probes: int = 0  # failed probes in a row
@@ -42,7 +42,7 @@ class Change(Struct, frozen=True):
     pause: float = 0.0  # for the whole host name
     hold: float = 0.0  # for this origin alone
     open_for: float | None = None  # 0 makes a probe due
-    good: bool = False  # good news gives way to any bad news that crossed it
+    good: bool = False  # a bad reply that another request got meanwhile is still applied after this
 
 
 def answered(condition: Condition, settings: Settings) -> Change | None:
@@ -50,36 +50,41 @@ def answered(condition: Condition, settings: Settings) -> Change | None:
     if condition.answered and not (condition.slowed or condition.refusals or condition.errors):
         return None
     slowed = pace.faster(condition.slowed, max(settings.delay, condition.crawl_delay))
-    calm = replace(condition, answered=True, slowed=slowed, refusals=0, refused=b"", errors=0)
+    calm = replace(condition, answered=True, slowed=slowed, refusals=0, last_refused=b"", errors=0)
     return Change(calm, good=True)
 
 
 def refused(
     condition: Condition,
     key: bytes,
-    told: float | None,
+    retry_after: float | None,
     settings: Settings,
     now: float,
     chance: float,
 ) -> Change:
-    """After a 429 or a 503: pause the host for as long as it `told` us, or else back off.
+    """After a 429 or a 503: pause the host for `retry_after` seconds, or else back off.
 
-    The store leases nothing for the host until the pause is over.
+    The pause becomes `host.paused` in the store, which leases nothing for the host until then
+    (`store/sqlite/leasing.py`, and `_lease.lua` for Redis).
     """
     since = condition.since if condition.refusals else now
-    heeded = told is not None and 0 < told <= settings.max_wait
-    pause = told if told and heeded else pace.backoff(condition.refusals, settings.backoff, chance)
+    heeded = retry_after is not None and 0 < retry_after <= settings.max_wait
+    pause = (
+        retry_after
+        if retry_after and heeded
+        else pace.backoff(condition.refusals, settings.backoff, chance)
+    )
     after = replace(
         condition,
         answered=True,
         slowed=pace.slower(condition.slowed, max(settings.delay, condition.crawl_delay)),
         refusals=condition.refusals + 1,
-        refused=key,
+        last_refused=key,
         since=since,
     )
-    if condition.refused not in (b"", key):
-        if told and not heeded and condition.refusals >= 2:
-            return give_up(after, "host_down", _too_long(told, settings))
+    if condition.last_refused not in (b"", key):
+        if retry_after and not heeded and condition.refusals >= 2:
+            return give_up(after, "host_down", _too_long(retry_after, settings))
         if now - since > (settings.max_wait if heeded else settings.patience):
             why = f"the host has answered only 429 or 503 for {now - since:.0f} s"
             return replace(give_up(after, "host_down", why), pause=pause if heeded else 0.0)
@@ -97,18 +102,22 @@ def erred(condition: Condition) -> Change:
     return unreachable(after) if after.errors % 8 == 2 else Change(after)
 
 
-def passed(condition: Condition, rules: float, crawl_delay: float, settings: Settings) -> Change:
+def passed(condition: Condition, read_at: float, crawl_delay: float, settings: Settings) -> Change:
     """After a probe that got a usable answer."""
     if crawl_delay > settings.max_crawl_delay:
         why = f"robots.txt asks for a Crawl-delay of {crawl_delay:g} s, past --max-crawl-delay"
         return give_up(condition, "robots", why)
-    after = replace(_rested(condition), rules=rules, crawl_delay=crawl_delay, answered=True)
+    after = replace(
+        _rested(condition), robots_read_at=read_at, crawl_delay=crawl_delay, answered=True
+    )
     return Change(after, hold=crawl_delay, open_for=robots.REFRESH)
 
 
 def unprobed(condition: Condition) -> Change:
     """In place of a probe, when robots.txt is ignored and nothing is amiss."""
-    return Change(replace(_rested(condition), rules=0.0, crawl_delay=0.0), open_for=robots.REFRESH)
+    return Change(
+        replace(_rested(condition), robots_read_at=0.0, crawl_delay=0.0), open_for=robots.REFRESH
+    )
 
 
 def redirected(condition: Condition, url: str) -> Change:
@@ -120,7 +129,7 @@ def probe_failed(
     condition: Condition,
     kind: str,
     message: str,
-    told: float | None,
+    retry_after: float | None,
     settings: Settings,
     now: float,
     chance: float,
@@ -143,10 +152,10 @@ def probe_failed(
             tries = min(tries, _DEAD_SEED_TRIES)
         if kind == "tls" or after.probes >= tries or now - since > _DEAD_SEED_SECONDS:
             return give_up(after, kind, message)
-    elif told and now - since + told > settings.max_wait:
-        return give_up(after, "host_down", _too_long(told, settings))
-    elif told:
-        return Change(after, pause=told)
+    elif retry_after and now - since + retry_after > settings.max_wait:
+        return give_up(after, "host_down", _too_long(retry_after, settings))
+    elif retry_after:
+        return Change(after, pause=retry_after)
     elif now - since >= settings.patience:
         return give_up(after, "host_down", f"{message}; gave up after {now - since:.0f} s")
     wait = pace.backoff(condition.probes, settings.backoff, chance, pace.MAX_PROBE_GAP)
@@ -157,7 +166,7 @@ def probe_failed(
 
 def give_up(condition: Condition, kind: str, message: str) -> Change:
     """Fail the origin's requests unsent, for long enough to empty its queue."""
-    after = replace(_rested(condition), doubted=True, refusals=0, refused=b"", slowed=0.0)
+    after = replace(_rested(condition), doubted=True, refusals=0, last_refused=b"", slowed=0.0)
     return Change(replace(after, given_up=(kind, message)), open_for=_GIVEN_UP_FOR)
 
 
@@ -167,5 +176,5 @@ def _rested(condition: Condition) -> Condition:
     )
 
 
-def _too_long(told: float, settings: Settings) -> str:
-    return f"the host asks for a wait of {told:g} s, past --max-wait {settings.max_wait:g}"
+def _too_long(retry_after: float, settings: Settings) -> str:
+    return f"the host asks for a wait of {retry_after:g} s, past --max-wait {settings.max_wait:g}"

@@ -1,4 +1,4 @@
-"""How long to wait, and how a host's pace drops and recovers."""
+"""How long to wait, and how a host's pace drops and recovers. `origins.py` says when."""
 
 from collections.abc import Mapping
 from datetime import UTC

@@ -50,8 +50,7 @@ class RetryRule(Struct, frozen=True):
     chance: float  # random, from 0 to 1
     strict: bool = False  # a 429 or 503 with no Retry-After always uses up an attempt
 
-    def decide(self, trouble: Trouble, told: float | None = None) -> Decision:
-        """`told` is the reply's Retry-After, in seconds."""
+    def decide(self, trouble: Trouble, retry_after: float | None = None) -> Decision:
         history = replace(self.history, sent=self.history.sent + 1)
         if 0 <= history.outages < self.condition.outages:
             # The host proved to be down just after the last counted attempt.
@@ -70,29 +69,33 @@ class RetryRule(Struct, frozen=True):
                     return Decision(0.0, replace(history, spared=history.spared + 1), change)
                 return self._count(history, change)
             case Trouble.TOO_MANY | Trouble.UNAVAILABLE:
-                return self._refusal(history, trouble is Trouble.UNAVAILABLE, told)
+                return self._refusal(history, trouble is Trouble.UNAVAILABLE, retry_after)
 
-    def _refusal(self, history: RetryHistory, unavailable: bool, told: float | None) -> Decision:
+    def _refusal(
+        self, history: RetryHistory, unavailable: bool, retry_after: float | None
+    ) -> Decision:
         """A 429 or 503 pauses the host (`origins.refused`), unless one page alone is at fault."""
         condition, settings = self.condition, self.settings
-        too_long = history.waited + (told or 0) > settings.max_wait
-        if unavailable and history.refused and not condition.refusals and not history.to_blame:
+        too_long = history.waited + (retry_after or 0) > settings.max_wait
+        if unavailable and history.was_refused and not condition.refusals and not history.to_blame:
             # Other pages were served since its last 503, so that one was its own fault too.
             history = replace(history, to_blame=True, used=history.used + min(history.spared, 1))
         if unavailable and history.to_blame:
             return (
-                Decision(None, history, None) if too_long else self._count(history, None, told or 0)
+                Decision(None, history, None)
+                if too_long
+                else self._count(history, None, retry_after or 0)
             )
 
-        change = origins.refused(condition, self.key, told, settings, self.now, self.chance)
-        history = replace(history, refused=True, waited=history.waited + (told or 0))
+        change = origins.refused(condition, self.key, retry_after, settings, self.now, self.chance)
+        history = replace(history, was_refused=True, waited=history.waited + (retry_after or 0))
         # It comes back a little after the pause, so that other pages show how the host is.
         wait = change.pause + 2 * change.condition.slowed
         if too_long:
             return Decision(None, history, change)
-        if condition.refused not in (b"", self.key) and (told or not self.strict):
+        if condition.last_refused not in (b"", self.key) and (retry_after or not self.strict):
             return Decision(wait, history, change)
-        if told and history.spared < MAX_SPARED:
+        if retry_after and history.spared < MAX_SPARED:
             return Decision(wait, replace(history, spared=history.spared + 1), change)
         return self._count(history, change, wait)
 

@@ -33,6 +33,8 @@ class Scope:
             return False
         if self._include and not any(each.search(url) for each in self._include):
             return False
+        if self._kind != "prefix" and url.startswith(_root(home)):  # as most links do
+            return True
         site = self._site(url)
         if self._kind != "prefix":
             return site in self._prefixes or site == self._site(home)
@@ -50,6 +52,11 @@ class Scope:
         folder, _, last = path_of(seed).partition("?")[0].rpartition("/")
         # `/docs/index.html` stands for its folder, and `/docs` is one.
         return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
+
+
+@lru_cache(maxsize=256)
+def _root(url: str) -> str:
+    return origin_of(url) + "/"
 
 
 @lru_cache(maxsize=4096)

@@ -101,6 +101,8 @@ def path_of(url: str) -> str:
 
 def split_credentials(url: str) -> tuple[str, str | None]:
     """The URL without `user:password@`, and those as an Authorization header."""
+    if "@" not in url:
+        return url, None
     userinfo, found, _ = url[url.index("/") + 2 : url.index("/", 8)].rpartition("@")
     if not found:
         return url, None

@@ -46,7 +46,7 @@ class Plan:
         self.id = os.urandom(8).hex()
         self.spider = spider
         self._settings = settings = spider.settings
-        seeds = spider.known_seeds()
+        seeds = spider.seeds_known_beforehand()
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
         self._definition = Definition(spider)

@@ -59,7 +59,7 @@ def make_engine(
     for sink in plan.sinks:
         if isinstance(sink, OwnSink):
             sink.loop = asyncio.get_running_loop()
-    key = plan.seed_key
+    start_seeds, key = StartSeeds(spider, door, batch, store, plan.seeds_duty), plan.seed_key
     return Engine(
         store=store,
         settings=settings,
@@ -67,7 +67,7 @@ def make_engine(
         visitor=Visitor(
             spider,
             door,
-            SeedOrigins(store, identity),
+            SeedOrigins(store, identity, start_seeds),
             RobotsProbe(store, sender, batch, settings, identity.user_agent),
             sender,
             replies,
@@ -76,7 +76,7 @@ def make_engine(
         ),
         logins=logins,
         deadline=deadline,
-        start_seeds=StartSeeds(spider, door, batch, store, plan.seeds_duty),
+        start_seeds=start_seeds,
         redis_seeds=RedisSeeds(spider, door, batch, store, key) if key else None,
         control=control,
         writers=writers,

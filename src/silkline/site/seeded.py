@@ -25,9 +25,9 @@ class FromSeeds(Spider):
             health.refuse_unknown_counters(settings)
         return settings
 
-    def known_seeds(self) -> KnownSeeds:
+    def seeds_known_beforehand(self) -> KnownSeeds:
         if not isinstance(seeds := self.start_urls, Seeds):  # a subclass has put a list there
-            return super().known_seeds()
+            return super().seeds_known_beforehand()
         if not (seeds.first or self.settings.wait):
             raise UsageError("give a URL to start from, or --seeds FILE")
         return KnownSeeds(seeds.first, len(seeds.first) < READ_AHEAD, seeds.is_from_pipe)

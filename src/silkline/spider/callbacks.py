@@ -3,7 +3,10 @@
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
 from contextlib import aclosing
+from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from silkline.errors import Skip, UsageError
 from silkline.outputs.item_log import with_outline
@@ -26,7 +29,7 @@ class Outlined(NamedTuple):
     outline: Any
 
 
-class KeptItem(NamedTuple):
+class KeptItem(Struct):
     """An item that `process_item` has returned, and its entry for the item log."""
 
     value: Any
@@ -46,20 +49,21 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
             try:
                 if isinstance(value, (Request, Skip, Link)):
                     take(value)
-                elif item := await _processed(spider, value):
-                    take(item)
+                    continue
+                item, outline = value if isinstance(value, Outlined) else (value, None)
+                if not isinstance(item := spider.process_item(checked(item)), dict):
+                    item = await awaited(item)
+                if item is None:
+                    tally.count("items/dropped")
+                else:
+                    take(KeptItem(item, _encoded(checked(item), outline)))
             except UsageError as error:
                 await values.athrow(error)
                 raise
 
 
-async def _processed(spider: Spider, value: Any) -> KeptItem | None:
-    item, outline = value if isinstance(value, Outlined) else (value, None)
-    if (item := await awaited(spider.process_item(checked(item)))) is None:
-        tally.count("items/dropped")
-        return None
-    encoded = encode_item(checked(item))
-    return KeptItem(item, with_outline(encoded, encode_item(outline)) if outline else encoded)
+def _encoded(item: Any, outline: Any) -> bytes:
+    return with_outline(encode_item(item), encode_item(outline)) if outline else encode_item(item)
 
 
 async def awaited(result: Any) -> Any:
@@ -68,19 +72,21 @@ async def awaited(result: Any) -> Any:
 
 async def each_of(result: Any) -> AsyncGenerator[Any, None]:
     """What a method yielded or returned. An error thrown in here is thrown on into the method."""
-    result = await awaited(result)
-    if isinstance(result, AsyncIterable):
-        async for each in result:
-            try:
-                if each is not None:
-                    yield each
-            except UsageError as error:
-                if isinstance(result, AsyncGenerator):
-                    await result.athrow(error)
-                raise
-        return
-    single = is_item(result) or isinstance(result, str | bytes) or not isinstance(result, Iterable)
-    for each in [result] if single else result:
+    if not isinstance(result, GeneratorType):  # as most are; the tests that follow are slow
+        result = await awaited(result)
+        if isinstance(result, AsyncIterable):
+            async for each in result:
+                try:
+                    if each is not None:
+                        yield each
+                except UsageError as error:
+                    if isinstance(result, AsyncGenerator):
+                        await result.athrow(error)
+                    raise
+            return
+        if is_item(result) or isinstance(result, str | bytes) or not isinstance(result, Iterable):
+            result = [result]
+    for each in result:
         try:
             if each is not None:
                 yield each

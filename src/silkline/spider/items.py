@@ -12,7 +12,7 @@ from silkline.outputs.item_log import item_of
 
 
 def is_item(value: Any) -> bool:
-    return isinstance(value, dict | Mapping | msgspec.Struct) or (
+    return isinstance(value, (dict, Mapping, msgspec.Struct)) or (
         not isinstance(value, type)
         and (dataclasses.is_dataclass(value) or hasattr(value, "model_dump"))
     )

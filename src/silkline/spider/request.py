@@ -71,7 +71,7 @@ class Request:
         self.url = url
         self.callback = callback
         self.errback = errback
-        self.headers: dict[str, str] = _read("headers", values.headers, headers) or {}
+        self.headers: dict[str, str] = _read("headers", values.headers, headers) if headers else {}
         self.body = body.encode() if isinstance(body, str) else body
         if json is not None:
             self._set_body(msgspec.json.encode(json), "application/json")
@@ -81,19 +81,19 @@ class Request:
         self.method: str = (_read("method", values.token, method) or default).upper()
         self.cb_kwargs = dict(cb_kwargs or ())
         self.priority: int = priority and _read("priority", _priority, priority)
-        self.dont_filter = dont_filter
+        self.dont_filter = bool(dont_filter)
         self.retries: int | None = _read("retries", _retries, retries)
-        self.idempotent = self.method in SAFE_METHODS if idempotent is None else idempotent
+        self.idempotent = self.method in SAFE_METHODS if idempotent is None else bool(idempotent)
         self.accept_status: frozenset[int] | Literal["all"] | None = _read(
             "accept_status", values.statuses_or_all, accept_status
         )
         self.timeout: float | None = _read("timeout", _timeout, timeout)
         self.proxy: str | None = proxy and _read("proxy", values.proxies, proxy)[0]
         self.max_size: int | None = _read("max_size", values.size, max_size)
-        self.aside = aside
-        self.follow_redirects = follow_redirects
+        self.aside = bool(aside)
+        self.follow_redirects = bool(follow_redirects)
         self.cookies: list[dict[str, Any]] = _read("cookies", values.cookies, cookies) or []
-        self.cookie_jar = cookie_jar
+        self.cookie_jar = None if cookie_jar is None else str(cookie_jar)
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:

@@ -185,7 +185,7 @@ class Spider:
         """Have the last word on the crawl's settings: return them, or raise `UsageError`."""
         return settings
 
-    def known_seeds(self) -> KnownSeeds:
+    def seeds_known_beforehand(self) -> KnownSeeds:
         """The seeds that every worker knows without reading `start()`."""
         if isinstance(self.start_urls, str):
             raise UsageError("start_urls is a list of URLs, not one string")
@@ -197,7 +197,7 @@ class Spider:
         """What the keys `NAME:start_urls` and `NAME:items` begin with."""
         return self.name
 
-    def requests_from_seed(self, seed: bytes) -> Iterable[Request]:
+    def requests_from_seed(self, seed: bytes) -> Iterable[Request | str]:
         """The requests for a seed that another program has pushed to Redis."""
         return [request_from(seed, self.parse)]
 
@@ -207,7 +207,7 @@ class Spider:
 
 def overrides(spider: Spider, method: str) -> bool:
     found = getattr(spider, method)
-    return getattr(found, "__func__", found) is not getattr(Spider, method)
+    return callable(found) and getattr(found, "__func__", found) is not getattr(Spider, method)
 
 
 class _ClassName:

@@ -89,8 +89,7 @@ class StartSeeds:
             log.warning("%s: %s", seed.url, seed)
             results.records.append(records.skip_record(seed, None))
         elif isinstance(seed, str | Request):
-            request = Request(seed) if isinstance(seed, str) else seed
-            self._door.admit(request, Source.START, results)
+            self._door.admit(seed, Source.START, results)
         else:
             raise UsageError(f"start() yields URLs or requests, not a {type(seed).__name__}")
         return results

@@ -52,7 +52,7 @@ class Attempt:
         self.status: int | None = None
         self.response: Response | None = None
         self.exhausted = False  # it has used up its retries
-        self.wants_body_error: Exception | None = None
+        self.wants_body_errors: list[Exception] = []  # raised in place of the callback
 
         # For the settlement:
         self.next_start: float | None = None

@@ -1,7 +1,9 @@
 """Hands a response to its callback or a problem to its errback, and makes an outcome of that."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct, field
 
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
@@ -23,8 +25,7 @@ from silkline.spider.response import Failure, Response
 from silkline.store.protocol import Done, Outcome, Results
 
 
-@dataclass(slots=True)
-class _Gathered:
+class _Gathered(Struct):
     """All that one callback gives. None of it counts unless the callback returns."""
 
     door: Door
@@ -61,8 +62,8 @@ class Callbacks:
         job = attempt.job
         response.attempts = attempt.history.sent
         try:
-            if attempt.wants_body_error:
-                raise attempt.wants_body_error
+            if attempt.wants_body_errors:
+                raise attempt.wants_body_errors[0]
             arguments = stored_arguments.unpack(job.cb_kwargs)
             gathered = await self._run(attempt, job.callback or "parse", response, arguments)
         except (Exception, SystemExit) as error:

@@ -21,31 +21,44 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._cutoff = math.inf  # when every callback is overdue, because the worker is stopping
-        self._started: dict[asyncio.Task[Any] | None, float] = {}
+        self._started: dict[asyncio.Task[Any], float] = {}
+        self._cancelled: set[asyncio.Task[Any]] = set()
+        self._timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
         self._thread = threading.current_thread()
 
     async def run(self, name: str, callback: Callable[[], Awaitable[None]]) -> None:
         """Raises `TimeoutError` if it takes too long, or is cancelled if the worker is stopping."""
-        task = asyncio.current_task()
-        self._started[task] = started = time.monotonic()
+        task = asyncio.current_task(self._loop)
+        assert task
+        self._started[task] = time.monotonic()
+        self._timer = self._timer or self._loop.call_later(self._seconds, self._cancel_overdue)
         try:
-            async with asyncio.timeout(self._seconds):
-                await callback()
-        except (_Overdue, TimeoutError) as error:
-            if time.monotonic() > self._cutoff:
+            await callback()
+        except (_Overdue, asyncio.CancelledError) as error:
+            is_overdue = isinstance(error, _Overdue) or task in self._cancelled
+            if task.cancelling() > (task in self._cancelled) or time.monotonic() > self._cutoff:
                 raise asyncio.CancelledError from None
-            if time.monotonic() - started < self._seconds - 0.01:  # a timeout of its own
-                raise
+            if not is_overdue:  # taken for the worker stopping, it would put the page back for ever
+                raise RuntimeError(f"{name}() awaited something that was cancelled") from error
             why = f"{name}() ran for longer than --callback-timeout ({self._seconds:g} s)"
             raise TimeoutError(why).with_traceback(error.__traceback__) from None
-        except asyncio.CancelledError as error:
-            if task and task.cancelling():
-                raise
-            # Taken for the worker stopping, this would put the page back again and again.
-            raise RuntimeError(f"{name}() awaited something that was cancelled") from error
         finally:
             del self._started[task]
+            if task in self._cancelled:
+                self._cancelled.remove(task)
+                task.uncancel()
+
+    def _cancel_overdue(self) -> None:
+        """One timer serves all callbacks, since one for each would slow every page."""
+        self._timer = None
+        for task, started in self._started.items():  # the oldest first
+            if (left := started + self._seconds - time.monotonic()) > 0:
+                self._timer = self._loop.call_later(left, self._cancel_overdue)
+                return
+            if task not in self._cancelled:
+                self._cancelled.add(task)
+                task.cancel()
 
     def cut_off_in(self, seconds: float) -> None:
         """End whatever callback is blocking by then. Safe from a signal handler."""
@@ -53,14 +66,15 @@ class Deadline:
 
     @contextmanager
     def armed(self) -> Iterator[None]:
-        if self._thread is not threading.main_thread():
-            yield
-            return
-        before = signal.signal(signal.SIGURG, self._on_signal)
+        is_main = self._thread is threading.main_thread()
+        before = signal.signal(signal.SIGURG, self._on_signal) if is_main else None
         try:
             yield
         finally:
-            signal.signal(signal.SIGURG, before)
+            if is_main:
+                signal.signal(signal.SIGURG, before)
+            if self._timer:
+                self._timer.cancel()
 
     def enforce(self) -> None:
         """Called from another thread, every so often."""
@@ -74,7 +88,8 @@ class Deadline:
             raise_in(ctypes.c_ulong(thread), ctypes.py_object(_Overdue))
 
     def _is_overdue(self) -> bool:
-        started = self._started.get(asyncio.current_task(self._loop))
+        task = asyncio.current_task(self._loop)
+        started = self._started.get(task) if task else None
         return started is not None and time.monotonic() > min(started + self._seconds, self._cutoff)
 
     def _on_signal(self, *_: object) -> None:

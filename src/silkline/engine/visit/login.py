@@ -41,8 +41,7 @@ class Logins:
             async for found in each_of(self._spider.login()):
                 if not isinstance(found, str | Request):
                     raise UsageError(f"login() yields requests, not a {type(found).__name__}")
-                request = Request(found) if isinstance(found, str) else found
-                self._door.admit(request, Source.LOGIN, results)
+                self._door.admit(found, Source.LOGIN, results)
         except Stop as reason:
             self.fail(session, str(reason))
         except (Exception, SystemExit) as error:

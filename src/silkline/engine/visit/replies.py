@@ -44,11 +44,13 @@ class Replies:
         attempt.status, attempt.response = status, self._response(attempt, reply)
         is_retried = status in settings.retry_status
         if is_retried or status in (429, 503):  # these two pause the host, retried or not
-            told = pace.retry_after(headers, attempt.store_time())
-            if again := self.retry(attempt, retry.trouble_of(status), told, allowed=is_retried):
+            retry_after = pace.retry_after(headers, attempt.store_time())
+            if again := self.retry(
+                attempt, retry.trouble_of(status), retry_after, allowed=is_retried
+            ):
                 return again
-            if told and told > settings.max_wait:
-                why = f"with a Retry-After of {told:g} s, past --max-wait"
+            if retry_after and retry_after > settings.max_wait:
+                why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
                 return Problem("http", f"{_described(status)}, {why}")
         else:
             self._answered(attempt)
@@ -69,7 +71,7 @@ class Replies:
         attempt.count(f"error/{fault.kind}")
         if fault.undecodable and job.idempotent and not job.raw:
             return attempt.again(raw=True)
-        if fault.stale and attempt.history.spared < retry.MAX_SPARED:
+        if fault.blameless and attempt.history.spared < retry.MAX_SPARED:
             attempt.add_to_history(spared=1)
             return attempt.again()
         if fault.final:
@@ -84,11 +86,15 @@ class Replies:
         return self.retry(attempt, trouble) or problem
 
     def retry(
-        self, attempt: Attempt, trouble: Trouble, told: float | None = None, allowed: bool = True
+        self,
+        attempt: Attempt,
+        trouble: Trouble,
+        retry_after: float | None = None,
+        allowed: bool = True,
     ) -> Again | None:
         """Pause or slow the host if the trouble calls for it, and return the next attempt, if any.
 
-        `told` is the reply's Retry-After. `rules/retry.py` decides both things.
+        `rules/retry.py` decides both things.
         """
         job, lease, settings = attempt.job, attempt.lease, self._settings
         decision = RetryRule(
@@ -100,12 +106,12 @@ class Replies:
             attempt.store_time(),
             random.random(),
             self._spider.counts_every_attempt,
-        ).decide(trouble, told)
+        ).decide(trouble, retry_after)
         attempt.history = decision.history
         if change := decision.change:
             why = None
             if change.pause:
-                asked = f" with Retry-After {told:g} s" if told else ""
+                asked = f" with Retry-After {retry_after:g} s" if retry_after else ""
                 why = f"it answered {attempt.status}{asked}"
                 attempt.count("host/pauses")
                 log.warning(

@@ -9,7 +9,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Fault, Reply
-from silkline.options.request import RequestOptions
+from silkline.options.request import FOR_ROBOTS, RequestOptions
 from silkline.options.settings import Settings
 from silkline.rules import origins, pace, redirects, robots, urls
 from silkline.rules.headers import Headers
@@ -40,7 +40,7 @@ class RobotsProbe:
             kind, message = condition.given_up
             attempt.exhausted = kind != "robots"
             return Problem(kind, message, skipped=kind == "robots")
-        if condition.crawl_delay if ignores else not condition.rules:
+        if condition.crawl_delay if ignores else not condition.robots_read_at:
             # It was made under the other setting of --ignore-robots, so another is due.
             self._batch.update_origin(attempt.lease, origins.Change(condition, open_for=0.0))
             return Again()
@@ -49,7 +49,7 @@ class RobotsProbe:
         return Problem("robots", "robots.txt disallows it", skipped=True)
 
     async def _rules_for(self, attempt: Attempt) -> Robots:
-        origin, stamp = attempt.lease.origin, attempt.condition.rules
+        origin, stamp = attempt.lease.origin, attempt.condition.robots_read_at
         cached = self._rules.get(origin)
         if cached and cached[0] == stamp:
             return cached[1]
@@ -68,12 +68,8 @@ class RobotsProbe:
             self._batch.update_origin(lease, origins.unprobed(condition))
             return Again()
         url = condition.robots_url or f"{lease.origin}/robots.txt"
-        options = RequestOptions(
-            timeout=job.timeout,
-            proxy=job.proxy,
-            cookie_jar=job.cookie_jar,
-            max_size=robots.MAX_SIZE,
-        )
+        options = RequestOptions(**{name: getattr(job, name) for name in FOR_ROBOTS})
+        options.max_size = robots.MAX_SIZE
         call = self._sender.prepare(attempt, url, options, condition.probes)
         call.truncate, call.fresh, call.raw = True, condition.doubted, condition.raw
         match await self._sender.send(attempt, call):
@@ -84,7 +80,7 @@ class RobotsProbe:
                 self._answered(attempt, url, Reply(403, Headers(), b""))  # as if it were missing
             case Fault(undecodable=True) if not condition.raw:
                 self._batch.update_origin(lease, origins.Change(replace(condition, raw=True)))
-            case Fault(stale=True):
+            case Fault(blameless=True):
                 pass  # the probe is still due, and will get a new connection
             case Fault(kind, message):
                 self._failed(attempt, kind, message, None)
@@ -98,8 +94,8 @@ class RobotsProbe:
         if settings.ignore_robots:  # all that was wanted is to know that it is up
             self._batch.update_origin(lease, origins.passed(condition, 0.0, 0.0, settings))
         elif reply.status == 429 or reply.status >= 500:
-            told = pace.retry_after(reply.headers, attempt.store_time())
-            self._failed(attempt, "http", f"robots.txt answered {reply.status}", told)
+            retry_after = pace.retry_after(reply.headers, attempt.store_time())
+            self._failed(attempt, "http", f"robots.txt answered {reply.status}", retry_after)
         elif condition.robots_hops < robots.MAX_HOPS and (target := _redirect(reply, url)):
             change = origins.redirected(condition, target)
             self._batch.update_origin(lease, change, via=urls.host_of(target))
@@ -113,10 +109,10 @@ class RobotsProbe:
             change = origins.passed(condition, stamp, 0.0 if reply.cached else delay, settings)
             self._batch.update_origin(lease, change, robots=body)
 
-    def _failed(self, attempt: Attempt, kind: str, message: str, told: float | None) -> None:
+    def _failed(self, attempt: Attempt, kind: str, message: str, retry_after: float | None) -> None:
         now, chance = attempt.store_time(), random.random()
         change = origins.probe_failed(
-            attempt.condition, kind, message, told, self._settings, now, chance
+            attempt.condition, kind, message, retry_after, self._settings, now, chance
         )
         if not attempt.condition.probes and not change.condition.given_up:
             log.warning("%s is on hold: %s", attempt.lease.origin, message)

@@ -4,6 +4,8 @@ import asyncio
 import time
 from functools import partial
 
+from msgspec.structs import replace
+
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.stalls import StallClock
@@ -29,13 +31,15 @@ class Sender:
         self._identity = identity
         self._batch = batch
         self._stalls = StallClock()
+        self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
 
     async def send_page(self, attempt: Attempt) -> Reply | Fault | None:
         job, history, login = attempt.job, attempt.history, attempt.lease.login
         call = self.prepare(attempt, job.url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
-        call.wants_body = None if job.callback else partial(self._wants_body, attempt)
+        if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
+            call.wants_body = partial(self._wants_body, attempt.wants_body_errors)
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = bool(history.used or history.logouts or login or came_back)
         if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
@@ -46,22 +50,23 @@ class Sender:
             call.headers |= job.headers
         return await self.send(attempt, call)
 
-    def _wants_body(self, attempt: Attempt, media_type: str) -> bool:
+    def _wants_body(self, errors: list[Exception], media_type: str) -> bool:
         try:
             return self._spider.wants_body(media_type)
         except Exception as error:  # libcurl would report it as a broken transfer
-            attempt.wants_body_error = error
+            errors.append(error)
             return False
 
-    def prepare(self, attempt: Attempt, url: str, options: RequestOptions, turn: int) -> Call:
-        """Fill in the crawl's own options and headers. Each `turn` gets the list's next proxy."""
+    def prepare(self, attempt: Attempt, url: str, options: RequestOptions, sent: int) -> Call:
+        """Fill in the crawl's own options and headers. Each time `sent` gets the next proxy."""
         settings, job, lease = self._settings, attempt.job, attempt.lease
-        call = Call(url=url, **options_of(options))
+        filled = options_of(options)
+        filled["timeout"] = options.timeout or settings.timeout
+        filled["max_size"] = max(options.max_size or int(settings.max_size), 1)
+        call = Call(url=url, **filled)
         call.headers = self._identity.headers(job, urls.origin_of(url))
-        call.timeout = options.timeout or settings.timeout
-        call.max_size = max(options.max_size or int(settings.max_size), 1)
         if settings.proxy and not call.proxy:
-            call.proxy = settings.proxy[(lease.key[0] + turn) % len(settings.proxy)]
+            call.proxy = settings.proxy[(lease.key[0] + sent) % len(settings.proxy)]
         call.public_only = not (settings.allow_private or self._identity.is_named(lease.host, job))
         if call.cookie_jar is not None:
             call.cookie_lines = self.jars.for_host(lease.host, call.cookie_jar)
@@ -74,12 +79,16 @@ class Sender:
         attempt.call, in_jar = call, call.cookie_lines
         if call.cookies:
             call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, attempt.lease.host)]
-        began, stalled = time.monotonic(), self._stalls.seconds
+        began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
         result = await self._fetch(attempt, call)
         if isinstance(result, Fault):
-            # The time may have gone to a callback that blocked this worker, and not to the host.
-            was_us = self._stalls.seconds - stalled > (time.monotonic() - began) / 2
-            return None if result.kind == "timeout" and was_us and attempt.may_repeat else result
+            # The time may have gone to code that blocked this worker, and not to the host.
+            was_blocked = self._stalls.seconds - stalled > (time.monotonic() - began) / 2
+            if result.kind == "timeout" and was_blocked and attempt.may_repeat:
+                # That is free while other pages get through, and otherwise only a few times.
+                return None if self._replies > replies else replace(result, blameless=True)
+            return result
+        self._replies += 1
         if result.cached:
             attempt.next_start = None
             attempt.count("cache/hits")
