@@ -11,7 +11,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from silkline.rules import urls
 
 # One query, since each walk of the tree costs a quarter of the parse.
-_WANTED = "a[href],area[href],frame[src],iframe[src],base[href],meta[content]"
+# Each part is tried on every node, so three loose ones are quicker than six exact ones.
+_WANTED = "[href],[src],meta[content]"
 _REFRESH = re.compile(
     r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))",
     re.IGNORECASE | re.DOTALL | re.ASCII,
@@ -48,11 +49,13 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
             try:
                 hrefs.append(node.attrs["href"] or "")
             except KeyError:  # the selector also matches SVG's spelling
-                hrefs.append(node.attributes.get("xlink:href") or "")
-        elif tag == "base":
+                hrefs += filter(None, [node.attributes.get("xlink:href")])
+        elif tag in ("frame", "iframe"):
+            hrefs += filter(None, [node.attributes.get("src")])
+        elif tag == "base" and "href" in node.attributes:
             base_node = base_node or node
-        elif tag != "meta":
-            hrefs += filter(None, [node.attrs["src"]])
+        elif tag != "meta" or "content" not in node.attrs:
+            continue
         elif ((attributes := node.attributes).get("http-equiv") or "").strip().lower() == "refresh":
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
         elif name := attributes.get("name"):
