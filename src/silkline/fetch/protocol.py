@@ -57,6 +57,7 @@ class Fault(Struct):
     final: bool = False  # past a limit, so another attempt would end the same way
     undecodable: bool = False  # it may come right as a `raw` call
     blameless: bool = False  # it says nothing of page or host, as when a kept connection is closed
+    local: bool = False  # the cause is this machine or its proxy, and the host was not reached
 
 
 class Fetcher(Protocol):

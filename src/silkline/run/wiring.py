@@ -17,6 +17,7 @@ from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.replies import Replies
+from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.visitor import Visitor
@@ -68,7 +69,7 @@ def make_engine(
             spider,
             door,
             SeedOrigins(store, identity, start_seeds),
-            RobotsProbe(store, sender, batch, settings, identity.user_agent),
+            RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings),
             sender,
             replies,
             Callbacks(spider, door, deadline, replies, logins, batch),

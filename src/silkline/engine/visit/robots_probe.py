@@ -7,31 +7,28 @@ from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Fault, Reply
 from silkline.options.request import FOR_ROBOTS, RequestOptions
 from silkline.options.settings import Settings
 from silkline.rules import origins, pace, redirects, robots, urls
 from silkline.rules.headers import Headers
-from silkline.rules.robots import Robots
-from silkline.store.protocol import Again, Store
+from silkline.store.protocol import Again
 
 log = logging.getLogger("silkline")
-_CACHED = 4096
 
 
 class RobotsProbe:
     """No page of an origin is leased until a probe has passed; see `rules/origins.py`."""
 
     def __init__(
-        self, store: Store, sender: Sender, batch: NextBatch, settings: Settings, user_agent: str
+        self, cache: RobotsCache, sender: Sender, batch: NextBatch, settings: Settings
     ) -> None:
-        self._store = store
+        self._cache = cache
         self._sender = sender
         self._batch = batch
         self._settings = settings
-        self._user_agent = user_agent
-        self._rules: dict[str, tuple[float, Robots]] = {}  # by origin, with when they were read
 
     async def refusal(self, attempt: Attempt) -> Again | Problem | None:
         """Why the last probe does not let a page be asked for, if it does not."""
@@ -44,22 +41,10 @@ class RobotsProbe:
             # It was made under the other setting of --ignore-robots, so another is due.
             self._batch.update_origin(attempt.lease, origins.Change(condition, open_for=0.0))
             return Again()
-        if ignores or (await self._rules_for(attempt)).allows(attempt.job.url):
+        origin, read_at = attempt.lease.origin, condition.robots_read_at
+        if ignores or (await self._cache.rules(origin, read_at)).allows(attempt.job.url):
             return None
         return Problem("robots", "robots.txt disallows it", skipped=True)
-
-    async def _rules_for(self, attempt: Attempt) -> Robots:
-        origin, stamp = attempt.lease.origin, attempt.condition.robots_read_at
-        cached = self._rules.get(origin)
-        if cached and cached[0] == stamp:
-            return cached[1]
-        return self._remember(origin, stamp, await self._store.robots(origin))
-
-    def _remember(self, origin: str, stamp: float, body: bytes) -> Robots:
-        if len(self._rules) >= _CACHED:
-            del self._rules[next(iter(self._rules))]
-        self._rules[origin] = stamp, Robots(body, self._user_agent)
-        return self._rules[origin][1]
 
     async def probe(self, attempt: Attempt) -> Again | Problem:
         """Ask for robots.txt in place of the leased request, which then goes back to the queue."""
@@ -101,7 +86,7 @@ class RobotsProbe:
             self._batch.update_origin(lease, change, via=urls.host_of(target))
         else:
             body, stamp = reply.body if reply.status < 300 else b"", attempt.store_time()
-            delay = self._remember(lease.origin, stamp, body).crawl_delay
+            delay = self._cache.remember(lease.origin, stamp, body).crawl_delay
             if condition.probes:
                 log.info("%s answers again", lease.origin)
             if delay > max(settings.delay, condition.crawl_delay):
