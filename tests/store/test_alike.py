@@ -13,11 +13,13 @@ from silkline.store.protocol import (
     Duty,
     Failed,
     Finishing,
+    HostUpdate,
     Joining,
     Login,
     Moved,
     Record,
     Results,
+    SiteTally,
     Steering,
     Worker,
 )
@@ -42,6 +44,8 @@ class Twins:
             first, second = ({each.id for each in workers} for workers in (first, second))
         if method == "records":  # their numbers are each store's own
             first, second = ([note for _, note in records] for records in (first, second))
+        if method == "sites":  # nor have these an order, or the same cursors
+            first, second = (sorted(map(repr, tallies)) for _, tallies in (first, second))
         if method == "settle" and first.gone:
             first.now = second.now
         assert first == second, (method, arguments)
@@ -87,7 +91,7 @@ class Twins:
                     Done(self.results()),
                     Done(self.results()),
                     Failed(self.results(), self.record()),
-                    Moved(self.entry(lease.login)),
+                    Moved(self.entry(lease.login), pick([None, self.record()])),
                     Again(pick([0, 2]), pick([None, b"retry"])),
                 ]
             )
@@ -98,7 +102,12 @@ class Twins:
                 Again() if lease.needs_robots else outcome,
                 pick([None, self.clock.now + 0.2]),
             )
-            batch.settlements.append(ended(lease, outcome, start, cookies=cookies))
+            site = SiteTally(lease.host, pick([0, 2]), pick([0, 1]))
+            batch.settlements.append(ended(lease, outcome, start, cookies=cookies, site=site))
+            if self.sometimes(0.2):
+                pace = pick([(0.4, 1, "slow"), (0, 2), (0, 0)])
+                batch.host_updates.append(HostUpdate(lease.host, lease.host_version, *pace))
+        batch.memos = pick([{}, {"memo": self.chance.randbytes(2)}])
         batch.seeds = self.results() if self.sometimes(0.3) else Results()
         batch.want, batch.idle = pick(range(6)), not self.leases
         batch.per_host, batch.delay, batch.share = pick([2, 4]), pick([0, 0.5]), pick([None, 1])
@@ -115,6 +124,7 @@ class Twins:
     async def join(self):
         await self.ask("dismiss", self.worker.id)
         terms = {name: self.sometimes(0.3) for name in ("by_depth", "login", "again", "fresh")}
+        terms["by_domain"] = self.sometimes(0.5)
         run = str(self.chance.random())
         await self.ask("join", Joining(self.worker, run, b"crawl", ["-"], **terms))
 
@@ -140,6 +150,8 @@ class Twins:
     async def read(self):
         await self.ask("snapshot")
         await self.ask("history")
+        await self.ask("memo", "memo")
+        await self.ask("sites", 0)
         await self.ask("links", b"target")
         await self.ask("hosts", self.chance.choice([1, 2, 9]))
         await self.ask("robots", self.chance.choice(ORIGINS))

@@ -1,7 +1,8 @@
 """What a store does. Every method is one atomic transition.
 
 Requests queue by origin, because robots.txt and outages belong to an origin. Pace, slots and
-pauses are kept by host name, across its origins. Times are the store's own, in Unix seconds.
+pauses are kept by host, across its origins: a name, or under `--pace-by domain` a whole domain.
+Times are the store's own, in Unix seconds.
 
 `Entry` and `Record` are stored as arrays, so the order of their fields is part of the format.
 """
@@ -18,6 +19,9 @@ SUSPECT = 2  # a request that was in this many dead workers' hands is leased alo
 LATEST = 50  # items that can always be looked at
 SAMPLE = 5  # seconds between samples of the totals
 SAMPLES, SPARSE = 720, 60  # beyond the last SAMPLES of them, one in SPARSE is kept
+# When many origins wait for one host, those past the first few are looked at again only about when
+# their turn could come, or every few seconds. Otherwise each lease would cost a look at them all.
+FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5.0
 _LEVEL = 2**32
 
 
@@ -83,14 +87,23 @@ class Moved(Struct, tag="moved"):
 
     If that is filtered, the request gives up its own key, if seen, and takes the entry's. A key
     that was given up still counts as seen, but can be taken. If another request holds the key,
-    that one will get the page, and this one is done.
+    that one will get the page, and this one is listed as `if_merged`, or is done if that is None.
     """
 
     entry: Entry
+    if_merged: Record | None = None
 
 
 Outcome: TypeAlias = Done | Failed | Again | Moved
 Cookies: TypeAlias = dict[bytes, bytes]  # by name; an empty value is a deleted cookie
+
+
+class SiteTally(Struct):
+    """What one site's requests came to in this run, or what one of them adds to that."""
+
+    name: str
+    items: int = 0
+    failures: int = 0
 
 
 class Settlement(Struct):
@@ -102,6 +115,7 @@ class Settlement(Struct):
     next_start: float | None = None  # for the host; None if nothing was sent, to undo its booking
     counters: dict[str, int] = {}
     cookies: Cookies = {}  # ignored if a login has begun since the lease
+    site: SiteTally | None = None
 
 
 class OriginUpdate(Struct):
@@ -126,6 +140,20 @@ class OriginUpdate(Struct):
     why: str | None = None  # the reason for a pause or a hold, for readers
 
 
+class HostUpdate(Struct):
+    """A slower pace for a host that struggles, or a faster one as it recovers.
+
+    It is ignored if a slowdown has come since `version`, so that the requests which were in flight
+    together slow the host once.
+    """
+
+    host: str
+    version: int
+    gap: float  # the least gap between starts, or 0
+    slots: int  # the most requests at once, or 0 for the crawl's own number
+    why: str | None = None  # for a slowdown; None is a recovery
+
+
 class Login(Struct):
     """The first steps of a login. Other requests wait until these and their children end."""
 
@@ -146,6 +174,8 @@ class Batch(Struct):
 
     settlements: list[Settlement] = []
     updates: list[OriginUpdate] = []
+    host_updates: list[HostUpdate] = []
+    memos: dict[str, bytes] = {}  # see `Store.memo`
     seeds: Results = field(default_factory=Results)
     counters: dict[str, int] = {}
     login: Login | None = None
@@ -176,6 +206,9 @@ class Lease(Struct, gc=False):
     condition: bytes
     version: int
     gap: float
+    slowed: float = 0.0  # these three are as in the last `HostUpdate`
+    slots: int = 0
+    host_version: int = 0
 
 
 class Turn(Struct):
@@ -215,6 +248,7 @@ class Joining(Struct):
     terms: bytes = b""  # kept for readers: the health rules of the last worker to join
     by_depth: bool = False  # finish each level of a host before the next
     login: bool = False
+    by_domain: bool = False  # only kept, so that all of a run's entries name their hosts alike
     again: bool = False
     fresh: bool = False
 
@@ -250,9 +284,10 @@ class Snapshot(Struct):
     finished: bool = False
     cleared: bool = False
     verdict: bytes | None = None  # of the last run to finish
-    baseline: int = 0  # the items of the last healthy run before this one
+    baseline: int = 0  # the `healthy_items` of the last healthy run before this one
     halt: str | None = None
     paused: bool = False
+    by_domain: bool = False  # as the run began
     dropped: int = 0  # items that are no longer in the log, because every output has them
     totals: Totals = field(default_factory=Totals)
     counters: dict[str, int] = {}
@@ -270,6 +305,7 @@ class Finishing(Struct):
     healthy_items: int | None = None  # the next run's baseline, if this one is healthy
     replace: bool = False  # whether it takes the place of a verdict that the run already has
     clear: bool = False  # discard all else
+    memos: dict[str, bytes] = {}  # these outlast even `clear`
 
 
 class HostView(Struct):
@@ -283,6 +319,8 @@ class HostView(Struct):
     paused_for: float
     why: str | None  # the reason for its last pause
     delay: float | None  # as steered
+    slowed: str | None = None  # why it is below the crawl's pace, while it is
+    slots: int = 0  # the most requests at once meanwhile, or 0 for the usual
 
 
 class Sample(Struct):
@@ -353,6 +391,12 @@ class Store(Protocol):
 
     async def links(self, key: bytes) -> list[str]:
         """The pages that link to a key, of those that results have named."""
+
+    async def memo(self, name: str) -> bytes:
+        """What was last kept under a name, in this run or an earlier one, or else nothing."""
+
+    async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
+        """Some of this run's tallies, from cursor 0. The next cursor is 0 after the last."""
 
     async def hosts(self, limit: int) -> list[HostView]:
         """Paused hosts first, then those with the most requests left."""

@@ -22,6 +22,7 @@ from silkline.store.protocol import (
     Lease,
     Results,
     Sample,
+    SiteTally,
     Snapshot,
     Steering,
     Turn,
@@ -155,7 +156,7 @@ class RedisStore:
 
     async def snapshot(self) -> Snapshot:
         run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("snapshot")
-        totals, counters, workers, duties, outputs, settled_at, errors = rest
+        totals, counters, workers, duties, outputs, settled_at, errors, by_domain = rest
         totals = _totals(totals)
         definition, terms, verdict, baseline = kept
         pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
@@ -169,6 +170,7 @@ class RedisStore:
             baseline=int(baseline or 0),
             halt=_text(halt),
             paused=paused,
+            by_domain=by_domain,
             dropped=trimmed,
             totals=totals,
             latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
@@ -206,10 +208,19 @@ class RedisStore:
     async def links(self, key: bytes) -> list[str]:
         return sorted(each.decode() for each in await self._call("read", what="links", key=key))
 
+    async def memo(self, name: str) -> bytes:
+        return bytes(await self._call("read", what="memo", name=name))
+
+    async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
+        onward, found = await self._call("read", what="sites", cursor=cursor)
+        return int(onward), [SiteTally(name.decode(), *figures) for name, *figures in found]
+
     async def hosts(self, limit: int) -> list[HostView]:
         found = {}
-        for name, *figures, why, delay in await self._call("read", what="hosts", limit=limit):
-            figures += [_text(why), None if delay is False else delay]
+        for name, *figures, why, delay, slowed, slots in await self._call(
+            "read", what="hosts", limit=limit
+        ):
+            figures += [_text(why), None if delay is False else delay, _text(slowed), slots]
             found[name] = HostView(name.decode(), *figures)
         return busiest(found.values(), limit)
 

@@ -18,6 +18,7 @@ _APPLICATION = int.from_bytes(b"silk")
 _LOCK_POLL = 0.0005
 _LOCK_PATIENCE = 120.0
 
+# The tables of format 1. A new file gets these, and then each upgrade.
 _SCHEMA = """
 CREATE TABLE crawl (data BLOB NOT NULL);
 CREATE TABLE workers (id TEXT PRIMARY KEY, data BLOB, heard REAL) WITHOUT ROWID;
@@ -63,8 +64,18 @@ CREATE TABLE duties (
     name TEXT PRIMARY KEY, output INT, owner TEXT, position INT, mark BLOB, done INT
 ) WITHOUT ROWID;
 """
+_UPGRADES = {
+    2: """
+ALTER TABLE hosts ADD COLUMN slowed REAL DEFAULT 0;
+ALTER TABLE hosts ADD COLUMN slots INT DEFAULT 0;
+ALTER TABLE hosts ADD COLUMN slowed_why TEXT;
+ALTER TABLE hosts ADD COLUMN version INT DEFAULT 0;
+CREATE TABLE sites (name TEXT UNIQUE, items INT, failures INT);
+CREATE TABLE memos (name TEXT PRIMARY KEY, value BLOB);
+""",
+}
 _OF_ONE_RUN = (
-    "origins robots seen requests leases items records links history counters cookies duties"
+    "sites origins robots seen requests leases items records links history counters cookies duties"
 )
 
 
@@ -73,6 +84,7 @@ class Run(msgspec.Struct):
 
     id: str = ""
     by_depth: bool = False
+    by_domain: bool = False
     finished: bool = False
     cleared: bool = False
     paused: bool = False
@@ -141,8 +153,8 @@ class Database:
         self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
         if not tables:
             self._create()
-        elif version < FORMAT:  # so that an older silkline refuses what it would misread
-            self.execute(f"PRAGMA user_version = {FORMAT}")
+        if version < FORMAT:
+            self._upgrade()
 
     def _create(self) -> None:
         self.path.chmod(0o600)
@@ -154,11 +166,17 @@ class Database:
             except apsw.BusyError:
                 if not _wait_for_lock(tries := tries + 1):
                     raise
+
+    def _upgrade(self) -> None:
         self.execute("BEGIN IMMEDIATE")
-        if not self.row("PRAGMA user_version")[0]:
+        (version,) = self.row("PRAGMA user_version")  # another worker may have been first
+        if not version:
             self.execute(_SCHEMA)
             self.execute("INSERT INTO crawl VALUES (?)", (encode(Crawl()),))
-            self.execute(f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}")
+        for to, statements in _UPGRADES.items():
+            if version < to:
+                self.execute(statements)
+        self.execute(f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}")
         self.execute("COMMIT")
 
     @contextmanager

@@ -1,8 +1,12 @@
 """Choosing and booking what a worker sends next."""
 
+from collections import Counter
 from typing import Any
 
 from silkline.store.protocol import (
+    FRONT_OF_LINE,
+    LEAST_TURN,
+    LONGEST_LOOK,
     SUSPECT,
     Batch,
     Lease,
@@ -22,6 +26,7 @@ class Leasing:
         self._run = run
         self._totals = run.totals
         self._now = now
+        self._in_line: Counter[str] = Counter()  # origins found waiting, by host
 
     def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
         self._queue.woken.update(
@@ -57,8 +62,9 @@ class Leasing:
         now, needs_robots = self._now, open_until <= self._now
         booked = via if via and needs_robots else own_host
         host = self._queue.host(booked)
-        gap = max(gap, batch.delay if host.delay is None else host.delay)
-        room = 1 if gap or needs_robots else min(want - len(leases), batch.per_host - host.active)
+        gap = max(gap, host.slowed, batch.delay if host.delay is None else host.delay)
+        slots = min(host.slots or batch.per_host, batch.per_host)
+        room = 1 if gap or needs_robots else min(want - len(leases), slots - host.active)
         heads = self._db.rows(
             "SELECT id, key, payload, depth, login, crashes FROM requests"
             " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
@@ -73,10 +79,16 @@ class Leasing:
                 return self._park(name, LOGIN)
             if checking or (level is not None and not login and depth > level):
                 return self._park(name, own_host)
-            if (start := max(host.due, host.paused, held)) > now:
+            start = max(host.due, host.paused, held)
+            if start > now or host.active >= slots:
+                self._in_line[booked] += 1
+                if (place := self._in_line[booked] - FRONT_OF_LINE) > 0:
+                    wait = min(place * max(gap, LEAST_TURN), LONGEST_LOOK)
+                    return self._schedule(name, max(start, now) + wait)
+            if start > now:
                 # Origins of one host take turns: the last one served is due a moment later.
                 return self._schedule(name, start + _MOMENT * (host.origin == name))
-            if host.active >= batch.per_host:
+            if host.active >= slots:
                 return self._park(name, booked)
             if batch.share and granted + batch.holding.get(booked, 0) >= batch.share:
                 return self._schedule(name, now + _MOMENT)
@@ -113,6 +125,9 @@ class Leasing:
                     condition,
                     version,
                     gap,
+                    host.slowed,
+                    host.slots,
+                    host.version,
                 )
             )
             self._totals.pending -= 1

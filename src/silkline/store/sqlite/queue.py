@@ -15,11 +15,13 @@ from silkline.store.protocol import (
     Done,
     Entry,
     Failed,
+    HostUpdate,
     Moved,
     OriginUpdate,
     Record,
     Results,
     Settlement,
+    SiteTally,
     rank,
 )
 from silkline.store.sqlite.database import Database, Run, encode
@@ -43,6 +45,13 @@ class Host(Struct):
     quiet: float = 0.0  # the end of its last pause or hold, and why that began, for readers
     why: str | None = None
     delay: float | None = None  # in place of the crawl's
+    slowed: float = 0.0  # these four are from its `HostUpdate`s
+    slots: int = 0
+    slowed_why: str | None = None
+    version: int = 0
+
+
+_SAVE_HOST = f"INSERT OR REPLACE INTO hosts VALUES (?{', ?' * len(Host.__struct_fields__)})"
 
 
 class Queue:
@@ -57,6 +66,7 @@ class Queue:
         self.woken: dict[str, str] = {}  # origin: host
         self._offered: dict[bytes, int] = {}  # key: depth
         self._items: list[tuple[int, bytes]] = []
+        self._sites: dict[str, SiteTally] = {}
         self._freed: set[str] = set()
         self.counters: Counter[str] = Counter()
 
@@ -168,6 +178,10 @@ class Queue:
                 "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?)",
                 [(*cookie, self._run.cookie_version) for cookie in settlement.cookies.items()],
             )
+        if site := settlement.site:
+            tally = self._sites.setdefault(site.name, SiteTally(site.name))
+            tally.items += site.items
+            tally.failures += site.failures
         match settlement.outcome:
             case Again(wait, payload):
                 self._run.errors += payload is not None
@@ -186,12 +200,16 @@ class Queue:
                 self._run.errors += not record.skipped
                 self._list(record)
                 self.gather(results, found=True)
-            case Moved(entry):
+            case Moved(entry, if_merged):
                 if entry.filtered:
                     self._db.execute(
                         "UPDATE seen SET request = NULL WHERE key = ?", (settlement.key,)
                     )
-                self._totals.done += not self.add(entry, take=True)
+                is_merged = not self.add(entry, take=True)
+                if is_merged and if_merged:
+                    self._list(if_merged)
+                elif is_merged:
+                    self._totals.done += 1
         self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
         self.host(host).queued -= 1
         self.host(host).ended += 1
@@ -254,6 +272,16 @@ class Queue:
                 "INSERT OR REPLACE INTO robots VALUES (?, ?)", (update.origin, update.robots)
             )
 
+    def update_host(self, update: HostUpdate) -> None:
+        host = self.host(update.host)
+        if update.version == host.version:
+            host.slowed, host.slots = update.gap, update.slots
+            host.slowed_why = (
+                (update.why or host.slowed_why) if update.gap or update.slots else None
+            )
+            host.version += update.why is not None
+            self._freed.add(update.host)
+
     def reopen(self) -> None:
         """Give the origins that were shut another probe."""
         self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
@@ -304,8 +332,14 @@ class Queue:
         self.wake()
         for name, host in self._hosts.items():
             self._db.execute(
-                "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                _SAVE_HOST,
                 (name, *astuple(host)),
+            )
+        for site in self._sites.values():
+            self._db.execute(
+                "INSERT INTO sites VALUES (?1, ?2, ?3)"
+                " ON CONFLICT DO UPDATE SET items = items + ?2, failures = failures + ?3",
+                astuple(site),
             )
         for counter in self.counters.items():
             self._db.execute(

@@ -25,6 +25,7 @@ from silkline.store.protocol import (
     Record,
     Results,
     Sample,
+    SiteTally,
     Snapshot,
     Steering,
     Turn,
@@ -93,11 +94,12 @@ class SqliteStore:
         self._db.clear_run(self._clock())
         if fresh:
             crawl.baseline, crawl.verdict = 0, None
+            self._db.execute("DELETE FROM memos")
         elif crawl.healthy_items is not None:
             crawl.baseline = crawl.healthy_items
         crawl.healthy_items = None
         crawl.definition = joining.definition
-        crawl.run = Run(joining.run, joining.by_depth)
+        crawl.run = Run(joining.run, joining.by_depth, joining.by_domain)
 
     async def settle(self, batch: Batch) -> Turn:
         self._token += 1
@@ -109,6 +111,9 @@ class SqliteStore:
             leasing, turn = Leasing(self._db, queue, run, now), Turn(now, run.totals)
             for update in batch.updates:
                 queue.update_origin(update)
+            for host_update in batch.host_updates:
+                queue.update_host(host_update)
+            self._keep(batch.memos)
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
             turn.lost = [s.key for s in batch.settlements if not queue.settle(s, self._worker)]
@@ -136,6 +141,10 @@ class SqliteStore:
                 turn.cookies = dict(self._db.rows(query, self._cookie_version))
         self._cookie_version = run.cookie_version
         return turn
+
+    def _keep(self, memos: dict[str, bytes]) -> None:
+        for memo in memos.items():
+            self._db.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", memo)
 
     def _is_worker(self) -> bool:
         return bool(self._db.row("SELECT 1 FROM workers WHERE id = ?", self._worker))
@@ -181,6 +190,7 @@ class SqliteStore:
                 baseline=crawl.baseline,
                 halt=crawl.run.halt,
                 paused=crawl.run.paused,
+                by_domain=crawl.run.by_domain,
                 totals=crawl.run.totals,
                 counters=dict(self._db.rows("SELECT * FROM counters WHERE value != 0")),
                 workers=self._workers(),
@@ -220,11 +230,22 @@ class SqliteStore:
                 row[0] for row in self._db.rows("SELECT source FROM links WHERE target = ?", key)
             ]
 
+    async def memo(self, name: str) -> bytes:
+        with self._db.transaction(write=False):
+            row = self._db.row("SELECT value FROM memos WHERE name = ?", name)
+            return row[0] if row else b""
+
+    async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
+        with self._db.transaction(write=False):
+            query = "SELECT rowid, * FROM sites WHERE rowid > ? ORDER BY rowid LIMIT 1000"
+            rows = self._db.rows(query, cursor)
+            return rows[-1][0] if rows else 0, [SiteTally(*row[1:]) for row in rows]
+
     async def hosts(self, limit: int) -> list[HostView]:
         with self._db.transaction(write=False):
             rows = self._db.rows(
-                "SELECT name, queued, active, ended, gap, max(0.0, quiet - ?) AS rest, why, delay"
-                " FROM hosts ORDER BY rest DESC, queued DESC, name LIMIT ?",
+                "SELECT name, queued, active, ended, gap, max(0.0, quiet - ?) AS rest, why, delay,"
+                " slowed_why, slots FROM hosts ORDER BY rest DESC, queued DESC, name LIMIT ?",
                 self._clock(),
                 limit,
             )
@@ -313,6 +334,8 @@ class SqliteStore:
             if finishing.clear:
                 self._db.clear_run(self._clock())
                 crawl.run = Run(run.id, finished=True, cleared=True)
+                self._db.execute("DELETE FROM memos")
+            self._keep(finishing.memos)
         if finishing.clear:
             self._db.shrink()
         return True

@@ -10,6 +10,7 @@
 --   hosts              hash: each host's slots, next start and pause
 --   quiet, busy        hosts by the end of their pause, and by requests left
 --   outputs            set: the outputs of every run
+--   memos              hash: what workers keep from run to run
 --   discarded          set: runs whose keys are still to be deleted
 -- A run's keys go on with its number, as in silkline:{NAME}:1:requests.
 --   seen:N             hashes of fingerprints; see _seen.lua
@@ -26,6 +27,7 @@
 --   duties, outputs    the owner and position of each duty, and the names of the outputs
 --   failed, skipped    what `silkline failures` lists
 --   counters, history  hashes: the counters, and samples of the totals
+--   sites              hash: the items and failures of each site
 --   cookies, cookie_versions
 --   links:KEY          sets: the pages that link to a URL, where asked for
 
@@ -91,7 +93,12 @@ local function layout(...)
 end
 
 local Duty = layout('name', 'output', 'owner', 'position', 'mark', 'done')
+local Site = layout('items', 'failures')
 local Line = layout('number', 'note', 'counters', 'retry')  -- of the failed or the skipped
+
+local function keep(memos)
+  for name, value in pairs(memos) do call('HSET', prefix .. 'memos', name, value) end
+end
 
 -- The old run's keys are only marked here; the client deletes them a few at a time.
 local function replace_run(id)

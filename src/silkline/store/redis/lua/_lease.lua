@@ -1,6 +1,8 @@
 -- Choosing and booking what a worker sends next.
 
 local SUSPECT, MOMENT = 2, 1e-6
+local FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5  -- see store/protocol.py
+local in_line = {}  -- origins found waiting, by host
 
 local function first_score(key)
   return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
@@ -13,9 +15,10 @@ local function lease_from(name, leases, batch, token)
   local needs_robots = origin.open_until <= now
   local booked = needs_robots and origin.via or origin.host
   local host = host_of(booked)
-  local gap = math.max(origin.gap, host.delay or batch.delay)
+  local gap = math.max(origin.gap, host.slowed or 0, host.delay or batch.delay)
+  local slots = math.min(host.slots or batch.per_host, batch.per_host)
   local room = (gap > 0 or needs_robots) and 1
-    or math.min(batch.want - #leases, batch.per_host - host.active)
+    or math.min(batch.want - #leases, slots - host.active)
   local level = run.by_depth and first_score(R .. 'levels:' .. origin.host)
   local queue = R .. 'queue:' .. name
   for i, head in ipairs(call('ZRANGE', queue, 0, math.max(room, 0))) do
@@ -28,8 +31,16 @@ local function lease_from(name, leases, batch, token)
       return park(name, origin.host)
     end
     local start = math.max(host.due, host.paused, origin.held)
+    if start > now or host.active >= slots then
+      in_line[booked] = (in_line[booked] or 0) + 1
+      local place = in_line[booked] - FRONT_OF_LINE
+      if place > 0 then
+        local wait = math.min(place * math.max(gap, LEAST_TURN), LONGEST_LOOK)
+        return schedule(name, math.max(start, now) + wait)
+      end
+    end
     if start > now then return schedule(name, start + (host.origin == name and MOMENT or 0)) end
-    if host.active >= batch.per_host then return park(name, booked) end
+    if host.active >= slots then return park(name, booked) end
     if batch.share and i + (batch.holding[booked] or 0) > batch.share then
       return schedule(name, now + MOMENT)
     end
@@ -41,7 +52,7 @@ local function lease_from(name, leases, batch, token)
     }))
     leases[#leases + 1] = {
       key, name, booked, request.payload, depth, login, request.crashes, needs_robots,
-      origin.condition, origin.version, gap,
+      origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0, host.version or 0,
     }
     run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
     host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap

@@ -1,5 +1,5 @@
--- Changes to the queue within one script. Hosts, origins and counters are gathered in tables and
--- written once, by flush(). store/sqlite/queue.py does the same things under the same names.
+-- Changes to the queue within one script. Hosts, origins, sites and counters are gathered in tables
+-- and written once, by flush(). store/sqlite/queue.py does the same things under the same names.
 
 local LOGIN, LEVEL = '', 2 ^ 32
 local Entry = layout('key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login')
@@ -7,7 +7,7 @@ local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
 local Request = layout(
   'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload')
 local Lease = layout('token', 'booked', 'needs_robots', 'session')  -- in a hash for each worker
-local hosts, origins, woken, freed, counters = {}, {}, {}, {}, {}
+local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
 local function host_of(name)
   hosts[name] = hosts[name] or get(prefix .. 'hosts', name)
@@ -192,6 +192,7 @@ local function flush()
     call('ZADD', prefix .. 'busy', -host.queued, name)
   end
   for name, change in pairs(counters) do call('HINCRBY', R .. 'counters', name, change) end
-  hosts, origins, counters = {}, {}, {}
+  for name, site in pairs(sites) do call('HSET', R .. 'sites', name, Site.pack(site)) end
+  hosts, origins, sites, counters = {}, {}, {}, {}
   save_run()
 end

@@ -16,7 +16,11 @@ if input.healthy_items then
 else
   call('HDEL', crawl, 'healthy_items')
 end
-if input.clear then replace_run(run.id) end
+if input.clear then
+  replace_run(run.id)
+  call('UNLINK', prefix .. 'memos')
+end
+keep(input.memos)
 run.finished, run.cleared = true, input.clear
 save_run()
 return pack(true)

@@ -18,11 +18,14 @@ local began = repeated or not stored or fresh or (input.again and run.finished)
 if began and not repeated then
   local healthy = call('HGET', crawl, 'healthy_items')
   if healthy then call('HSET', crawl, 'baseline', healthy) end
-  if fresh then call('HDEL', crawl, 'baseline', 'verdict') end
+  if fresh then
+    call('HDEL', crawl, 'baseline', 'verdict')
+    call('UNLINK', prefix .. 'memos')
+  end
   call('HDEL', crawl, 'healthy_items')
   call('HSET', crawl, 'definition', input.definition)
   replace_run(input.run)
-  run.by_depth = input.by_depth
+  run.by_depth, run.by_domain = input.by_depth, input.by_domain
 elseif run.cleared then
   return pack({'cleared', run.id})
 elseif alone then

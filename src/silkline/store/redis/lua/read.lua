@@ -36,6 +36,18 @@ function read.records()
   return lines
 end
 
+function read.memo() return call('HGET', prefix .. 'memos', input.name) or '' end
+
+function read.sites()
+  local cursor, fields = unpack(call('HSCAN', R .. 'sites', input.cursor, 'COUNT', 1000))
+  local found = {}
+  for i = 1, #fields, 2 do
+    local site = Site.named(unpacked(fields[i + 1]))
+    found[#found + 1] = {fields[i], site.items, site.failures}
+  end
+  return {cursor, found}
+end
+
 function read.history()
   local samples = call('HVALS', R .. 'history')
   for i, data in ipairs(samples) do samples[i] = unpacked(data) end
@@ -52,7 +64,7 @@ function read.hosts()
       local host = get(prefix .. 'hosts', name)
       found[#found + 1] = {
         name, host.queued, host.active, host.ended, host.gap, math.max(0, host.quiet - now),
-        host.why or false, host.delay or false,
+        host.why or false, host.delay or false, host.slowed_why or false, host.slots or 0,
       }
     end
   end

@@ -31,6 +31,21 @@ local function update_origin(update)
   if update.robots then call('HSET', R .. 'robots', update.origin, update.robots) end
 end
 
+local function update_host(update)
+  local host = host_of(update.host)
+  if update.version ~= (host.version or 0) then return end
+  host.slowed, host.slots = update.gap, update.slots > 0 and update.slots or nil
+  host.slowed_why = (update.gap > 0 or host.slots) and (update.why or host.slowed_why) or nil
+  if update.why then host.version = update.version + 1 end
+  freed[update.host] = true
+end
+
+local function tally(added)
+  local site = sites[added.name] or Site.get(R .. 'sites', added.name) or {items = 0, failures = 0}
+  site.items, site.failures = site.items + added.items, site.failures + added.failures
+  sites[added.name] = site
+end
+
 local function rebook(host, key, next_start)
   if next_start then
     host.due, host.undo = math.max(host.due, next_start), math.max(host.undo, next_start)
@@ -58,6 +73,7 @@ local function settle(settlement)
   if next(settlement.cookies) and lease.session == run.session then
     keep_cookies(settlement.cookies)
   end
+  if settlement.site then tally(settlement.site) end
 
   if outcome.type == 'again' then
     run.pending = run.pending + 1
@@ -90,7 +106,12 @@ local function settle(settlement)
   else  -- moved
     local entry = Entry.named(outcome.entry)
     if entry.filtered then give_up(key) end
-    if not add(entry, true) then run.done = run.done + 1 end
+    local is_merged = not add(entry, true)
+    if is_merged and outcome.if_merged then
+      list(Record.named(outcome.if_merged))
+    elseif is_merged then
+      run.done = run.done + 1
+    end
   end
   step(request.login, -1)
   return true
@@ -120,6 +141,8 @@ if last_token < answered then return_leases(me) end
 
 local lost, leases, log_in, cookies = {}, {}, false, {}
 for _, update in ipairs(batch.updates) do update_origin(update) end
+for _, update in ipairs(batch.host_updates) do update_host(update) end
+keep(batch.memos)
 if batch.logged_out > 0 and batch.logged_out == run.session then log_in_again() end
 for _, settlement in ipairs(batch.settlements) do
   if not settle(settlement) then lost[#lost + 1] = settlement.key end
