@@ -35,7 +35,7 @@ judges them. One that a run never touched is 0.
 # In the order that they are shown.
 _API: dict[Any, str] = {
     silkline: """
-        crawl acrawl stream Settings Report Spider Request Response Failure Retry Skip Stop
+        crawl acrawl stream Settings Report Spider Request Response Failure Retry Blocked Skip Stop
         LoggedOut Site Check Fetch Output search Hit SilklineError UsageError StoreError OutputError
     """,
     silkline.testing: "run_callback make_response Result",

@@ -14,9 +14,9 @@ from silkline.options.settings import OPTIONS
 
 MODULES = {
     silkline: """
-        Check Failure Fetch Hit LoggedOut Output OutputError Report Request Response Retry
-        Settings SilklineError Site Skip Spider Stop StoreError UsageError __version__ acrawl
-        crawl search stream
+        Blocked Check Failure Fetch Hit LoggedOut Output OutputError Report Request Response
+        Retry Settings SilklineError Site Skip Spider Stop StoreError UsageError __version__
+        acrawl crawl search stream
     """,
     silkline.scrapy: "Adapter adapt",
     silkline.testing: "Result make_response run_callback",
@@ -53,9 +53,9 @@ MEMBERS = {
     "Spider": """
         add_request allowed_domains allows always_publish can_retry_failed count
         counts_every_attempt definition fingerprint gives_outlines item_for_failure
-        logger login merge_redirects name name_in_redis on_attempt on_close on_error on_idle on_open
-        outputs parse process_item requests_from_seed seeds_known_beforehand settings
-        skips_with_items start start_urls stop_crawl vet_settings wants_body
+        logger login merge_redirects name name_in_redis obeys_noindex on_attempt on_close on_error
+        on_idle on_open outputs parse process_item requests_from_seed seeds_known_beforehand
+        settings skips_with_items start start_urls stop_crawl vet_settings wants_body
     """,
 }
 PARAMETERS = {
@@ -70,11 +70,12 @@ PARAMETERS = {
 }
 SETTINGS = """
     accept_status again allow_private auth backoff cache callback_timeout concurrency contact
-    delay depth fail_if fresh headers ignore_meta_robots ignore_robots max_calendar
+    delay depth fail_if fresh headers ignore_meta_robots ignore_robots ignore_walls max_calendar
     max_callback_errors max_chain max_combinations max_crawl_delay max_failed max_idle max_links
-    max_pages max_repeats max_shrink max_size max_time max_url_length max_wait min_items name
-    no_persist notify overwrite patience per_host proxy required_fields retries retry_failed
-    retry_status seed_key state timeout user_agent wait warc warc_size workers
+    max_missing max_pages max_repeats max_shrink max_size max_time max_url_length max_wait
+    min_items name no_persist notify overwrite pace_by patience per_host proxy required_fields
+    retries retry_failed retry_status seed_key state timeout user_agent wait warc warc_size
+    workers
 """
 COMMANDS = """
     add check crawl dashboard demo export failures fetch pace pause resume retry run search shell

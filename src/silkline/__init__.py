@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from silkline.api import acrawl, crawl, stream
     from silkline.errors import (
+        Blocked,
         LoggedOut,
         OutputError,
         Retry,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from silkline.spider.response import Failure, Response
 
 __all__ = [
+    "Blocked",
     "Check",
     "Failure",
     "Fetch",

@@ -37,11 +37,23 @@ class PageLimitError(SilklineError):
         self.kind = kind
 
 
+class NetworkError(SilklineError):
+    """This machine, or its proxy, cannot send requests. No host is to blame."""
+
+
 class Retry(Exception):
     """Raise in a callback to fetch the page again, as for an error page sent as 200.
 
     It uses the same limits, backoff and counters as any retry. Once they are used up, the request
     fails as `rejected`.
+    """
+
+
+class Blocked(Exception):
+    """Raise in a callback when the page is a refusal, such as a captcha.
+
+    If a page that worked earlier is refused too, the host is held, and after `patience` its
+    requests fail as `blocked`. Otherwise only this one does.
     """
 
 

@@ -10,7 +10,7 @@ class Ending(Enum):
     """How a command's part in a run ended."""
 
     FINISHED = auto()
-    UNHEALTHY = auto()  # finished, with problems
+    UNHEALTHY = auto()  # finished, or stopped at a limit, with problems
     AT_LIMIT = auto()  # stopped where the user asked it to
     STOPPED = auto()  # stopped with work left
     INTERRUPTED = auto()  # by a signal

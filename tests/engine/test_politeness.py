@@ -47,7 +47,7 @@ def test_two_ports_of_one_host_name_share_its_pace(make_site, silkline):
     sites = [make_site(hub(3)), make_site(hub(3))]
     silkline.crawl(*(site.url() for site in sites), "--delay", 0.15)
     hits = sorted((hit for site in sites for hit in site.hits()), key=lambda hit: hit.start)
-    assert len(hits) == 8
+    assert sum(not hit.is_probe for hit in hits) == 8
     assert span(hits) >= 0.15 * 7 - JITTER
 
 

@@ -13,16 +13,15 @@ def probe(condition, kind="connect", retry_after=None, now=0):
 
 
 def test_a_good_reply_is_news_only_after_trouble():
-    assert origins.answered(WELL, SETTINGS) is None
-    change = origins.answered(Condition(slowed=2, refusals=2, errors=1), SETTINGS)
+    assert origins.answered(WELL) is None
+    change = origins.answered(Condition(refusals=2, errors=1))
     assert (change.good, change.condition.refusals, change.condition.errors) == (True, 0, 0)
-    assert 1 <= change.condition.slowed < 2
 
 
 @pytest.mark.parametrize(("retry_after", "pause"), [(7, 7), (None, 1), (0, 1), (1e6, 1)])
-def test_a_refusal_pauses_the_host_and_lowers_its_pace(retry_after, pause):
+def test_a_refusal_pauses_the_host(retry_after, pause):
     change = origins.refused(WELL, b"a", retry_after, SETTINGS, 0, 0)
-    assert (change.pause, change.condition.slowed) == (pause, 0.5)
+    assert change.pause == pause
 
 
 def test_a_host_that_refuses_several_pages_past_the_patience_is_given_up():

@@ -137,7 +137,10 @@ def test_one_login_serves_all_workers(silkline, site, together):
     for worker in together(*spider(silkline, site, LOGS_IN), "--concurrency=1", "--per-host=3"):
         worker.wait()
     login, *pages = (hit for hit in site.hits() if hit.path != "/robots.txt")
-    assert (login.path, [hit.headers["Cookie"] for hit in pages]) == ("/login", ["id=7"] * 30)
+    assert (login.path, [hit.headers["Cookie"] for hit in pages if not hit.is_probe]) == (
+        "/login",
+        ["id=7"] * 30,
+    )
     assert len({item["worker"] for item in silkline.items()}) > 1
 
 

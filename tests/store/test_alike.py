@@ -95,11 +95,11 @@ class Twins:
                     Again(pick([0, 2]), pick([None, b"retry"])),
                 ]
             )
-            if lease.needs_robots or self.sometimes(0.2):
+            if lease.needs_probe or self.sometimes(0.2):
                 batch.updates.append(self.update(lease.origin, pick([None, lease.version])))
             cookies = pick([{}, {pick([b"a", b"b"]): pick([b"", b"1", b"2"])}])
             outcome, start = (
-                Again() if lease.needs_robots else outcome,
+                Again() if lease.needs_probe else outcome,
                 pick([None, self.clock.now + 0.2]),
             )
             site = SiteTally(lease.host, pick([0, 2]), pick([0, 1]))

@@ -1,9 +1,11 @@
 """Slots, pace and pauses of a host; checks, holds and news of an origin."""
 
+from itertools import pairwise
+
 import pytest
 
-from silkline.store.protocol import Again
-from support.stores import A_PLAIN, FOREVER, A, B, entry, names, update
+from silkline.store.protocol import Again, HostUpdate
+from support.stores import A_PLAIN, FOREVER, A, B, ended, entry, names, update
 
 
 async def test_a_hosts_slots_are_shared_by_workers_and_origins(worker, other):
@@ -129,14 +131,14 @@ async def test_a_hold_stops_only_its_origin(worker, clock):
 async def test_a_new_origin_gets_one_check_before_any_page(worker, other):
     await worker.seed("a", "b")
     check = await worker.one()
-    assert (check.needs_robots, check.condition) == (True, b"")
+    assert (check.needs_probe, check.condition) == (True, b"")
     await other.seed("c")
     assert await other.lease() == []
     await worker.tell(update(condition=b"open", open_for=FOREVER))
     await worker.settle(check, Again())
     leases = await other.lease()
     assert names(leases) == ["a", "b", "c"]
-    assert {(each.needs_robots, each.condition) for each in leases} == {(False, b"open")}
+    assert {(each.needs_probe, each.condition) for each in leases} == {(False, b"open")}
 
 
 async def test_a_check_that_opens_nothing_is_followed_by_another_at_the_hosts_pace(worker, clock):
@@ -144,15 +146,15 @@ async def test_a_check_that_opens_nothing_is_followed_by_another_at_the_hosts_pa
     await worker.settle(await worker.one(delay=1), Again())
     assert await worker.lease(delay=1) == []
     clock.advance(1)
-    assert (await worker.one(delay=1)).needs_robots
+    assert (await worker.one(delay=1)).needs_probe
 
 
 async def test_a_check_is_due_again_when_the_origins_time_runs_out(worker, clock):
     await worker.add(*"abc")
     await worker.tell(update(open_for=5), update(open_for=None))
-    assert not (await worker.one(want=1)).needs_robots
+    assert not (await worker.one(want=1)).needs_probe
     clock.advance(5)
-    assert (await worker.one()).needs_robots
+    assert (await worker.one()).needs_probe
 
 
 async def test_a_check_via_another_host_takes_that_hosts_slot(worker):
@@ -163,7 +165,7 @@ async def test_a_check_via_another_host_takes_that_hosts_slot(worker):
     assert await worker.lease(per_host=1) == []
     await worker.settle(busy)
     check = await worker.one(per_host=1)
-    assert (check.needs_robots, check.origin, check.host) == (True, A, "b.test")
+    assert (check.needs_probe, check.origin, check.host) == (True, A, "b.test")
     await worker.seed(entry("c", B))
     assert await worker.lease(per_host=1) == []
     await worker.tell(update(open_for=FOREVER))
@@ -186,7 +188,7 @@ async def test_only_the_pause_of_a_stale_notice_applies(worker, clock):
     assert await worker.lease() == []
     clock.advance(1)
     b, _ = await worker.lease()
-    assert (b.condition, b.gap, b.needs_robots) == (b"first", 0, False)
+    assert (b.condition, b.gap, b.needs_probe) == (b"first", 0, False)
     assert b.version != version
     assert await worker.store.robots(A) == b""
 
@@ -217,4 +219,36 @@ async def test_a_worker_that_joins_has_only_shut_origins_checked(fleet, worker):
     await worker.add("a", "b", entry("c", B))
     await worker.tell(update(shut=True))
     leases = await (await fleet.join()).lease()
-    assert {(each.origin, each.needs_robots) for each in leases} == {(A, True), (B, False)}
+    assert {(each.origin, each.needs_probe) for each in leases} == {(A, True), (B, False)}
+
+
+async def test_a_slowdown_binds_every_worker_and_a_stale_recovery_does_not_undo_it(
+    worker, other, clock
+):
+    await worker.add("1", "2", "3", "4")
+    first, second = await worker.lease(want=2)
+    slowdown = HostUpdate(first.host, first.host_version, 2.0, 1, "it timed out")
+    recovery = HostUpdate(second.host, second.host_version, 0.0, 0)
+    await worker.turn(ended(first), host_updates=[slowdown, recovery])
+    assert await other.lease() == []
+    await worker.settle(second)
+    third = await other.one()
+    assert (third.gap, third.slowed, third.slots) == (2.0, 2.0, 1)
+    (view,) = await other.store.hosts(9)
+    assert (view.slowed, view.slots) == ("it timed out", 1)
+    await other.turn(host_updates=[HostUpdate(third.host, third.host_version, 0.0, 0)])
+    clock.advance(2)
+    assert names(await worker.lease()) == ["4"]
+    assert (await other.store.hosts(9))[0].slowed is None
+
+
+async def test_many_origins_of_one_host_are_all_served_at_about_its_pace(worker, clock):
+    await worker.add(*(entry(str(port), f"https://a.test:{port}") for port in range(1, 41)))
+    began, served = clock.now, []
+    while len(served) < 40:
+        turn = await worker.turn(want=9, delay=1)
+        served += [clock.now for _ in turn.leases]
+        turn = await worker.turn(*map(ended, turn.leases), want=0)
+        clock.advance(0.25)
+    assert min(after - before for before, after in pairwise(served)) >= 1
+    assert served[-1] - began < 45

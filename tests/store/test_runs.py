@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from silkline.report import Totals
-from silkline.store.protocol import Finishing, Joined, Snapshot
+from silkline.store.protocol import Finishing, Joined, SiteTally, Snapshot
 from support.stores import A, done, failed, names, update
 
 
@@ -110,7 +110,7 @@ async def test_a_new_run_starts_empty_and_once_for_workers_that_start_together(f
     assert await first.notes() == await first.store.items(0, 9) == []
     assert (await first.store.robots(A), (await first.turn()).cookies) == (b"", {})
     await first.seed("a")
-    assert (await first.one()).needs_robots
+    assert (await first.one()).needs_probe
 
 
 async def test_fresh_joins_a_living_worker_and_discards_nothing(fleet, worker):
@@ -174,3 +174,19 @@ async def test_clear_keeps_only_the_verdict_the_outputs_and_the_next_baseline(fl
     assert (await fleet.join()).joined.how == "cleared"
     heir = await fleet.join(again=True)
     assert (heir.joined.how, (await heir.snapshot()).baseline) == ("began", 1)
+
+
+async def test_memos_outlast_a_run_but_tallies_do_not(fleet, worker):
+    await worker.visit("a", site=SiteTally("a.test", items=2))
+    await worker.visit("b", site=SiteTally("a.test", failures=1))
+    assert (await worker.store.sites(0))[1] == [SiteTally("a.test", 2, 1)]
+    await worker.turn(memos={"page": b"1"})
+    assert await worker.finish(memos={"baseline": b"2"})
+    await worker.leave()
+    heir = await fleet.join(again=True)
+    assert [await heir.store.memo(name) for name in ("page", "baseline")] == [b"1", b"2"]
+    assert await heir.store.sites(0) == (0, [])
+    assert await heir.finish(clear=True, memos={"baseline": b"3"})
+    assert [await heir.store.memo(name) for name in ("page", "baseline")] == [b"", b"3"]
+    await heir.leave()
+    assert await (await fleet.join(fresh=True)).store.memo("baseline") == b""

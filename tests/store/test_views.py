@@ -156,7 +156,7 @@ async def test_retrying_failures_has_only_shut_origins_checked(fleet, worker):
     await worker.visit(entry("b", B), failed(retry=entry("b", B)))
     await worker.tell(update(shut=True))
     assert await fleet.reader().store.retry_failed() == 2
-    checks = {lease.host: lease.needs_robots for lease in await worker.lease()}
+    checks = {lease.host: lease.needs_probe for lease in await worker.lease()}
     assert checks == {"a.test": True, "b.test": False}
 
 

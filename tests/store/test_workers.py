@@ -61,7 +61,7 @@ async def test_a_dead_workers_check_is_made_again_and_blames_no_request(worker, 
     await worker.one()
     await worker.leave()
     lease = await other.one()
-    assert (lease.needs_robots, lease.crashes) == (True, 0)
+    assert (lease.needs_probe, lease.crashes) == (True, 0)
 
 
 async def test_a_silent_worker_is_dismissed_only_by_a_beat_that_reaps(worker, other, clock):
@@ -262,7 +262,7 @@ async def test_whatever_happens_no_request_is_stuck_and_no_count_drifts(fleet, c
             leases.clear()
         while leases and chance.random() < 0.6:
             lease = leases.pop(chance.randrange(len(leases)))
-            if lease.needs_robots or chance.random() < 0.4:
+            if lease.needs_probe or chance.random() < 0.4:
                 outcome = Again(chance.choice([0, 2]))
                 news = chance.choice([{"pause": 1}, {"hold": 2}, {"via": "b.test"}, {}])
                 updates.append(update(lease.origin, open_for=chance.choice([0, 30, 30]), **news))

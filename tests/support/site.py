@@ -57,6 +57,10 @@ class Hit:
     status: int | None = None
     abandoned: bool = False  # The client hung up before the whole reply was written.
 
+    @property
+    def is_probe(self):
+        return self.headers["Cache-Control"] == "no-cache"
+
 
 def page(*links, title="A page", text=""):
     """An HTML page that links to each of `links`."""
@@ -154,11 +158,16 @@ class Site:
         )
 
     def count(self, path=None):
-        return len(self._hits) if path is None else len(self.hits(path))
+        """How many requests there have been: in all, or for one path but for `probes()`."""
+        return sum(not hit.is_probe for hit in self.hits(path)) if path else len(self._hits)
 
     def paths(self):
-        """Every path asked for but robots.txt, sorted, with its repeats."""
-        return sorted(hit.path for hit in self.hits() if hit.path != ROBOTS)
+        """Every path asked for, sorted, with its repeats, but for robots.txt and `probes()`."""
+        return sorted(hit.path for hit in self.hits() if hit.path != ROBOTS and not hit.is_probe)
+
+    def probes(self):
+        """The paths that were asked for only to see whether there is a wall, in order."""
+        return [hit.path for hit in self.hits() if hit.is_probe]
 
     def peak_concurrency(self):
         return peak_concurrency(self.hits())

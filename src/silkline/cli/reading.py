@@ -41,7 +41,9 @@ async def _add(seeds: Seeds, options: Namespace) -> None:
     async with reading(options.state, options.name) as reader:
         added = await adding.add(reader, _good(seeds))
         idle = added and not (await reader.status()).workers
-    waiting = " No worker is running; the crawl's own command takes them up." if idle else ""
+    waiting = (
+        " No worker is running; its own command, without --fresh, takes them up." if idle else ""
+    )
     terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
 
 
@@ -108,7 +110,9 @@ async def list_failures(state: str | None, name: str | None, skipped: bool, as_j
 def _host(host: HostView) -> str:
     pace = f", one every {host.gap:.2f} s" if host.gap else ""
     paused = f"; paused for {host.paused_for:.0f} s more: {host.why}" if host.paused_for else ""
-    return f"{host.name}: {host.queued:,} left, {host.active} active{pace}{paused}"
+    at_once = f" to {host.slots} at a time" if host.slots else ""
+    slowed = f"; slowed{at_once}: {host.slowed}" if host.slowed else ""
+    return f"{host.name}: {host.queued:,} left, {host.active} active{pace}{slowed}{paused}"
 
 
 def _describe(note: ListedRequest) -> str:

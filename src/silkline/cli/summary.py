@@ -6,7 +6,8 @@ from pathlib import Path
 from silkline.cli.terminal import one_line
 from silkline.options.values import duration
 from silkline.report import Ending, Report, Totals
-from silkline.rules.counters import BROKEN_LINKS
+from silkline.rules import health
+from silkline.rules.counters import WALL_PAGES
 
 _STDOUT = "standard output"
 _FLAGGED = {
@@ -43,6 +44,8 @@ def summary(report: Report, command: list[str]) -> str:
         head = f"Finished in {took}: {'healthy' if report.healthy else 'unhealthy'}."
     elif report.ending is Ending.AT_LIMIT:
         head = f"Stopped at {report.reason} after {took}."
+    elif report.ending is Ending.UNHEALTHY:
+        head = f"Stopped at {report.reason} after {took}: unhealthy."
     else:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
     rows = accounts(report, report.counters)
@@ -55,7 +58,12 @@ def summary(report: Report, command: list[str]) -> str:
         for kind, text in _FLAGGED.items()
         if (count := report.counters.get(f"skipped/{kind}"))
     ]
-    steps = filter(None, [_to_read(report, bool(warnings)), _to_run(report, command)])
+    if not report.reason and (why := health.why_so_small(report, report.counters)):
+        warnings.insert(0, ("note", why))
+    steps = filter(
+        None,
+        [_to_read(report, any(row[0] == "warning" for row in warnings)), _to_run(report, command)],
+    )
     rows += [*warnings, *(("" if n else "next", step) for n, step in enumerate(steps))]
     return f"{head}\n{table(rows)}"
 
@@ -91,7 +99,9 @@ def _to_run(report: Report, command: list[str]) -> str | None:
         return f"run the same command{' without --fresh' * ('--fresh' in command)} to go on"
     if command[:1] == ["check"]:
         return None
-    if report.failed > report.counters.get(BROKEN_LINKS, 0) and not report.healthy:
+    if report.counters.get(WALL_PAGES) and not report.healthy:
+        return "once the wall has gone: " + _with_flag(command, "--again")
+    if health.failures_that_count(report, report.counters) and not report.healthy:
         return _with_flag(command, "--retry-failed")
     if any("--max-shrink" in problem for problem in report.problems):
         return "if the site really shrank: " + _with_flag(command, "--max-shrink=100")
@@ -113,6 +123,7 @@ def _where(report: Report) -> str:
 def _with_flag(command: list[str], flag: str) -> str:
     secret = ("-a", "-H", "--header", "--auth", "--proxy", "--notify", "-s")
     if any(word.startswith(secret) or "@" in word for word in command):
-        return f"the same command with {flag}"
+        without = " and without --fresh" if "--fresh" in command else ""
+        return f"the same command with {flag}{without}"
     kept = (word for word in command if word not in ("--again", "--fresh", "--retry-failed"))
     return shlex.join(["silkline", *kept, flag])

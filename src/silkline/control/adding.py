@@ -31,7 +31,7 @@ async def add(reader: Reader, seeds: Iterable[str]) -> int:
     if snapshot.cleared:
         raise UsageError(f"{reader.name} has finished, and --no-persist left no queue to add to")
     spider = Spider() if Terms.read(snapshot).has_usual_fingerprint else _EverySpelling()
-    door = Door(spider, Identity(spider.settings, [], is_complete=True))
+    door = Door(spider, Identity(spider.settings, [], is_complete=True), snapshot.by_domain)
     remaining, added = iter(seeds), 0
     while some := list(islice(remaining, _BATCH)):
         results = Results()

@@ -3,7 +3,7 @@
 from silkline.control.reader import Reader
 from silkline.errors import UsageError
 from silkline.options import values
-from silkline.rules import pace, urls
+from silkline.rules import pace, scope, urls
 from silkline.run.terms import Terms
 from silkline.store.protocol import Steering
 
@@ -26,7 +26,8 @@ async def resume(reader: Reader) -> str:
 async def set_pace(reader: Reader, host: str, delay: str) -> str:
     """`delay` is in seconds, or "default" for the crawl's own."""
     await _unfinished(reader)
-    host = urls.host_of(urls.seed_url(host if "://" in host else f"http://{host}"))
+    url = urls.seed_url(host if "://" in host else f"http://{host}")
+    host = scope.pace_name(url, (await reader.store.snapshot()).by_domain)
     try:
         seconds = None if delay == "default" else values.number(float, 0, 86400)(delay)
     except ValueError as error:
@@ -59,4 +60,4 @@ async def _unfinished(reader: Reader) -> None:
 
 async def _if_idle(reader: Reader) -> str:
     running = (await reader.status(hosts=1)).workers
-    return "" if running else " No worker is running; the crawl's own command goes on from here."
+    return "" if running else " No worker is running; its own command, without --fresh, goes on."

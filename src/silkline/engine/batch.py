@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from silkline.rules import pace
+from silkline.rules.load import Pace
 from silkline.rules.origins import Change
 from silkline.store.protocol import (
     Batch,
+    HostUpdate,
     Lease,
     Login,
     OriginUpdate,
@@ -62,9 +64,9 @@ class NextBatch:
             OriginUpdate(
                 lease.origin,
                 lease.host,
-                None if lease.needs_robots else lease.version,
+                None if lease.needs_probe else lease.version,
                 msgspec.msgpack.encode(condition),
-                gap=max(condition.slowed, condition.crawl_delay) * pace.MARGIN,
+                gap=condition.crawl_delay * pace.MARGIN,
                 pause=change.pause,
                 hold=change.hold,
                 open_for=change.open_for,
@@ -75,7 +77,17 @@ class NextBatch:
                 why=why,
             )
         )
+        if condition.given_up:  # so that `--retry-failed` does not begin at the slowest pace
+            self.update_pace(lease, Pace())
         self.wake()
+
+    def update_pace(self, lease: Lease, new: Pace) -> None:
+        self._batch.host_updates.append(HostUpdate(lease.host, lease.host_version, *new))
+        self.wake()
+
+    def keep(self, name: str, value: bytes) -> None:
+        """For this run and later ones; see `Store.memo`."""
+        self._batch.memos[name] = value
 
     def add_seeds(self, results: Results) -> None:
         seeds = self._batch.seeds

@@ -21,7 +21,7 @@ from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
 from silkline.options.request import options_of
 from silkline.options.values import without_password
-from silkline.rules import urls
+from silkline.rules import scope, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job, encode_job
 from silkline.spider import Spider, stored_arguments, tally
@@ -53,7 +53,8 @@ class Page(Struct):
 class Door:
     """Makes the store's entries of a spider's requests, and decides their scope, trust and key."""
 
-    def __init__(self, spider: Spider, identity: Identity) -> None:
+    def __init__(self, spider: Spider, identity: Identity, by_domain: bool) -> None:
+        self.by_domain = by_domain
         self.known = KnownUrls()
         self._spider = spider
         self._identity = identity
@@ -88,11 +89,11 @@ class Door:
             reason = Skip(why, kind="bad_url", url=request.url)
             into.records.append(skip_record(reason, page.job.url))
         elif page.login:  # a step of a login has no depth or scope, and may repeat a URL
-            into.entries.append(entry(self._job(request, url, page.job), None, 0, page.login))
+            into.entries.append(self.entry(self._job(request, url, page.job), None, 0, page.login))
         elif limit is not None and depth > limit:
             tally.count("links/too_deep")
         elif self.is_in_scope(job := self._job(request, url, page.job)):
-            into.entries.append(entry(job, None if job.dont_filter else self.key(job), depth))
+            into.entries.append(self.entry(job, None if job.dont_filter else self.key(job), depth))
             if is_plain:
                 page.offered[url] = depth
         else:
@@ -110,7 +111,7 @@ class Door:
         else:
             job.added, job.from_redis = True, source is Source.REDIS
         job.needs_fingerprint = source is Source.ADD_COMMAND
-        into.entries.append(entry(job, self._seed_key(job, source)))
+        into.entries.append(self.entry(job, self._seed_key(job, source)))
 
     def _seed_key(self, job: Job, source: Source) -> bytes | None:
         if source is Source.START:
@@ -154,6 +155,19 @@ class Door:
             return urls.fingerprint("aside", body=key)
         return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
 
+    def entry(self, job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
+        """With no `key`, the entry is queued whether or not it has been seen."""
+        return Entry(
+            key or os.urandom(urls.KEY_BYTES),
+            urls.origin_of(job.url),
+            scope.pace_name(job.url, self.by_domain),
+            encode_job(job),
+            depth,
+            job.priority,
+            key is not None,
+            login,
+        )
+
     def request(self, job: Job) -> Request:
         """The request as the spider made it."""
         job = job.first or job
@@ -164,20 +178,6 @@ class Door:
             cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
             **options_of(job),
         )
-
-
-def entry(job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
-    """With no `key`, the entry is queued whether or not it has been seen."""
-    return Entry(
-        key or os.urandom(urls.KEY_BYTES),
-        urls.origin_of(job.url),
-        urls.host_of(job.url),
-        encode_job(job),
-        depth,
-        job.priority,
-        key is not None,
-        login,
-    )
 
 
 def seed_origin_key(origin: str) -> bytes:

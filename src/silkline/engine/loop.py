@@ -18,7 +18,7 @@ from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.visitor import Visitor
-from silkline.errors import OutputClosedError, OutputError, StoreError
+from silkline.errors import NetworkError, OutputClosedError, OutputError, StoreError
 from silkline.options.settings import Settings
 from silkline.report import Ending, Totals
 from silkline.rules import pace
@@ -82,7 +82,7 @@ class Engine:
             return await self._leave(await self._crawl())
         except OutputClosedError as error:
             return WorkerExit(Ending.AT_LIMIT, str(error))
-        except (OutputError, StoreError) as error:
+        except (NetworkError, OutputError, StoreError) as error:
             return WorkerExit(Ending.STOPPED, str(error))
         finally:
             await _cancel(self._chores | self._visits)
@@ -123,7 +123,7 @@ class Engine:
             self._spawn(self._chores, self.logins.begin(turn.session))
         for lease in turn.leases:
             self._held[lease.key] = lease.host
-            self._holds_a_suspect = lease.crashes >= SUSPECT and not lease.needs_robots
+            self._holds_a_suspect = lease.crashes >= SUSPECT and not lease.needs_probe
         return turn
 
     def _with_terms(self, batch: Batch, want: int) -> Batch:
@@ -200,6 +200,8 @@ class Engine:
             await self._settle(want=0)
         if self._error:
             raise self._error
+        if why.ending is Ending.AT_LIMIT:
+            await self.finisher.list_failures_so_far()
         for writer in self.writers:
             await writer.catch_up()
             await writer.seal(publish=False, done=False)

@@ -63,6 +63,14 @@ class Settings:
     delay: float = _option(
         0.25, PACE, "S", _seconds, "least seconds between request starts to one host name"
     )
+    pace_by: Literal["host", "domain"] | None = _option(
+        None,
+        PACE,
+        "host|domain",
+        values.choice("host", "domain"),
+        "with domain, all names under a registrable domain share one pace, slots and pauses"
+        " (default: domain with --scope domain or any, else host)",
+    )
     workers: int = _option(1, PACE, "N", values.number(int, 1, 256), "processes on this machine")
     ignore_robots: bool = _switch(PACE, "disregard robots.txt, noindex and nofollow")
     ignore_meta_robots: bool = _switch(PACE, "disregard a page's noindex and nofollow")
@@ -129,7 +137,11 @@ class Settings:
         "statuses besides 2xx that count as a page, or 'all'",
     )
     patience: float = _option(
-        120.0, FAILURE, "S", _seconds, "how long to wait for a host, store or output that is down"
+        120.0,
+        FAILURE,
+        "S",
+        _seconds,
+        "how long to wait for a wall, or a host, proxy, store or output that is down",
     )
     max_wait: float = _option(
         3600.0, FAILURE, "S", _seconds, "longest total wait for a host that sends Retry-After"
@@ -197,7 +209,22 @@ class Settings:
         5.0, HEALTH, "PERCENT", _percent, "largest share of requests that may fail"
     )
     max_shrink: float = _option(
-        50.0, HEALTH, "PERCENT", _percent, "largest drop in items since the last healthy run"
+        50.0,
+        HEALTH,
+        "PERCENT",
+        _percent,
+        "largest drop in items from earlier healthy runs; 100 makes this run the new measure",
+    )
+    max_missing: float | None = _option(
+        None,
+        HEALTH,
+        "PERCENT",
+        _percent,
+        "largest share of the usual items that failing or vanished sites may have held"
+        " (default: 10, or --max-failed if that is more)",
+    )
+    ignore_walls: bool = _switch(
+        HEALTH, "take each reply as it is, even if every page gets the same"
     )
     max_callback_errors: int = _option(0, HEALTH, "N", _count, "most callbacks that may raise")
     notify: str | None = _option(

@@ -38,6 +38,15 @@ def switch(value: Any) -> bool:
     return value
 
 
+def choice(*names: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        if value not in names:
+            raise ValueError(f"expected {' or '.join(names)}, not {value!r}")
+        return str(value)
+
+    return read
+
+
 def size(value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", str(value).strip().lower())
     if not found or not float(found[1]):

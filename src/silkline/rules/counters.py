@@ -2,6 +2,8 @@
 
 # Those that other rules read.
 BROKEN_LINKS = "links/broken"
+FORBIDDEN_LINKS = "links/forbidden"
+WALL_PAGES = "walls/pages_let_out"
 CALLBACK_ERRORS = "callback/errors"
 MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
@@ -10,19 +12,19 @@ PLAIN_STATUSES = "items/plain_statuses"
 FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
 FAILURE_KINDS = (
     *FAULT_KINDS,
-    *("http", "redirect_loop", "host_down", "rejected", "callback", "crashed"),
+    *("http", "redirect_loop", "host_down", "blocked", "rejected", "callback", "crashed"),
     *("output", "bad_seed"),
 )
 SKIP_KINDS = (
     *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
-    *("bad_seed", "bad_url", "placeholder"),
+    *("bad_seed", "bad_url", "placeholder", "merged"),
 )
 
 # A word in capitals stands for many counters.
 MEANINGS = {
     "pending": "Requests that are waiting",
     "active": "Requests that a worker has in hand",
-    "done": "Requests whose callback returned, or that redirected to a page already seen",
+    "done": "Requests whose callback returned",
     "failed": "Requests listed by `silkline failures`",
     "skipped": "Requests and links listed by `silkline failures --skipped`",
     "items": "Items that were kept",
@@ -37,10 +39,17 @@ MEANINGS = {
     "retry/max_reached": "Requests that used up their retries",
     "redirect/count": "Redirects that were followed",
     "host/pauses": "Times that a host was paused",
+    "host/slowdowns": "Replies and timeouts that called for a slower pace",
+    "walls/suspected": "Times that a page was asked for again, to see if there is a wall",
+    "walls/found": "Times that there was, or that every page failed",
+    WALL_PAGES: "Pages that got a wall's answer before it was seen",
     "cache/hits": "Replies that came from `--cache`",
     "login/count": "Logins",
     "duplicates": "Links that were dropped as seen",
     BROKEN_LINKS: "Links on pages that gave 404 or 410",
+    FORBIDDEN_LINKS: "Links on pages that gave 401 or 403, while other pages still worked",
+    "links/out_of_scope": "Links that `crawl` found out of scope, each time that it found them",
+    "links/nofollow": "New links in scope on pages that said `nofollow`",
     "links/too_deep": "A spider's requests that were past `--depth`",
     "links/malformed": "Links that are not URLs",
     "pages/nofollow": "Pages that said `nofollow`",

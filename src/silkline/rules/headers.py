@@ -18,6 +18,10 @@ class Headers(Mapping[str, str]):
         name = name.lower()
         return [value for key, value in self.pairs if key == name] if name in self._last else []
 
+    def has_none_of(self, names: Iterable[str]) -> bool:
+        """`names` are in lower case."""
+        return self._last.keys().isdisjoint(names)
+
     def __getitem__(self, name: str) -> str:
         return self._last[name.lower()]
 

@@ -10,7 +10,15 @@ from silkline.errors import UsageError
 from silkline.options.settings import HEALTH, OPTIONS, Settings
 from silkline.options.values import ALARM, suggestion
 from silkline.report import Totals
-from silkline.rules.counters import BROKEN_LINKS, BUILT_IN, CALLBACK_ERRORS, ERRBACK_ITEMS, MISSING
+from silkline.rules.counters import (
+    BROKEN_LINKS,
+    BUILT_IN,
+    CALLBACK_ERRORS,
+    ERRBACK_ITEMS,
+    FORBIDDEN_LINKS,
+    MISSING,
+    WALL_PAGES,
+)
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
@@ -39,15 +47,23 @@ def good_items(totals: Totals, counters: dict[str, int]) -> int:
     return totals.items - counters.get(ERRBACK_ITEMS, 0)
 
 
+def accepts_any_size(settings: Settings) -> bool:
+    return settings.max_shrink >= 100
+
+
+def next_baseline(baseline: int, items: int, settings: Settings) -> int:
+    """After a healthy run. Were it to follow each small drop, any loss could pass in a few runs."""
+    return items if accepts_any_size(settings) else max(baseline, items)
+
+
 def problems(
     totals: Totals, counters: dict[str, int], baseline: int, settings: Settings, whole: bool = True
 ) -> list[str]:
-    """What is wrong with a run. `baseline` is the last healthy run's count of items.
+    """What is wrong with a run. `baseline` is from `next_baseline`.
 
     A run that is not `whole` is not blamed for what it may yet do, such as finding enough items.
     """
     found = []
-    requests = totals.done + totals.failed + totals.skipped
     items = good_items(totals, counters)
     if whole and items < settings.min_items:
         found.append(
@@ -57,7 +73,7 @@ def problems(
         )
     elif whole and items * 100 < baseline * (100 - settings.max_shrink):
         found.append(
-            f"{items:,} items, down from {baseline:,} in the last healthy run"
+            f"{items:,} items, down from {baseline:,} in an earlier healthy run"
             " (if the site really shrank, run the command with --max-shrink 100)"
         )
     if (raised := counters.get(CALLBACK_ERRORS, 0)) > settings.max_callback_errors:
@@ -65,17 +81,61 @@ def problems(
     for field in settings.required_fields:
         if lacking := counters.get(MISSING + field):
             found.append(f"{lacking:,} items have no {field}, which --required-fields names")
-    failed = totals.failed - counters.get(BROKEN_LINKS, 0)
+    if (let_out := counters.get(WALL_PAGES, 0)) and not settings.ignore_walls:
+        found.append(
+            f"{let_out:,} pages got a wall's answer before the wall was seen"
+            " (--again starts a new run)"
+        )
+    failed = failures_that_count(totals, counters)
     tried = totals.done + totals.failed
     if failed * 100 > tried * settings.max_failed:
         found.append(
             f"{failed:,} of {tried:,} requests failed ({failed / tried:.1%}),"
             f" more than --max-failed {settings.max_failed:g}%"
         )
+    return found + broken_rules(totals, counters, settings, whole)
+
+
+def failures_that_count(totals: Totals, counters: dict[str, int]) -> int:
+    """Broken links are the site's affair. So is a forbidden part, unless that is most of it."""
+    forbidden = counters.get(FORBIDDEN_LINKS, 0)
+    excused = counters.get(BROKEN_LINKS, 0) + (forbidden if forbidden <= totals.done else 0)
+    return totals.failed - excused
+
+
+def broken_rules(
+    totals: Totals, counters: dict[str, int], settings: Settings, whole: bool
+) -> list[str]:
+    """Those of `--fail-if` that hold."""
+    found = []
     for rule in filter(None, map(ALARM.fullmatch, settings.fail_if)):
         name, sign, number, percent = rule.groups()
         value = (counters | asdict(totals)).get(name, 0)
-        limit = float(number) * (requests / 100 if percent else 1)
+        limit = float(number) * (totals.ended / 100 if percent else 1)
         if (whole or ">" in sign) and _COMPARE[sign](value, limit):
             found.append(f"{name} is {value:,} (--fail-if '{rule[0].strip()}')")
     return found
+
+
+_FEW_ITEMS = 10
+# What can keep a crawl small, by the counter of what it left out.
+_LEFT_OUT = {
+    "links/nofollow": "{:,} links are on nofollow pages; --ignore-meta-robots follows them",
+    "skipped/noindex": "{:,} pages say noindex; --ignore-meta-robots keeps them",
+    "skipped/robots": "robots.txt forbids {:,} pages; --ignore-robots fetches them, if you may",
+    "skipped/scope": "{:,} requests lead out of scope; --scope or allowed_domains widens it",
+    "links/out_of_scope": "{:,} links are out of scope; --scope, --include and --exclude set it",
+}
+
+
+def why_so_small(totals: Totals, counters: dict[str, int]) -> str | None:
+    """The main reason, if a crawl left out at least as much as it kept."""
+    left_out = {name: counters.get(name, 0) for name in _LEFT_OUT}
+    outside = left_out.pop("links/out_of_scope")
+    name = max(left_out, key=left_out.__getitem__)
+    if left_out[name] >= max(totals.items, 1):
+        return _LEFT_OUT[name].format(left_out[name])
+    # Every site links to others, so that explains only a crawl of a few pages.
+    if totals.items <= _FEW_ITEMS and outside > totals.items:
+        return _LEFT_OUT["links/out_of_scope"].format(outside)
+    return None

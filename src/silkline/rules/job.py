@@ -17,6 +17,7 @@ class RetryHistory(Struct, frozen=True, omit_defaults=True):
     to_blame: bool = False  # it had another 503 while the host served other pages
     outages: int = -1  # how many outages its origin had had when an attempt was last counted
     logouts: int = 0
+    withheld: int = 0  # replies that were kept from its callback, as they may have been a wall
 
 
 class Job(RequestOptions):
@@ -44,6 +45,7 @@ class Job(RequestOptions):
     hops: int = 0
     redirects: list[tuple[str, int]] = field(default_factory=list)  # URLs left, and statuses
     session: int = 0  # the login that `first` was sent under
+    not_before: float = 0.0  # the end of its redirect's Retry-After, on the store's clock
     restart: bool = False  # it is only waiting out a backoff before it goes back to `first`
 
     _once: bool = field(default=False, name="once")  # how format 1 stored `not idempotent`

@@ -2,13 +2,15 @@
 
 An origin is open for a while after a probe, which fetches its robots.txt. A probe is due at
 first, after a day, and whenever the origin seems to be down; no page is asked for until it passes.
+While a wall is suspected or stands, the probe is of a page that worked earlier; see `walls.py`.
 """
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from silkline.options.settings import Settings
-from silkline.rules import pace, robots
+from silkline.rules import answers, pace, robots
+from silkline.rules.walls import State, Wall
 
 _GIVEN_UP_FOR = 300.0
 _DEAD_SEED_TRIES = 3
@@ -20,7 +22,6 @@ class Condition(Struct, frozen=True, omit_defaults=True):
 
     robots_read_at: float = field(default=0.0, name="rules")  # which also names that copy of it
     crawl_delay: float = 0.0
-    slowed: float = 0.0  # the gap since a 429 or 503, while it recovers
     answered: bool = False
     refusals: int = 0  # 429s and 503s in a row
     last_refused: bytes = field(default=b"", name="refused")  # the key of that request
@@ -33,6 +34,8 @@ class Condition(Struct, frozen=True, omit_defaults=True):
     robots_hops: int = 0
     raw: bool = False  # robots.txt has a false Content-Encoding
     given_up: tuple[str, str] | None = None  # the kind and message that its requests fail with
+    wall: Wall | None = None
+    walls: int = 0  # how many have been found
 
 
 class Change(Struct, frozen=True):
@@ -45,12 +48,11 @@ class Change(Struct, frozen=True):
     good: bool = False  # a bad reply that another request got meanwhile is still applied after this
 
 
-def answered(condition: Condition, settings: Settings) -> Change | None:
+def answered(condition: Condition) -> Change | None:
     """After a reply that shows the origin to be working, whatever its status."""
-    if condition.answered and not (condition.slowed or condition.refusals or condition.errors):
+    if condition.answered and not (condition.refusals or condition.errors):
         return None
-    slowed = pace.faster(condition.slowed, max(settings.delay, condition.crawl_delay))
-    calm = replace(condition, answered=True, slowed=slowed, refusals=0, last_refused=b"", errors=0)
+    calm = replace(condition, answered=True, refusals=0, last_refused=b"", errors=0)
     return Change(calm, good=True)
 
 
@@ -77,7 +79,6 @@ def refused(
     after = replace(
         condition,
         answered=True,
-        slowed=pace.slower(condition.slowed, max(settings.delay, condition.crawl_delay)),
         refusals=condition.refusals + 1,
         last_refused=key,
         since=since,
@@ -164,9 +165,46 @@ def probe_failed(
     )
 
 
+def wall_suspected(condition: Condition, wall: Wall) -> Change:
+    """No more pages are asked for until a probe has settled it."""
+    return Change(replace(condition, wall=wall, probes=0), open_for=0.0)
+
+
+def wall_over(condition: Condition, wall: Wall, now: float) -> Change:
+    """After a probe that got through, or in place of a hold if logging in again may help."""
+    state = State.HARMLESS if wall.state is State.SUSPECTED else State.LIFTED
+    after = replace(_rested(condition), wall=replace(wall, state=state, good_pages=()), errors=0)
+    return Change(after, open_for=max(0.0, condition.robots_read_at + robots.REFRESH - now))
+
+
+def wall_found(condition: Condition, wall: Wall) -> Condition:
+    """After every good page has got the wall's answer."""
+    is_outage = wall.answer.kind == answers.ERROR
+    return replace(
+        condition,
+        wall=replace(wall, state=State.STANDING),
+        walls=condition.walls + 1,
+        outages=condition.outages + is_outage,
+    )
+
+
+def wall_held(
+    condition: Condition, wall: Wall, settings: Settings, now: float, chance: float
+) -> Change:
+    """After a probe that did not get through: wait for the next, or give up."""
+    since = condition.since if condition.probes else now
+    if now - since < settings.patience:
+        wait = pace.backoff(condition.probes, settings.backoff, chance, pace.MAX_PROBE_GAP)
+        after = replace(condition, probes=condition.probes + 1, since=since)
+        return Change(after, hold=min(wait, since + settings.patience - now))
+    is_wall = wall.state is State.STANDING and wall.answer.kind != answers.ERROR
+    why = f"{wall.why}; gave up after {now - since:.0f} s (--ignore-walls goes on regardless)"
+    return give_up(condition, "blocked" if is_wall else "host_down", why)
+
+
 def give_up(condition: Condition, kind: str, message: str) -> Change:
     """Fail the origin's requests unsent, for long enough to empty its queue."""
-    after = replace(_rested(condition), doubted=True, refusals=0, last_refused=b"", slowed=0.0)
+    after = replace(_rested(condition), doubted=True, refusals=0, last_refused=b"")
     return Change(replace(after, given_up=(kind, message)), open_for=_GIVEN_UP_FOR)
 
 

@@ -5,6 +5,7 @@ from urllib.parse import quote_from_bytes
 from msgspec.structs import replace
 
 from silkline.rules import urls
+from silkline.rules.headers import Headers
 from silkline.rules.job import Job
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
@@ -17,6 +18,17 @@ def target(location: str, base: str) -> str:
     """Where a Location header leads. Raw bytes in it are escaped as they are, never decoded."""
     url = urls.resolve(quote_from_bytes(location.encode("latin-1"), _ASCII), base)
     return urls.split_credentials(url)[0] if urls.is_web(url) else url
+
+
+def web_target(status: int, headers: Headers, base: str) -> str | None:
+    """Where a reply redirects to, if that is an http or https URL."""
+    if status not in STATUSES or "location" not in headers:
+        return None
+    try:
+        url = target(headers["location"], base)
+    except ValueError:
+        return None
+    return url if urls.is_web(url) else None
 
 
 def follow(job: Job, status: int, url: str) -> Job:

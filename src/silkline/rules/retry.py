@@ -49,17 +49,24 @@ class RetryRule(Struct, frozen=True):
     now: float
     chance: float  # random, from 0 to 1
     strict: bool = False  # a 429 or 503 with no Retry-After always uses up an attempt
+    slowed: float = 0.0  # the gap that the host has been slowed to
 
     def decide(self, trouble: Trouble, retry_after: float | None = None) -> Decision:
         history = replace(self.history, sent=self.history.sent + 1)
         if 0 <= history.outages < self.condition.outages:
             # The host proved to be down just after the last counted attempt.
             history = replace(history, used=history.used - 1, outages=-1)
+        if retry_after and trouble in (Trouble.PAGE, Trouble.UNCLEAR):
+            history = replace(history, waited=history.waited + retry_after)
+            if history.waited > self.settings.max_wait:
+                return Decision(None, history, None)
+        # On a slowed host it comes back after a gap or two, so that other pages show how that is.
+        wait = (retry_after or 0.0) + 2 * self.slowed
         match trouble:
             case Trouble.PAGE:
-                return self._count(history, origins.answered(self.condition, self.settings))
+                return self._count(history, origins.answered(self.condition), wait)
             case Trouble.UNCLEAR:
-                decision = self._count(history, origins.erred(self.condition))
+                decision = self._count(history, origins.erred(self.condition), wait)
                 return replace(
                     decision, history=replace(decision.history, outages=self.condition.outages)
                 )
@@ -90,7 +97,9 @@ class RetryRule(Struct, frozen=True):
         change = origins.refused(condition, self.key, retry_after, settings, self.now, self.chance)
         history = replace(history, was_refused=True, waited=history.waited + (retry_after or 0))
         # It comes back a little after the pause, so that other pages show how the host is.
-        wait = change.pause + 2 * change.condition.slowed
+        wait = change.pause + 2 * pace.slower(
+            self.slowed, max(settings.delay, condition.crawl_delay)
+        )
         if too_long:
             return Decision(None, history, change)
         if condition.last_refused not in (b"", self.key) and (retry_after or not self.strict):

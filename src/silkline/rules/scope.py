@@ -65,7 +65,22 @@ def _site(origin: str, kind: str) -> str:
         return ""
     if kind != "domain":
         return origin.partition("://")[2].removeprefix("www.")
-    host = host_of(origin + "/")
+    return domain_of(host_of(origin + "/"))
+
+
+def pace_name(url: str, by_domain: bool) -> str:
+    """The name that a URL's pace, slots and pauses are kept under."""
+    return domain_of(host_of(url)) if by_domain else host_of(url)
+
+
+def site_of(url: str) -> str:
+    """The host and port, without `www.`."""
+    return _site(origin_of(url), "host")
+
+
+@lru_cache(maxsize=4096)
+def domain_of(host: str) -> str:
+    """The registrable domain, by the Public Suffix List. An IP address is its own."""
     if re.fullmatch(r"[\d.]+|\[.*\]", host):
         return host
     return _suffixes().privatesuffix(host) or host

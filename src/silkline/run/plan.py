@@ -35,6 +35,7 @@ class Start:
     run: str = ""
     alone: bool = True  # no other worker was running
     cleared: bool = False  # it had finished with --no-persist, so there is nothing to do
+    by_domain: bool = False
     totals: Totals = field(default_factory=Totals)
     time: float = field(default_factory=time.monotonic)
 
@@ -92,26 +93,38 @@ class Plan:
                 msgspec.json.encode(Terms.of(self.spider)),
                 by_depth=settings.depth is not None,
                 login=overrides(self.spider, "login"),
+                by_domain=settings.pace_by == "domain",
                 again=self._again and not begun,
                 fresh=settings.fresh and not begun,
             )
         )
         snapshot = await store.snapshot()
         if joined.how == "different":
+            is_one_file = settings.state and not locations.is_redis(self.location)
+            elsewhere = "--state" if is_one_file else "--state or --name"
             raise UsageError(
                 f"{without_password(self.location)} holds a different crawl:"
                 f" {self._definition.differences(snapshot.definition)}."
-                " Use another --state or --name, or --fresh to discard it"
+                f" Use another {elsewhere}, or --fresh to discard it"
             )
         if begun:
-            return replace(begun, run=joined.run, cleared=joined.how == "cleared")
+            return replace(
+                begun, run=joined.run, cleared=joined.how == "cleared", by_domain=snapshot.by_domain
+            )
         self._announce(joined, snapshot)
         if settings.retry_failed and not snapshot.cleared:
             log.info("Failed requests queued again: %d", await store.retry_failed())
             snapshot = await store.snapshot()
         verdict = Verdict.decode(snapshot.verdict)
         totals = verdict.totals if verdict and snapshot.cleared else snapshot.totals
-        return Start(joined.run, joined.how != "joined", snapshot.cleared, totals, started)
+        return Start(
+            joined.run,
+            joined.how != "joined",
+            snapshot.cleared,
+            snapshot.by_domain,
+            totals,
+            started,
+        )
 
     def _vet(self, snapshot: Snapshot) -> None:
         if self._settings.retry_failed and not snapshot.run:
@@ -128,6 +141,9 @@ class Plan:
                 )
 
     def _announce(self, joined: Joined, snapshot: Snapshot) -> None:
+        began_with = "domain" if snapshot.by_domain else "host"
+        if self._settings.pace_by not in (None, began_with) and not snapshot.finished:
+            log.warning("This run keeps --pace-by %s, which it began with", began_with)
         if joined.how == "joined":
             kept = ", so --fresh discards nothing" if self._settings.fresh else ""
             log.info("Joining the workers that are already crawling %s%s", self.name, kept)

@@ -8,6 +8,7 @@ from silkline.engine.finish.worker_exit import WorkerExit
 from silkline.options.values import without_password
 from silkline.report import Ending, Report, Verdict
 from silkline.rules import health
+from silkline.rules.counters import WALL_PAGES
 from silkline.run.plan import Plan, Start
 from silkline.store.protocol import Duty, Snapshot
 
@@ -22,6 +23,12 @@ def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) ->
         settings = plan.spider.settings
         problems = health.problems(totals, counters, snapshot.baseline, settings, whole=False)
         ending = Ending.STOPPED if left.ending is Ending.FINISHED else left.ending
+        # Shares and thresholds need a whole run, but a rule that is broken will stay so.
+        is_ruined = counters.get(WALL_PAGES) or health.broken_rules(
+            totals, counters, settings, False
+        )
+        if ending is Ending.AT_LIMIT and problems and is_ruined:
+            ending = Ending.UNHEALTHY
         reason = without_password(left.reason or "the store no longer holds this run")
     duties = {duty.name: duty for duty in snapshot.duties}
     outputs = [(sink, duties.get(sink.name) or Duty(sink.name)) for sink in plan.sinks]

@@ -16,11 +16,14 @@ from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.visitor import Visitor
+from silkline.engine.visit.wall_probe import WallProbe
+from silkline.engine.visit.walls import Walls
 from silkline.fetch import warc_files
 from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
@@ -51,11 +54,13 @@ def make_engine(
     plan: Plan, start: Start, store: Store, fetcher: Fetcher, deadline: Deadline
 ) -> Engine:
     spider, settings, identity = plan.spider, plan.spider.settings, plan.identity
-    batch, door = NextBatch(), Door(spider, identity)
+    batch, door = NextBatch(), Door(spider, identity, start.by_domain)
     tally.counters.set(batch.counters)
     spider._running_crawl = control = SpiderControl(spider, door, batch)
     sender = Sender(spider, fetcher, identity, batch)
-    replies, logins = Replies(spider, door, batch), Logins(spider, door, batch)
+    pacing, walls = Pacing(settings, batch), Walls(spider, store, batch)
+    robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
+    replies, logins = Replies(spider, door, pacing, batch), Logins(spider, door, batch)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     for sink in plan.sinks:
         if isinstance(sink, OwnSink):
@@ -69,10 +74,13 @@ def make_engine(
             spider,
             door,
             SeedOrigins(store, identity, start_seeds),
-            RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings),
+            robots,
             sender,
+            pacing,
+            walls,
+            WallProbe(settings, walls, robots, sender, batch),
             replies,
-            Callbacks(spider, door, deadline, replies, logins, batch),
+            Callbacks(spider, door, deadline, replies, walls, logins, batch),
             batch,
         ),
         logins=logins,

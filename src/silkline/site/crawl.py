@@ -7,6 +7,7 @@ from typing import Any
 
 from silkline.errors import PageLimitError, Skip
 from silkline.options import values
+from silkline.options.settings import Settings
 from silkline.rules import identity, robots
 from silkline.rules.directives import directives
 from silkline.rules.headers import media_type
@@ -55,6 +56,14 @@ class Site(FromSitemaps):
         seeds = [*self.start_urls.definition(), *["--sitemap"] * self._sitemap]
         return {"command": "crawl", "seeds": seeds, "fields": self.fields, **self._terms}
 
+    def vet_settings(self, settings: Settings) -> Settings:
+        if settings.pace_by is None and self._terms["scope"] in ("domain", "any"):
+            settings = settings.replace(pace_by="domain")
+        return super().vet_settings(settings)
+
+    def obeys_noindex(self) -> bool:
+        return not (self.settings.ignore_meta_robots or self.settings.ignore_robots)
+
     def allows(self, url: str, home: str) -> bool:
         return self._scope.allows(url, home)
 
@@ -77,6 +86,7 @@ class Site(FromSitemaps):
             yield from self.describe(response)
         if "nofollow" in said:
             self.count("pages/nofollow")
+            self.count("links/nofollow", len(self._new_links(response)))
         elif response.depth != self.settings.depth:
             yield from self._follow(response, Trail(*trail))
 
@@ -88,14 +98,21 @@ class Site(FromSitemaps):
             yield {name: PAGE_FIELDS[name](response) for name in self.fields}
 
     def _directives(self, response: Response) -> set[str]:
-        if self.settings.ignore_meta_robots or self.settings.ignore_robots:
+        if not self.obeys_noindex():
             return set()
         return directives(response.metas, response.headers.get_all("x-robots-tag"), self._token)
+
+    def _new_links(self, response: Response) -> list[str]:
+        found = response.links(new=True)
+        inside = [url for url in found if self.allows(url, response.home)]
+        if len(inside) < len(found):
+            self.count("links/out_of_scope", len(found) - len(inside))
+        return inside
 
     def _follow(self, response: Response, trail: Trail) -> Iterator[Any]:
         if malformed := len(response.bad_links):
             self.count("links/malformed", malformed)
-        links = [url for url in response.links(new=True) if self.allows(url, response.home)]
+        links = self._new_links(response)
         if len(links) > self.settings.max_links:
             raise PageLimitError(f"the page has {len(links):,} new links, more than --max-links")
         verdicts = self._traps.judge(response.url, trail, links) if links else []

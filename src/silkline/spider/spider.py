@@ -168,6 +168,10 @@ class Spider:
         """Whether `parse` has use for a 2xx body of this type. If not, it gets an empty one."""
         return True
 
+    def obeys_noindex(self) -> bool:
+        """Whether pages that say `noindex` give no item, so that a run of them may be a wall."""
+        return False
+
     def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
         """Requests with equal fingerprints are the same request."""
         return urls.fingerprint(urls.canonical(url), method, body)

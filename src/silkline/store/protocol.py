@@ -202,7 +202,7 @@ class Lease(Struct, gc=False):
     depth: int
     login: int  # as in `Entry`
     crashes: int  # workers that died while they held it
-    needs_robots: bool  # fetch the origin's robots.txt instead, and give the request back
+    needs_probe: bool  # probe the origin instead, as by its robots.txt, and give the request back
     condition: bytes
     version: int
     gap: float

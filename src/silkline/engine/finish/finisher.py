@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from silkline.engine.finish.failure_items import write_failure_items
+from silkline.engine.finish.site_shares import SiteShares
 from silkline.engine.output_writer import OutputWriter
 from silkline.report import Verdict
 from silkline.rules import health
@@ -34,18 +35,13 @@ class Finisher:
         self._publish_at = 0.0
 
     async def finish(self) -> bool:
-        if not (verdict := await self._publish()):
+        if not (finishing := await self._publish()):
             return False
-        healthy = not verdict.problems
-        return await self._store.finish(
-            Finishing(
-                msgspec.json.encode(verdict),
-                verdict.totals.items,
-                health.good_items(verdict.totals, verdict.counters) if healthy else None,
-                replace=self._rejudges,
-                clear=self._spider.settings.no_persist and healthy,
-            )
-        )
+        return await self._store.finish(finishing)
+
+    async def list_failures_so_far(self) -> None:
+        """At a limit, for a spider whose items are its failures."""
+        await write_failure_items(self._store, self._spider)
 
     async def publish_so_far(self, ended: int) -> None:
         """For a worker that stays for more seeds: the outputs are whole whenever the queue is."""
@@ -55,7 +51,7 @@ class Finisher:
             now = time.monotonic()
             self._publish_at = now + max(_PUBLISH_GAP, _PUBLISH_REST * (now - began))
 
-    async def _publish(self) -> Verdict | None:
+    async def _publish(self) -> Finishing | None:
         if not await write_failure_items(self._store, self._spider):
             return None
         for writer in self._writers:
@@ -66,11 +62,22 @@ class Finisher:
         behind = any(each.duty.position < totals.items for each in self._writers)
         if totals.pending or totals.active or seeding or behind:
             return None
-        problems = health.problems(totals, counters, snapshot.baseline, self._spider.settings)
+        settings, shares = self._spider.settings, await SiteShares.read(self._store, snapshot.run)
+        problems = health.problems(totals, counters, snapshot.baseline, settings)
+        problems += filter(None, [shares.problem(settings)])
         for writer in self._writers:
             await writer.seal(publish=self._spider.always_publish or not problems, done=True)
         if not all(each.duty.done for each in self._writers):
             return None
-        return Verdict(
+        verdict = Verdict(
             run=snapshot.run, by=self._judge, problems=problems, totals=totals, counters=counters
+        )
+        items = health.good_items(totals, counters)
+        return Finishing(
+            msgspec.json.encode(verdict),
+            totals.items,
+            None if problems else health.next_baseline(snapshot.baseline, items, settings),
+            replace=self._rejudges,
+            clear=settings.no_persist and not problems,
+            memos=shares.memos(settings, is_healthy=not problems),
         )

@@ -6,18 +6,32 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from msgspec.structs import replace
 
-from silkline.engine.door import entry
+from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.fetch.protocol import Call
-from silkline.rules import urls
+from silkline.rules import counters, scope, urls
+from silkline.rules.answers import Answer
 from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
 from silkline.rules.origins import Condition
 from silkline.spider import tally
 from silkline.spider.response import Response
-from silkline.store.protocol import Again, Cookies, Lease, Moved, Outcome, Settlement, Turn
+from silkline.store.protocol import (
+    Again,
+    Cookies,
+    Done,
+    Entry,
+    Failed,
+    Lease,
+    Moved,
+    Outcome,
+    Settlement,
+    SiteTally,
+    Turn,
+)
 
 _decode_condition = msgspec.msgpack.Decoder(Condition).decode
 _NO_HISTORY = RetryHistory()
+_EXCUSED = {counters.BROKEN_LINKS, counters.FORBIDDEN_LINKS}
 
 
 class Problem(NamedTuple):
@@ -37,8 +51,12 @@ class Problem(NamedTuple):
 class Attempt:
     """A lease in a worker's hands. Each step of the visit reads it and adds what it learns."""
 
-    def __init__(self, lease: Lease, turn: Turn, leased_at: float, merge_redirects: bool) -> None:
+    def __init__(
+        self, lease: Lease, turn: Turn, leased_at: float, door: Door, merge_redirects: bool
+    ) -> None:
         self.lease = lease
+        self.turn = turn
+        self.door = door
         self.job = job = decode_job(lease.payload)
         self.condition = _decode_condition(lease.condition) if lease.condition else Condition()
         self.session = turn.session  # the login that is current
@@ -49,6 +67,10 @@ class Attempt:
 
         self.history = job.history or _NO_HISTORY
         self.call: Call | None = None
+        self.seconds = 0.0  # that the host took over its reply
+        self.slowed_to = lease.slowed  # the gap, with any slowdown that this attempt has caused
+        self.answer: Answer | None = None
+        self.is_harmless = False  # its answer is known not to be a wall
         self.status: int | None = None
         self.response: Response | None = None
         self.exhausted = False  # it has used up its retries
@@ -98,8 +120,21 @@ class Attempt:
             return Again(wait, encode_job(job))
         if wait:  # a request can wait only in the queue that it is in
             return self.again(wait, restart=True)
-        return Moved(entry(job, None, lease.depth, lease.login))
+        return Moved(self.entry(job))
+
+    def entry(self, job: Job, key: bytes | None = None) -> Entry:
+        """For a job that takes this one's place. With no `key` it is queued even if seen."""
+        return self.door.entry(job, key, self.lease.depth, self.lease.login)
 
     def settlement(self, outcome: Outcome) -> Settlement:
-        key, token = self.lease.key, self.lease.token
-        return Settlement(key, token, outcome, self.next_start, self.counters, self.cookies)
+        key, token, site = self.lease.key, self.lease.token, self._tally(outcome)
+        return Settlement(key, token, outcome, self.next_start, self.counters, self.cookies, site)
+
+    def _tally(self, outcome: Outcome) -> SiteTally | None:
+        if isinstance(outcome, Done):
+            return SiteTally(scope.site_of(self.job.seed), len(outcome.results.items))
+        if isinstance(outcome, Failed):
+            is_excused = outcome.record.skipped or not _EXCUSED.isdisjoint(outcome.record.counters)
+            return SiteTally(scope.site_of(self.job.seed), failures=int(not is_excused))
+        is_seed = self.job.referrer is None  # it was asked, even if it only redirects
+        return SiteTally(scope.site_of(self.job.seed)) if is_seed else None

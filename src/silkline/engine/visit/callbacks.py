@@ -13,7 +13,9 @@ from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.replies import Replies
-from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
+from silkline.engine.visit.walls import Walls
+from silkline.errors import Blocked, LoggedOut, PageLimitError, Retry, Skip, Stop
+from silkline.fetch.protocol import Reply
 from silkline.rules import counters
 from silkline.rules.job import Job
 from silkline.rules.retry import Trouble
@@ -55,6 +57,7 @@ class Callbacks:
     door: Door
     deadline: Deadline
     replies: Replies
+    walls: Walls
     logins: Logins
     batch: NextBatch
 
@@ -66,6 +69,11 @@ class Callbacks:
                 raise attempt.wants_body_errors[0]
             arguments = stored_arguments.unpack(job.cb_kwargs)
             gathered = await self._run(attempt, job.callback or "parse", response, arguments)
+        except Blocked as reason:
+            reply = Reply(response.status, response.headers, response.body)
+            return await self.walls.refused(
+                attempt, str(reason) or "the spider raised Blocked", reply
+            )
         except (Exception, SystemExit) as error:
             return self._raised(attempt, error)
         results = gathered.results

@@ -4,7 +4,6 @@ import logging
 
 from msgspec.structs import replace
 
-from silkline.engine.door import entry
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.options.values import without_password
@@ -18,7 +17,7 @@ _NOT_REPEATED = "it may have reached the server, so it is not repeated without i
 
 def put_back(attempt: Attempt, problem: Problem) -> Again | Failed:
     """For a crawl that stops. A request that may not be repeated is listed with the problem."""
-    if attempt.may_repeat or attempt.lease.needs_robots or attempt.lease.login:
+    if attempt.may_repeat or attempt.lease.needs_probe or attempt.lease.login:
         return Again()
     return failed(attempt, problem, Results())
 
@@ -52,11 +51,18 @@ def failed(
     is_expected = is_broken_link or counters.PLAIN_STATUSES in attempt.counters
     if is_broken_link:
         counted.append(counters.BROKEN_LINKS)
+    if (
+        problem.kind == "http"
+        and attempt.status in (401, 403)
+        and attempt.is_harmless
+        and job.referrer
+    ):
+        counted.append(counters.FORBIDDEN_LINKS)
     if not is_expected:
         counted.append("log/error")
     if attempt.exhausted:
         counted.append("retry/max_reached")
-    again = entry(replace(asked, history=None, hops=0), None, lease.depth)
+    again = attempt.entry(replace(asked, history=None, hops=0))
     if attempt.merges_redirects:
         again.key = lease.key
     line = record(listed, *counted, retry=None if is_spent else again)

@@ -1,6 +1,5 @@
 """What a reply, or the lack of one, means: a page, a redirect, another attempt or a failure."""
 
-import logging
 import random
 import time
 from functools import partial
@@ -9,56 +8,51 @@ from http import HTTPStatus
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.door import Door, entry
+from silkline.engine.door import Door
+from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.pacing import Pacing, paused
 from silkline.fetch.protocol import Fault, Reply
+from silkline.report import ListedRequest
 from silkline.rules import origins, pace, redirects, retry, urls
 from silkline.rules.retry import RetryRule, Trouble
 from silkline.spider import Spider
 from silkline.spider.response import Response
 from silkline.store.protocol import Again, Moved
 
-log = logging.getLogger("silkline")
-
 
 class Replies:
     """Judges what came back, and tells every worker what it shows about the host."""
 
-    def __init__(self, spider: Spider, door: Door, batch: NextBatch) -> None:
+    def __init__(self, spider: Spider, door: Door, pacing: Pacing, batch: NextBatch) -> None:
+        self._pacing = pacing
         self._spider = spider
         self._settings = spider.settings
         self._door = door
         self._batch = batch
 
-    def judge(
-        self, attempt: Attempt, result: Reply | Fault | None
-    ) -> Response | Again | Moved | Problem:
-        """A `Response` is for the callback. `result` is None if the attempt is not to count."""
-        if isinstance(result, Reply):
-            return self._reply(attempt, result)
-        return self._fault(attempt, result) if result else Again()
-
-    def _reply(self, attempt: Attempt, reply: Reply) -> Response | Again | Moved | Problem:
-        job, settings, status, headers = attempt.job, self._settings, reply.status, reply.headers
-        attempt.counters |= {f"status/{status}": 1, "bytes": len(reply.body)}
-        attempt.status, attempt.response = status, self._response(attempt, reply)
+    def judge(self, attempt: Attempt, result: Reply | Fault) -> Response | Again | Moved | Problem:
+        """A `Response` is for the callback."""
+        if isinstance(result, Fault):
+            return self._fault(attempt, result)
+        job, settings, status, headers = attempt.job, self._settings, result.status, result.headers
+        attempt.status, attempt.response = status, self._response(attempt, result)
+        retry_after = pace.retry_after(headers, attempt.store_time()) if status >= 300 else None
         is_retried = status in settings.retry_status
-        if is_retried or status in (429, 503):  # these two pause the host, retried or not
-            retry_after = pace.retry_after(headers, attempt.store_time())
-            if again := self.retry(
-                attempt, retry.trouble_of(status), retry_after, allowed=is_retried
-            ):
-                return again
-            if retry_after and retry_after > settings.max_wait:
-                why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
-                return Problem("http", f"{_described(status)}, {why}")
-        else:
+        if not (is_retried or status in (429, 503)):  # these two pause the host, retried or not
             self._answered(attempt)
+        elif again := self.retry(attempt, retry.trouble_of(status), retry_after, is_retried):
+            return again
         accepted = settings.accept_status if job.accept_status is None else job.accept_status
         is_named = accepted != "all" and status in accepted
         is_redirect = status in redirects.STATUSES and "location" in headers and not is_retried
-        if is_redirect and job.follow_redirects and not is_named:
-            return self._redirect(attempt, status, headers["location"])
+        is_followed = is_redirect and job.follow_redirects and not is_named
+        is_due_again = is_retried or is_followed or status in (429, 503)
+        if retry_after and retry_after > settings.max_wait and is_due_again:
+            why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
+            return Problem("http", f"{_described(status)}, {why}")
+        if is_followed:
+            return self._redirect(attempt, result, retry_after)
         if 200 <= status < 300 or is_named or accepted == "all":
             return attempt.response
         return Problem("http", _described(status))
@@ -106,20 +100,14 @@ class Replies:
             attempt.store_time(),
             random.random(),
             self._spider.counts_every_attempt,
+            attempt.slowed_to,
         ).decide(trouble, retry_after)
         attempt.history = decision.history
         if change := decision.change:
             why = None
-            if change.pause:
-                asked = f" with Retry-After {retry_after:g} s" if retry_after else ""
-                why = f"it answered {attempt.status}{asked}"
-                attempt.count("host/pauses")
-                log.warning(
-                    "%s answered %s: pausing it for %.3g s",
-                    lease.host,
-                    attempt.status,
-                    change.pause,
-                )
+            if change.pause and attempt.status:
+                why = paused(attempt, attempt.status, change.pause, retry_after)
+                self._pacing.refused(attempt, attempt.status)
             self._batch.update_origin(lease, change, why=why)
         if not (allowed and attempt.may_repeat):
             return None
@@ -131,11 +119,18 @@ class Replies:
 
     def _answered(self, attempt: Attempt) -> None:
         attempt.history = replace(attempt.history, sent=attempt.history.sent + 1)
-        if change := origins.answered(attempt.condition, self._settings):
+        if change := origins.answered(attempt.condition):
             self._batch.update_origin(attempt.lease, change)
 
-    def _redirect(self, attempt: Attempt, status: int, location: str) -> Moved | Problem:
-        job, lease = attempt.job, attempt.lease
+    def _redirect(
+        self, attempt: Attempt, reply: Reply, retry_after: float | None
+    ) -> Moved | Problem:
+        job, lease, status, location = (
+            attempt.job,
+            attempt.lease,
+            reply.status,
+            reply.headers["location"],
+        )
         try:
             url = redirects.target(location, job.url)
         except ValueError:
@@ -148,6 +143,7 @@ class Replies:
         history = replace(attempt.history, sent=attempt.history.sent - 1)  # a hop is no attempt
         hop = redirects.follow(replace(job, history=history, raw=False), status, url)
         hop.session = attempt.first_session
+        hop.not_before = attempt.store_time() + retry_after if retry_after else 0.0
         try:
             if not (lease.login or self._door.is_in_scope(hop)):
                 return Problem("scope", f"redirects out of scope, to {url}", skipped=True)
@@ -155,10 +151,18 @@ class Replies:
         except Exception as error:  # in the spider's own `allows` or `fingerprint`
             return Problem.raised(error)
         attempt.count("redirect/count")
-        moved = entry(hop, key, lease.depth, lease.login)
+        moved = attempt.entry(hop, key)
         if key is None:  # next in line, so that a lost login shows before the whole queue meets it
             moved.priority += 1
-        return Moved(moved)
+            return Moved(moved)
+        merged = ListedRequest(
+            url=(job.first or job).url,
+            kind="merged",
+            status=status,
+            message=f"redirects to {url}, which another request has got or will get",
+            referrer=job.referrer,
+        )
+        return Moved(moved, record(merged, skipped=True))
 
     def _response(self, attempt: Attempt, reply: Reply) -> Response:
         job = attempt.job

@@ -12,11 +12,12 @@ from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Fault, Reply
 from silkline.options.request import FOR_ROBOTS, RequestOptions
 from silkline.options.settings import Settings
-from silkline.rules import origins, pace, redirects, robots, urls
+from silkline.rules import origins, pace, redirects, robots, scope
 from silkline.rules.headers import Headers
 from silkline.store.protocol import Again
 
 log = logging.getLogger("silkline")
+_MAX_SPARED = 3
 
 
 class RobotsProbe:
@@ -41,10 +42,16 @@ class RobotsProbe:
             # It was made under the other setting of --ignore-robots, so another is due.
             self._batch.update_origin(attempt.lease, origins.Change(condition, open_for=0.0))
             return Again()
-        origin, read_at = attempt.lease.origin, condition.robots_read_at
-        if ignores or (await self._cache.rules(origin, read_at)).allows(attempt.job.url):
+        if await self.allows(attempt, attempt.job.url):
             return None
         return Problem("robots", "robots.txt disallows it", skipped=True)
+
+    async def allows(self, attempt: Attempt, url: str) -> bool:
+        """For a URL on the attempt's origin."""
+        if self._settings.ignore_robots:
+            return True
+        rules = await self._cache.rules(attempt.lease.origin, attempt.condition.robots_read_at)
+        return rules.allows(url)
 
     async def probe(self, attempt: Attempt) -> Again | Problem:
         """Ask for robots.txt in place of the leased request, which then goes back to the queue."""
@@ -65,8 +72,9 @@ class RobotsProbe:
                 self._answered(attempt, url, Reply(403, Headers(), b""))  # as if it were missing
             case Fault(undecodable=True) if not condition.raw:
                 self._batch.update_origin(lease, origins.Change(replace(condition, raw=True)))
-            case Fault(blameless=True):
-                pass  # the probe is still due, and will get a new connection
+            case Fault(blameless=True) if attempt.history.spared < _MAX_SPARED:
+                attempt.add_to_history(spared=1)
+                return attempt.again()  # the probe is still due, and will get a new connection
             case Fault(kind, message):
                 self._failed(attempt, kind, message, None)
             case Reply() as reply:
@@ -78,12 +86,16 @@ class RobotsProbe:
         lease, condition, settings = attempt.lease, attempt.condition, self._settings
         if settings.ignore_robots:  # all that was wanted is to know that it is up
             self._batch.update_origin(lease, origins.passed(condition, 0.0, 0.0, settings))
-        elif reply.status == 429 or reply.status >= 500:
+        elif reply.status in (407, 408, 429) or reply.status >= 500:
             retry_after = pace.retry_after(reply.headers, attempt.store_time())
             self._failed(attempt, "http", f"robots.txt answered {reply.status}", retry_after)
-        elif condition.robots_hops < robots.MAX_HOPS and (target := _redirect(reply, url)):
+        elif condition.robots_hops < robots.MAX_HOPS and (
+            target := redirects.web_target(reply.status, reply.headers, url)
+        ):
             change = origins.redirected(condition, target)
-            self._batch.update_origin(lease, change, via=urls.host_of(target))
+            self._batch.update_origin(
+                lease, change, via=scope.pace_name(target, attempt.door.by_domain)
+            )
         else:
             body, stamp = reply.body if reply.status < 300 else b"", attempt.store_time()
             delay = self._cache.remember(lease.origin, stamp, body).crawl_delay
@@ -102,13 +114,3 @@ class RobotsProbe:
         if not attempt.condition.probes and not change.condition.given_up:
             log.warning("%s is on hold: %s", attempt.lease.origin, message)
         self._batch.update_origin(attempt.lease, change, why=message)
-
-
-def _redirect(reply: Reply, url: str) -> str | None:
-    if reply.status not in redirects.STATUSES or "location" not in reply.headers:
-        return None
-    try:
-        target = redirects.target(reply.headers["location"], url)
-    except ValueError:
-        return None
-    return target if urls.is_web(target) else None

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
 from silkline.options.request import RequestOptions, options_of
 from silkline.rules import cookies, identity, pace, urls
 from silkline.rules.identity import Identity
+from silkline.rules.job import Job
 from silkline.spider import Spider
 
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
@@ -30,25 +32,32 @@ class Sender:
         self._fetcher = fetcher
         self._identity = identity
         self._batch = batch
+        self._local = LocalFaults(spider.settings)
         self._stalls = StallClock()
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
 
     async def send_page(self, attempt: Attempt) -> Reply | Fault | None:
-        job, history, login = attempt.job, attempt.history, attempt.lease.login
+        result = await self.send(attempt, self.prepare_page(attempt, attempt.job))
+        if isinstance(result, Reply):
+            attempt.counters |= {f"status/{result.status}": 1, "bytes": len(result.body)}
+        return result
+
+    def prepare_page(self, attempt: Attempt, job: Job) -> Call:
+        history, login = attempt.history, attempt.lease.login
         call = self.prepare(attempt, job.url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
         if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
             call.wants_body = partial(self._wants_body, attempt.wants_body_errors)
         came_back = job.first is not None and job.first.url == job.url
-        call.fresh = bool(history.used or history.logouts or login or came_back)
+        call.fresh = bool(history.used or history.logouts or history.withheld or login or came_back)
         if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
             call.headers = {"Referer": referrer, **call.headers}
         if job.headers:
             own = set(map(str.lower, job.headers))
             call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
             call.headers |= job.headers
-        return await self.send(attempt, call)
+        return call
 
     def _wants_body(self, errors: list[Exception], media_type: str) -> bool:
         try:
@@ -59,17 +68,18 @@ class Sender:
 
     def prepare(self, attempt: Attempt, url: str, options: RequestOptions, sent: int) -> Call:
         """Fill in the crawl's own options and headers. Each time `sent` gets the next proxy."""
-        settings, job, lease = self._settings, attempt.job, attempt.lease
+        settings, job, host = self._settings, attempt.job, urls.host_of(url)
         filled = options_of(options)
         filled["timeout"] = options.timeout or settings.timeout
         filled["max_size"] = max(options.max_size or int(settings.max_size), 1)
         call = Call(url=url, **filled)
         call.headers = self._identity.headers(job, urls.origin_of(url))
         if settings.proxy and not call.proxy:
-            call.proxy = settings.proxy[(lease.key[0] + sent) % len(settings.proxy)]
-        call.public_only = not (settings.allow_private or self._identity.is_named(lease.host, job))
+            proxies = self._local.proxies()
+            call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
+        call.public_only = not (settings.allow_private or self._identity.is_named(host, job))
         if call.cookie_jar is not None:
-            call.cookie_lines = self.jars.for_host(lease.host, call.cookie_jar)
+            call.cookie_lines = self.jars.for_host(host, call.cookie_jar)
         return call
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
@@ -78,17 +88,23 @@ class Sender:
             return None
         attempt.call, in_jar = call, call.cookie_lines
         if call.cookies:
-            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, attempt.lease.host)]
+            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, urls.host_of(call.url))]
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
         result = await self._fetch(attempt, call)
+        ended, stalled = time.monotonic(), self._stalls.seconds - stalled
         if isinstance(result, Fault):
+            if result.local and not attempt.job.proxy:  # a request's own proxy is its own affair
+                await self._local.wait_out(call, result)
+                return None
             # The time may have gone to code that blocked this worker, and not to the host.
-            was_blocked = self._stalls.seconds - stalled > (time.monotonic() - began) / 2
+            was_blocked = stalled > (ended - began) / 2
             if result.kind == "timeout" and was_blocked and attempt.may_repeat:
                 # That is free while other pages get through, and otherwise only a few times.
                 return None if self._replies > replies else replace(result, blameless=True)
             return result
         self._replies += 1
+        self._local.got_out()
+        attempt.seconds = max(0.0, ended - (call.sent_at or began) - stalled)
         if result.cached:
             attempt.next_start = None
             attempt.count("cache/hits")

@@ -4,19 +4,23 @@ import asyncio
 from dataclasses import dataclass
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.door import Door, entry
+from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.engine.seeds.origins import SeedOrigins
 from silkline.engine.visit import failures
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
+from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
-from silkline.errors import OutputError
+from silkline.engine.visit.wall_probe import WallProbe
+from silkline.engine.visit.walls import Walls
+from silkline.errors import NetworkError, OutputError
+from silkline.fetch.protocol import Fault, Reply
 from silkline.spider import Spider
 from silkline.spider.response import Response
-from silkline.store.protocol import Done, Lease, Moved, Outcome, Results, Turn
+from silkline.store.protocol import Again, Done, Lease, Moved, Outcome, Results, Turn
 
 MAX_CRASHES = 4
 
@@ -30,39 +34,59 @@ class Visitor:
     seed_origins: SeedOrigins
     robots: RobotsProbe
     sender: Sender
+    pacing: Pacing
+    walls: Walls
+    wall_probe: WallProbe
     replies: Replies
     callbacks: Callbacks
     batch: NextBatch
 
     async def visit(self, lease: Lease, turn: Turn, leased_at: float) -> None:
-        attempt = Attempt(lease, turn, leased_at, self.spider.merge_redirects)
+        attempt = Attempt(lease, turn, leased_at, self.door, self.spider.merge_redirects)
         try:
             self._settle(attempt, await self._outcome(attempt))
-        except (asyncio.CancelledError, OutputError) as error:  # either way, the worker is stopping
+        except (asyncio.CancelledError, OutputError, NetworkError) as error:  # it is stopping
             stopping = Problem("crashed", "the crawl stopped while this was in flight")
             self._settle(attempt, failures.put_back(attempt, stopping))
-            if isinstance(error, OutputError):
+            if not isinstance(error, asyncio.CancelledError):
                 raise
 
     async def _outcome(self, attempt: Attempt) -> Outcome:
         if attempt.job.added or attempt.job.from_redis:
             await self.seed_origins.look_up(attempt.job)
         result: Outcome | Problem | Response
-        if attempt.lease.needs_robots:
+        if wall := attempt.condition.wall:
+            self.walls.hear(attempt)
+        if attempt.lease.needs_probe and wall and wall.is_open_question:
+            result = await self.wall_probe.probe(attempt, wall)
+        elif attempt.lease.needs_probe:
             result = await self.robots.probe(attempt)
         else:  # the first step to give a result ends the chain
             result = (
                 self._fingerprint(attempt)
                 or _crashes(attempt)
                 or _superseded(attempt)
+                or _too_early(attempt)
                 or await self.robots.refusal(attempt)
-                or self.replies.judge(attempt, await self.sender.send_page(attempt))
+                or await self._ask(attempt)
             )
         if isinstance(result, Response):
             result = await self.callbacks.call_back(attempt, result)
         if isinstance(result, Problem):
             result = await self.callbacks.call_errback(attempt, result)
+        self.walls.note_outcome(attempt, result)
         return result
+
+    async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:
+        result: Reply | Fault | None
+        if kept := self.walls.withheld.take(attempt):
+            result = kept.reply
+        elif result := await self.sender.send_page(attempt):
+            self.pacing.observe(attempt, result)
+        else:
+            return Again()
+        withheld = await self.walls.screen(attempt, result, bool(kept and kept.is_parked))
+        return withheld or self.replies.judge(attempt, result)
 
     def _fingerprint(self, attempt: Attempt) -> Moved | Problem | None:
         """A seed from `silkline add` takes the key that the spider gives it, and may be dropped."""
@@ -74,7 +98,7 @@ class Visitor:
             key = self.door.key(job)
         except Exception as error:
             return Problem.raised(error)
-        return None if key == lease.key else Moved(entry(job, key, lease.depth))
+        return None if key == lease.key else Moved(attempt.entry(job, key))
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
         try:
@@ -94,6 +118,12 @@ def _crashes(attempt: Attempt) -> Outcome | Problem | None:
     if not attempt.job.idempotent:
         return Problem("crashed", "its worker died")
     return Problem("crashed", f"{crashes} workers died while they held it")
+
+
+def _too_early(attempt: Attempt) -> Again | None:
+    """A redirect's Retry-After holds for its target, on whatever host that is."""
+    wait = attempt.job.not_before and attempt.job.not_before - attempt.store_time()
+    return Again(wait) if wait > 0 else None
 
 
 def _superseded(attempt: Attempt) -> Outcome | None:

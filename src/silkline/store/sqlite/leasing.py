@@ -59,12 +59,12 @@ class Leasing:
         Returns False if a suspect request means that this worker should get nothing more.
         """
         name, own_host, via, held, open_until, checking, gap, condition, version = origin
-        now, needs_robots = self._now, open_until <= self._now
-        booked = via if via and needs_robots else own_host
+        now, needs_probe = self._now, open_until <= self._now
+        booked = via if via and needs_probe else own_host
         host = self._queue.host(booked)
         gap = max(gap, host.slowed, batch.delay if host.delay is None else host.delay)
         slots = min(host.slots or batch.per_host, batch.per_host)
-        room = 1 if gap or needs_robots else min(want - len(leases), slots - host.active)
+        room = 1 if gap or needs_probe else min(want - len(leases), slots - host.active)
         heads = self._db.rows(
             "SELECT id, key, payload, depth, login, crashes FROM requests"
             " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
@@ -92,7 +92,7 @@ class Leasing:
                 return self._park(name, booked)
             if batch.share and granted + batch.holding.get(booked, 0) >= batch.share:
                 return self._schedule(name, now + _MOMENT)
-            alone = crashes >= SUSPECT and not needs_robots
+            alone = crashes >= SUSPECT and not needs_probe
             if alone and (leases or not batch.idle):
                 return False
             self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
@@ -106,7 +106,7 @@ class Leasing:
                     name,
                     own_host,
                     booked,
-                    needs_robots,
+                    needs_probe,
                     login,
                     self._run.session,
                 ),
@@ -121,7 +121,7 @@ class Leasing:
                     depth,
                     login,
                     crashes,
-                    needs_robots,
+                    needs_probe,
                     condition,
                     version,
                     gap,
@@ -137,7 +137,7 @@ class Leasing:
             host.gap = gap
             if not granted:  # to the back of the line
                 self._schedule(name, now)
-            if needs_robots:
+            if needs_probe:
                 checking = True
                 self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
             if alone:

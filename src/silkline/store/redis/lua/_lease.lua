@@ -12,12 +12,12 @@ end
 -- request means that this worker should get nothing more.
 local function lease_from(name, leases, batch, token)
   local origin = origin_of(name)
-  local needs_robots = origin.open_until <= now
-  local booked = needs_robots and origin.via or origin.host
+  local needs_probe = origin.open_until <= now
+  local booked = needs_probe and origin.via or origin.host
   local host = host_of(booked)
   local gap = math.max(origin.gap, host.slowed or 0, host.delay or batch.delay)
   local slots = math.min(host.slots or batch.per_host, batch.per_host)
-  local room = (gap > 0 or needs_robots) and 1
+  local room = (gap > 0 or needs_probe) and 1
     or math.min(batch.want - #leases, slots - host.active)
   local level = run.by_depth and first_score(R .. 'levels:' .. origin.host)
   local queue = R .. 'queue:' .. name
@@ -44,20 +44,20 @@ local function lease_from(name, leases, batch, token)
     if batch.share and i + (batch.holding[booked] or 0) > batch.share then
       return schedule(name, now + MOMENT)
     end
-    local alone = request.crashes >= SUSPECT and not needs_robots
+    local alone = request.crashes >= SUSPECT and not needs_probe
     if alone and (#leases > 0 or not batch.idle) then return true end
     call('ZREM', queue, head)
     call('HSET', R .. 'leases:' .. me, key, Lease.pack({
-      token = token, booked = booked, needs_robots = needs_robots, session = run.session,
+      token = token, booked = booked, needs_probe = needs_probe, session = run.session,
     }))
     leases[#leases + 1] = {
-      key, name, booked, request.payload, depth, login, request.crashes, needs_robots,
+      key, name, booked, request.payload, depth, login, request.crashes, needs_probe,
       origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0, host.version or 0,
     }
     run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
     host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap
     if i == 1 then schedule(name, now) end
-    if needs_robots then origin.checking = true end
+    if needs_probe then origin.checking = true end
     if alone then return true end
   end
   schedule(name, nil)

@@ -6,7 +6,7 @@ local Entry = layout('key', 'origin', 'host', 'payload', 'depth', 'priority', 'f
 local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
 local Request = layout(
   'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload')
-local Lease = layout('token', 'booked', 'needs_robots', 'session')  -- in a hash for each worker
+local Lease = layout('token', 'booked', 'needs_probe', 'session')  -- in a hash for each worker
 local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
 local function host_of(name)
@@ -144,7 +144,7 @@ local function release(worker, key, lease, request)
   call('HDEL', R .. 'leases:' .. worker, key)
   run.active, booked.active = run.active - 1, booked.active - 1
   woken[request.origin], freed[request.host], freed[lease.booked] = request.host, true, true
-  if lease.needs_robots then origin_of(request.origin).checking = nil end
+  if lease.needs_probe then origin_of(request.origin).checking = nil end
 end
 
 local function return_leases(worker)
@@ -154,7 +154,7 @@ local function return_leases(worker)
     local request = request_of(key)
     release(worker, key, lease, request)
     run.pending = run.pending + 1
-    if not lease.needs_robots then request.crashes = request.crashes + 1 end
+    if not lease.needs_probe then request.crashes = request.crashes + 1 end
     store_request(key, request)
     make_ready(key, request)
   end

@@ -1,0 +1,175 @@
+"""Keeps replies that may be a wall from their callbacks. `rules/walls.py` has the reasoning."""
+
+import msgspec
+
+from silkline.engine.batch import NextBatch
+from silkline.engine.recent import Recent
+from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.withheld import Withheld
+from silkline.fetch.protocol import Fault, Reply
+from silkline.rules import answers, counters, origins, walls
+from silkline.rules.answers import CHALLENGE, ERROR, PAGE, REDIRECT, Answer
+from silkline.rules.walls import GoodPage, State, Wall, Watch
+from silkline.spider.spider import Spider, overrides
+from silkline.store.protocol import Again, Done, Outcome, Store
+
+_ORIGINS = 10_000
+_MAX_WITHHELD = 10  # replies of one request
+_WORTH_A_MEMO = 4  # pages that worked; fewer could all have been a wall's
+_LONGEST_PARKING = 30.0
+_decode_pages = msgspec.msgpack.Decoder(list[GoodPage]).decode
+
+
+class Walls:
+    """Raises a suspicion with the store, which then has `wall_probe.py` settle it."""
+
+    def __init__(self, spider: Spider, store: Store, batch: NextBatch) -> None:
+        self.withheld = Withheld()
+        self._settings = spider.settings
+        self._obeys_noindex = spider.obeys_noindex()
+        self._has_login = overrides(spider, "login")
+        self._store = store
+        self._batch = batch
+        self._watches = Recent(Watch, _ORIGINS)
+
+    def hear(self, attempt: Attempt) -> None:
+        """Learn from a lease how the last suspicion about its origin ended."""
+        wall, watch = attempt.condition.wall, self._watches[attempt.lease.origin]
+        is_news = wall and wall.number != watch.heard_of and wall.state is not State.SUSPECTED
+        if wall and is_news and (let_out := watch.hear(wall)):
+            attempt.count(counters.WALL_PAGES, let_out)
+
+    def answer_of(self, url: str, result: Reply | Fault) -> Answer | None:
+        if isinstance(result, Fault):
+            return None if result.status or result.blameless else Answer(ERROR)
+        status, headers, body = result.status, result.headers, result.body
+        return answers.answer_of(url, status, headers, body, self._obeys_noindex)
+
+    async def screen(
+        self, attempt: Attempt, result: Reply | Fault, was_parked: bool
+    ) -> Again | Problem | None:
+        """None lets the reply or the fault go on to be judged."""
+        job, watch = attempt.job, self._watches[attempt.lease.origin]
+        answer = self.answer_of(job.url, result)
+        if answer is None or self._is_exempt(attempt, result, answer):
+            return None
+        if isinstance(result, Reply) and answer.kind == CHALLENGE:
+            attempt.status, attempt.answer = result.status, answer
+            return await self.refused(attempt, f"HTTP {result.status}, {CHALLENGE}", result)
+        if job.method != "GET" or job.aside or (job.hops and watch.is_its_target(job.url)):
+            return None
+        if not was_parked:
+            body = result.body if isinstance(result, Reply) else b""
+            # What was sent before a suspicion does not disprove it.
+            answer = watch.add(job.url, answer, body, attempt.lease.version > watch.suspected_at)
+        attempt.answer = answer
+        if answer.kind == PAGE and watch.length < walls.IN_A_ROW:
+            return None
+        attempt.is_harmless = watch.take_pass(answer)
+        if attempt.is_harmless or was_parked or not watch.is_in_streak(answer):
+            return None
+        return await self._doubt(attempt, result, answer, watch)
+
+    def _is_exempt(self, attempt: Attempt, result: Reply | Fault, answer: Answer) -> bool:
+        if self._settings.ignore_walls or attempt.lease.login:
+            return True
+        if isinstance(result, Fault):
+            return not attempt.was_sent
+        if result.status < 300:
+            return result.cached
+        own = attempt.job.accept_status
+        accepted = self._settings.accept_status if own is None else own
+        if accepted == "all":  # the spider deals with statuses itself, but redirects are followed
+            return not answer.kind.startswith(REDIRECT)
+        return result.cached or result.status in accepted
+
+    async def _doubt(
+        self, attempt: Attempt, result: Reply | Fault, answer: Answer, watch: Watch
+    ) -> Again | Problem | None:
+        good_pages = await self._good_pages(attempt, answer)
+        is_suspicious = walls.is_suspicious(watch, answer, bool(good_pages))
+        if is_suspicious:
+            self._suspect(attempt, answer, f"every page gets {answer.kind}", good_pages)
+        if answer.kind == ERROR or isinstance(result, Fault):  # it is retried in any case
+            return None
+        # In a fleet, another worker would ask again for what this one withholds.
+        if is_suspicious and (attempt.turn.workers == 1 or watch.length > walls.FLEET_LETS_OUT):
+            return self._withhold(attempt, result, answer.kind)
+        return self._park(attempt, result) if good_pages and not is_suspicious else None
+
+    async def refused(self, attempt: Attempt, why: str, reply: Reply) -> Again | Problem:
+        """For a challenge page, and for a callback that raises `Blocked`."""
+        job, watch = attempt.job, self._watches[attempt.lease.origin]
+        answer = attempt.answer or self.answer_of(job.url, reply) or Answer(f"HTTP {reply.status}")
+        answer = answers.digested(answer, reply.body)
+        is_this_page_only = bool(attempt.history.withheld) and watch.take_pass(answer)
+        if self._settings.ignore_walls or attempt.lease.login or is_this_page_only:
+            return Problem("blocked", why)
+        self._suspect(attempt, answer, why, await self._good_pages(attempt, answer), True)
+        return self._withhold(attempt, reply, why)
+
+    async def _good_pages(self, attempt: Attempt, answer: Answer) -> tuple[GoodPage, ...]:
+        """The latest page to work for this worker, or else those that the store remembers."""
+        origin = attempt.lease.origin
+        if own := walls.worth_asking(self._watches[origin].good_pages, answer):
+            return (own[0],)
+        memo = await self._store.memo(f"good {origin}")
+        return tuple(walls.worth_asking(_decode_pages(memo), answer)) if memo else ()
+
+    def _suspect(
+        self,
+        attempt: Attempt,
+        answer: Answer,
+        why: str,
+        good_pages: tuple[GoodPage, ...],
+        is_declared: bool = False,
+    ) -> None:
+        last, watch = attempt.condition.wall, self._watches[attempt.lease.origin]
+        login_failed = last and last.may_log_in and last.state is State.LIFTED
+        may_log_in = self._has_login and not is_declared and answer.kind != ERROR
+        wall = Wall(
+            last.number + 1 if last else 1,
+            answer,
+            why,
+            good_pages,
+            is_declared=is_declared,
+            may_log_in=may_log_in and (watch.worked_since_wall or not login_failed),
+            let_out=watch.let_out if watch.is_in_streak(answer) else 0,
+        )
+        watch.suspected_at, watch.reported = attempt.lease.version, wall.let_out
+        self._batch.update_origin(attempt.lease, origins.wall_suspected(attempt.condition, wall))
+
+    def _withhold(self, attempt: Attempt, reply: Reply, why: str) -> Again | Problem:
+        if attempt.history.withheld >= _MAX_WITHHELD or not attempt.may_repeat:
+            return Problem("blocked", why)
+        self.withheld.keep(attempt, reply, is_parked=False)
+        attempt.add_to_history(withheld=1)
+        return attempt.again()
+
+    def _park(self, attempt: Attempt, reply: Reply) -> Again | None:
+        """Put an odd reply aside until the next two have come, so that a wall lets none out.
+
+        Another worker would have to ask for it again, and at a limit it would be left pending.
+        """
+        turn, lease = attempt.turn, attempt.lease
+        are_more = turn.totals.pending + turn.totals.active > 1
+        if turn.workers > 1 or self._settings.max_pages or not (are_more and attempt.may_repeat):
+            return None
+        self.withheld.keep(attempt, reply, is_parked=True)
+        wait = walls.IN_A_ROW * (lease.gap + attempt.seconds) + 0.1
+        return Again(min(wait, _LONGEST_PARKING))
+
+    def note_outcome(self, attempt: Attempt, outcome: Outcome) -> None:
+        answer, response = attempt.answer, attempt.response
+        if not (answer and response) or isinstance(outcome, Again) or answer.kind == ERROR:
+            return
+        origin = attempt.lease.origin
+        watch = self._watches[origin]
+        # After a new login, the request of a redirect is sent again from the start.
+        if watch.is_in_streak(answer) and not (self._has_login and response.status >= 300):
+            watch.let_out += not attempt.is_harmless
+        is_kept = isinstance(outcome, Done) and watch.page_worked(
+            response.url, answer, response.body
+        )
+        if is_kept and watch.worked >= _WORTH_A_MEMO:
+            self._batch.keep(f"good {origin}", msgspec.msgpack.encode(watch.good_pages))

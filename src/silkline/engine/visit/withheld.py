@@ -1,0 +1,43 @@
+"""Replies that wait for a verdict on a wall, so that a false alarm costs no second request."""
+
+from typing import NamedTuple
+
+from silkline.engine.visit.attempt import Attempt
+from silkline.fetch.protocol import Reply
+
+_MOST_BYTES = 32 << 20
+_OVERHEAD = 4096
+
+
+class Kept(NamedTuple):
+    """A reply whose request has gone back to the queue."""
+
+    reply: Reply
+    walls: int  # how many its origin had had
+    is_parked: bool  # it only waits to see what the next replies are
+
+
+class Withheld:
+    """What is dropped from here, or lost with the worker, is simply asked for again."""
+
+    def __init__(self) -> None:
+        self._kept: dict[bytes, Kept] = {}
+        self._bytes = 0
+
+    def keep(self, attempt: Attempt, reply: Reply, is_parked: bool) -> None:
+        self._kept[attempt.lease.key] = Kept(reply, attempt.condition.walls, is_parked)
+        self._bytes += len(reply.body) + _OVERHEAD
+        while self._bytes > _MOST_BYTES:
+            self._pop(next(iter(self._kept)))
+
+    def take(self, attempt: Attempt) -> Kept | None:
+        """The attempt's earlier reply, unless a wall has been found since."""
+        if attempt.lease.key not in self._kept:
+            return None
+        kept = self._pop(attempt.lease.key)
+        return kept if kept.walls == attempt.condition.walls else None
+
+    def _pop(self, key: bytes) -> Kept:
+        kept = self._kept.pop(key)
+        self._bytes -= len(kept.reply.body) + _OVERHEAD
+        return kept

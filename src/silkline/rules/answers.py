@@ -1,0 +1,101 @@
+"""What a reply amounts to, for telling whether different URLs are getting the same one."""
+
+import re
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from silkline.rules import redirects, urls
+from silkline.rules.headers import Headers, media_type
+
+PAGE = "the same page"
+ERROR = "server errors or no reply"
+CHALLENGE = "a challenge page"
+NOINDEX = "a page that says noindex"
+REDIRECT = "a redirect to "
+
+# Headers that bot defences put on their challenges, and a word that the value has.
+_CHALLENGES = {
+    "cf-mitigated": "challenge",
+    "x-amzn-waf-action": "c",  # `challenge` or `captcha`
+    "x-vercel-mitigated": "challenge",
+    "sg-captcha": "challenge",
+    "x-dd-b": "",
+}
+# A download such as an image is left unread by `crawl`, and is no sign of a wall.
+_TEXTUAL = re.compile(r"|text/(html|plain)|application/(.*json|xhtml\+xml)")
+_NOINDEX = re.compile(rb"<meta\s[^<>]{0,200}noindex", re.IGNORECASE)
+_HEAD = 8192
+_LARGEST = 1 << 20
+_MARKUP = re.compile(rb"<(?:script|style)\b.*?(?:</(?:script|style)|\Z)|<[^<>]*>", re.DOTALL)
+_WORD = re.compile(rb"[\x80-\xff]+|[^\s\"',;:()\x80-\xff]+")  # not every script has spaces
+_CHANGEABLE = re.compile(
+    rb"[\d/%=]|^[!-~]{20}|[a-z][A-Z].*[a-z][A-Z]|^[a-fA-F-]{6,}\W?$"
+    rb"|^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|AM|PM)"
+)
+
+
+class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
+    """`kind` is in words. Only a `PAGE` has a size, and a digest once one has been needed."""
+
+    kind: str
+    size: int = 0
+    digest: bytes = b""
+
+    def is_same(self, other: "Answer") -> bool:
+        return (self.kind, self.digest) == (other.kind, other.digest) and self.is_about_as_long(
+            other
+        )
+
+    def is_about_as_long(self, other: "Answer") -> bool:
+        """A quick test that spares nearly every page its digest."""
+        return abs(self.size - other.size) <= 256 + self.size // 100
+
+
+def answer_of(
+    url: str, status: int, headers: Headers, body: bytes, obeys_noindex: bool
+) -> Answer | None:
+    """None for a reply that neither is a sign of a wall nor shows that there is none."""
+    if not headers.has_none_of(_CHALLENGES) and _is_challenge(headers):
+        return Answer(CHALLENGE)
+    if status != 200:
+        return _unusual(url, status, headers)
+    if not body:
+        kind = media_type(headers)
+        return Answer(f"an empty or unread {kind or 'reply'}") if _TEXTUAL.fullmatch(kind) else None
+    if obeys_noindex and _says_noindex(headers, body):
+        return Answer(NOINDEX)
+    return Answer(PAGE, len(body)) if len(body) <= _LARGEST else None
+
+
+def _is_challenge(headers: Headers) -> bool:
+    return any(name in headers and w in headers[name].lower() for name, w in _CHALLENGES.items())
+
+
+def _says_noindex(headers: Headers, body: bytes) -> bool:
+    if body.find(b"noindex", 0, _HEAD) >= 0 and _NOINDEX.search(body, 0, _HEAD):
+        return True
+    return "noindex" in headers.get("x-robots-tag", "")
+
+
+def _unusual(url: str, status: int, headers: Headers) -> Answer | None:
+    if status in (429, 503):  # these have rules of their own
+        return None
+    if status >= 500:
+        return Answer(ERROR)
+    if status >= 400 or status == 202:
+        return Answer(f"HTTP {status}")
+    if not (target := redirects.web_target(status, headers, url)):
+        return None
+    place = target.partition("?")[0]
+    is_respelt = urls.path_of(place).rstrip("/") == urls.path_of(url).partition("?")[0].rstrip("/")
+    return None if is_respelt else Answer(REDIRECT + place[:200])
+
+
+def digested(answer: Answer, body: bytes) -> Answer:
+    """With a digest of a page's visible words, less those that may be ids, paths or times."""
+    if answer.kind != PAGE or answer.digest:
+        return answer
+    words = dict.fromkeys(_WORD.findall(_MARKUP.sub(b" ", body)))
+    steady = b" ".join(word for word in words if not _CHANGEABLE.search(word))
+    return Answer(PAGE, answer.size, blake2b(steady, digest_size=8).digest())

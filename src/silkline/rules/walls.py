@@ -1,0 +1,177 @@
+"""Tells a wall, such as a login or a challenge in front of every page, from pages that are gone.
+
+Different URLs that get the same answer are only a suspicion. A page that worked earlier is then
+asked for again, and it is a wall if that gets the answer too. `origins.py` has what follows.
+"""
+
+import math
+from enum import Enum
+
+from msgspec import Struct
+
+from silkline.rules import answers
+from silkline.rules.answers import ERROR, PAGE, REDIRECT, Answer
+
+IN_A_ROW = 3  # URLs with one answer that raise a suspicion
+FLEET_LETS_OUT = 4  # of those URLs, for each worker, before it withholds their replies
+ERRORS_IN_A_ROW = 5  # attempts, where the answer is an error
+ERRORS_WITH_NO_GOOD_PAGE = 8  # URLs
+HARMLESS_FOR = 50  # replies, after which an answer that proved harmless is suspected again
+_GOOD_PAGES = 3
+_HARMLESS_ANSWERS = 16
+
+
+class GoodPage(Struct, frozen=True):
+    """A page whose callback returned, and what its reply then was."""
+
+    url: str
+    answer: Answer
+
+
+class State(Enum):
+    """How far a suspicion has got."""
+
+    SUSPECTED = 0
+    HARMLESS = 1  # a good page still works
+    STANDING = 2
+    LIFTED = 3
+
+
+class Wall(Struct, frozen=True, omit_defaults=True):
+    """The latest suspicion about an origin. It is stored in the origin's condition."""
+
+    number: int
+    answer: Answer
+    why: str
+    good_pages: tuple[GoodPage, ...]  # to be asked for; it is no wall if any of them works
+    state: State = State.SUSPECTED
+    is_declared: bool = False  # by a challenge's headers or by the spider, and not by repetition
+    may_log_in: bool = False  # the spider's login is to be tried before the origin is held
+    let_out: int = 0  # pages that the worker which noticed had already passed on
+    # A redirect that sets a cookie and comes back is no wall, so it is followed once.
+    bounce: str | None = None
+    has_bounced: bool = False
+
+    @property
+    def is_open_question(self) -> bool:
+        return self.state in (State.SUSPECTED, State.STANDING)
+
+    def stops(self, answer: Answer | None, page: GoodPage | None) -> bool:
+        """Whether a probe got the wall's answer."""
+        if answer is None:
+            return False
+        if answer.kind == answers.CHALLENGE or answer.is_same(self.answer):
+            return True
+        # A spider may know its wall by more than the digest can.
+        is_changed = page is not None and not answer.is_same(page.answer)
+        is_like_it = answer.kind == self.answer.kind and answer.is_about_as_long(self.answer)
+        return self.is_declared and is_changed and is_like_it
+
+
+class Watch:
+    """One worker's view of one origin: the streak of equal answers, and pages that worked."""
+
+    __slots__ = (
+        "_answer",
+        "_harmless",
+        "_urls",
+        "attempts",
+        "good_pages",
+        "heard_of",
+        "let_out",
+        "reported",
+        "suspected_at",
+        "worked",
+        "worked_since_wall",
+    )
+
+    def __init__(self) -> None:
+        self._answer = Answer("")
+        self._urls: list[str] = []
+        self.attempts = 0  # in the streak
+        self.let_out = 0  # pages of the streak that went on to an outcome
+        self.reported = 0  # those of them that are counted in a `Wall` of its own
+        self._harmless: dict[tuple[str, bytes], float] = {}  # how many more are to be let through
+        self.good_pages: list[GoodPage] = []
+        self.worked = 0
+        self.worked_since_wall = False
+        self.heard_of = 0  # the number of the last suspicion whose end it knows
+        self.suspected_at = -1  # the version of the condition that it last raised one on
+
+    def add(self, url: str, answer: Answer, body: bytes, may_end_streak: bool = True) -> Answer:
+        """Returns the answer, with its digest if it may be one more of the same page."""
+        last = self._answer
+        is_alike = answer.kind == last.kind and answer.is_about_as_long(last)
+        if is_alike:
+            answer = answers.digested(answer, body)
+        if is_alike and last.digest in (b"", answer.digest):
+            self._answer, self.attempts = answer, self.attempts + 1
+            if url not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
+                self._urls.append(url)
+        elif may_end_streak:
+            self._answer, self._urls, self.attempts, self.let_out = answer, [url], 1, 0
+        return answer
+
+    def is_in_streak(self, answer: Answer) -> bool:
+        return answer.is_same(self._answer)
+
+    @property
+    def length(self) -> int:
+        """How many different URLs the streak has."""
+        return len(self._urls)
+
+    def is_its_target(self, url: str) -> bool:
+        """Whether a URL is where the streak's redirects lead."""
+        return self._answer.kind == REDIRECT + url.partition("?")[0][:200]
+
+    def take_pass(self, answer: Answer) -> bool:
+        """Whether an answer is known to be harmless. Each such reply uses up some of that."""
+        key = answer.kind, answer.digest
+        if left := self._harmless.get(key, 0):
+            self._harmless[key] = left - 1
+        return bool(left)
+
+    def hear(self, wall: Wall) -> int:
+        """Take note of how a suspicion ended. Returns how many more pages were let out."""
+        self.heard_of, reported, self.reported = wall.number, self.reported, 0
+        if wall.state is State.HARMLESS:
+            if len(self._harmless) >= _HARMLESS_ANSWERS:
+                del self._harmless[next(iter(self._harmless))]
+            # Pages that are all alike stay so, but a status can come to stand for a wall later.
+            passes = math.inf if wall.answer.kind == PAGE else HARMLESS_FOR
+            self._harmless[wall.answer.kind, wall.answer.digest] = passes
+            return 0
+        last = self._answer
+        is_it = last.is_same(wall.answer) or (
+            last.kind == PAGE and not last.digest and last.is_about_as_long(wall.answer)
+        )
+        let_out = max(0, self.let_out - reported) if is_it else 0
+        self._answer, self._urls, self.let_out, self.worked_since_wall = Answer(""), [], 0, False
+        return let_out
+
+    def page_worked(self, url: str, answer: Answer, body: bytes) -> bool:
+        """Now and then a page is kept as good. Returns whether this one was."""
+        self.worked += 1
+        self.worked_since_wall = True
+        if self.worked % 64 and self.worked not in (1, 2, 4, 16):
+            return False
+        page = GoodPage(url, answers.digested(answer, body))
+        self.good_pages = [*self.good_pages[1 - _GOOD_PAGES :], page]
+        return True
+
+
+def worth_asking(pages: list[GoodPage], suspect: Answer) -> list[GoodPage]:
+    """Those whose reply could tell, the latest first.
+
+    The page that redirects lead to comes last: a login page works whether or not there is a wall.
+    """
+    telling = [page for page in reversed(pages) if not page.answer.is_same(suspect)]
+    return sorted(telling, key=lambda page: suspect.kind == REDIRECT + page.url.partition("?")[0])
+
+
+def is_suspicious(watch: Watch, answer: Answer, has_good_page: bool) -> bool:
+    if answer.kind != ERROR:
+        return has_good_page and watch.length >= IN_A_ROW
+    if has_good_page:
+        return watch.length >= IN_A_ROW and watch.attempts >= ERRORS_IN_A_ROW
+    return watch.length >= ERRORS_WITH_NO_GOOD_PAGE
