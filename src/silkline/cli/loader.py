@@ -99,11 +99,15 @@ def _choose(spiders: list[type[Spider]], wanted: str | None, path: Path) -> type
         raise UsageError(f"{path} defines no subclass of silkline.Spider or scrapy.Spider")
     if wanted:
         found = [each for each in spiders if wanted in (each.name, each.__name__)]
+        if len(found) > 1:
+            found = [each for each in found if wanted == each.__name__]
     else:  # a class that another one extends is only its base
         found = [a for a in spiders if not any(a is not b and issubclass(b, a) for b in spiders)]
     if len(found) != 1:
-        names = ", ".join(each.name for each in spiders)
-        raise UsageError(f"choose a spider of {path} with --spider: {names}")
+        # A subclass inherits its base's name, and then only the classes' names tell them apart.
+        names = [each.name for each in spiders]
+        choices = (each.name if names.count(each.name) == 1 else each.__name__ for each in spiders)
+        raise UsageError(f"choose a spider of {path} with --spider: {', '.join(choices)}")
     return found[0]
 
 

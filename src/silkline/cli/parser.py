@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -42,9 +43,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if name not in commands:
         if name.startswith("-"):
             parser.parse_args(arguments)
-        hint = values.suggestion(name, commands)
-        if "." in name or ":" in name:
-            hint = f"; did you mean `silkline {'run' if name.endswith('.py') else 'crawl'} {name}`?"
+        hint = _command_for(name) or values.suggestion(name, commands)
         parser.error(f"there is no command {name!r}{hint}")
     command = commands[name]
     if name == "search":
@@ -58,6 +57,17 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         if _FILE.fullmatch(word):
             command.error(f"{word} is not a URL; -o names an output, and --seeds a list of URLs")
     return options
+
+
+def _command_for(word: str) -> str:
+    """The end of a message about a file or a URL that was typed with no command before it."""
+    if word.endswith(".py"):
+        command = "run"
+    elif _FILE.fullmatch(word):
+        command = "crawl --seeds" if word.lower().endswith((".txt", ".csv", ".tsv")) else ""
+    else:
+        command = "crawl" if "." in word or ":" in word else ""
+    return command and f"; did you mean `silkline {command} {shlex.quote(word)}`?"
 
 
 def _as_query(arguments: Sequence[str], command: argparse.ArgumentParser) -> list[str]:

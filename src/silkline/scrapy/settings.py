@@ -128,10 +128,11 @@ class Mapped:
         if uri in ("stdout:", "-") and ".jsonl" in _FORMATS.get(kind or "jl", ()):
             return "-"
         if "://" in path or (kind and not path.lower().endswith(_FORMATS.get(kind, ()))):
+            older = " -s FEED_URI=" if self._theirs.get("FEED_URI") else ""
             raise UsageError(
                 f"the feed {path.rpartition('@')[2]} ({kind}) cannot be written: silkline writes"
                 " local .jsonl, .json and .csv feeds, named for their format."
-                " Replace it with -s FEEDS={} -o FILE"
+                f" Replace it with -s FEEDS={{}}{older} -o FILE"
             )
         with suppress(OSError):  # the output says what is wrong with its folder
             Path(path).parent.mkdir(parents=True, exist_ok=True)

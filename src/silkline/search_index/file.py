@@ -75,7 +75,7 @@ def _check(db: apsw.Connection, path: Path) -> None:
     if not db.table_exists("main", "search_pages"):
         raise UsageError(
             f"{path} has no text to search; its items need a field named"
-            " text, content, body or markdown, as from --fields url,title,text"
+            " text, content, body or markdown, as from --fields url,title,text --overwrite"
         )
 
 
