@@ -21,9 +21,11 @@ class Referee:
             for hit in hits
             if hit.status == "200" and hit.content_type.startswith("text/html")
         }
+        # silkline marks a page that it asks for again, to rule out a wall. Its time still counts.
+        asked = [hit.target for hit in hits if hit.cache_control != "no-cache"]
         if not written:
             raise BenchmarkError(f"{name} wrote no pages")
-        _refuse(f"{name} asked more than once for", _repeats(hit.target for hit in hits))
+        _refuse(f"{name} asked more than once for", _repeats(asked))
         _refuse(f"{name} wrote more than once", _repeats(urls))
         _refuse(f"{name} was sent but did not write", served - written)
         _refuse(f"{name} wrote but was not sent", written - served)

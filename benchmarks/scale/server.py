@@ -65,7 +65,9 @@ class Server:
         seconds, nanoseconds = _TIMESPEC.unpack(stamps[0][2]) if stamps else (time.time(), 0)
         path = request.split(b" ", 2)[1].decode()
         reply = self._answer(path)
-        self._log.write(f"{seconds + nanoseconds / 1e9} {address} {path} {reply[9:12].decode()}\n")
+        # A page that is asked for again to rule out a wall is logged with status 0.
+        status = "0" if b"no-cache" in request else reply[9:12].decode()
+        self._log.write(f"{seconds + nanoseconds / 1e9} {address} {path} {status}\n")
         if wait := self._latency + _SLOW * path.startswith("/slow/"):
             self._loop.call_later(wait, _send, peer, reply)
         else:

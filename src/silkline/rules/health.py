@@ -117,7 +117,7 @@ def broken_rules(
     return found
 
 
-_FEW_ITEMS = 10
+_FEW_PAGES = 10
 # What can keep a crawl small, by the counter of what it left out.
 _LEFT_OUT = {
     "links/nofollow": "{:,} links are on nofollow pages; --ignore-meta-robots follows them",
@@ -133,9 +133,10 @@ def why_so_small(totals: Totals, counters: dict[str, int]) -> str | None:
     left_out = {name: counters.get(name, 0) for name in _LEFT_OUT}
     outside = left_out.pop("links/out_of_scope")
     name = max(left_out, key=left_out.__getitem__)
-    if left_out[name] >= max(totals.items, 1):
+    kept = max(totals.items, totals.done, 1)
+    if left_out[name] >= kept:
         return _LEFT_OUT[name].format(left_out[name])
     # Every site links to others, so that explains only a crawl of a few pages.
-    if totals.items <= _FEW_ITEMS and outside > totals.items:
+    if kept <= _FEW_PAGES and outside > kept:
         return _LEFT_OUT["links/out_of_scope"].format(outside)
     return None

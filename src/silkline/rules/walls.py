@@ -74,11 +74,13 @@ class Watch:
     __slots__ = (
         "_answer",
         "_harmless",
+        "_last_digest",
         "_urls",
         "attempts",
         "good_pages",
         "heard_of",
         "let_out",
+        "remembered",
         "reported",
         "suspected_at",
         "worked",
@@ -93,6 +95,8 @@ class Watch:
         self.reported = 0  # those of them that are counted in a `Wall` of its own
         self._harmless: dict[tuple[str, bytes], float] = {}  # how many more are to be let through
         self.good_pages: list[GoodPage] = []
+        self.remembered: list[GoodPage] | None = None  # the store's, once they have been needed
+        self._last_digest = 0, b""
         self.worked = 0
         self.worked_since_wall = False
         self.heard_of = 0  # the number of the last suspicion whose end it knows
@@ -103,7 +107,7 @@ class Watch:
         last = self._answer
         is_alike = answer.kind == last.kind and answer.is_about_as_long(last)
         if is_alike:
-            answer = answers.digested(answer, body)
+            answer = self._digested(answer, body)
         if is_alike and last.digest in (b"", answer.digest):
             self._answer, self.attempts = answer, self.attempts + 1
             if url not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
@@ -111,6 +115,14 @@ class Watch:
         elif may_end_streak:
             self._answer, self._urls, self.attempts, self.let_out = answer, [url], 1, 0
         return answer
+
+    def _digested(self, answer: Answer, body: bytes) -> Answer:
+        """Where pages differ only in their digits, one digest serves for all."""
+        if answer.kind != PAGE:
+            return answer
+        if (undigited := hash(body.translate(None, b"0123456789"))) != self._last_digest[0]:
+            self._last_digest = undigited, answers.digested(answer, body).digest
+        return Answer(PAGE, answer.size, self._last_digest[1])
 
     def is_in_streak(self, answer: Answer) -> bool:
         return answer.is_same(self._answer)

@@ -111,10 +111,13 @@ class Walls:
     async def _good_pages(self, attempt: Attempt, answer: Answer) -> tuple[GoodPage, ...]:
         """The latest page to work for this worker, or else those that the store remembers."""
         origin = attempt.lease.origin
-        if own := walls.worth_asking(self._watches[origin].good_pages, answer):
+        watch = self._watches[origin]
+        if own := walls.worth_asking(watch.good_pages, answer):
             return (own[0],)
-        memo = await self._store.memo(f"good {origin}")
-        return tuple(walls.worth_asking(_decode_pages(memo), answer)) if memo else ()
+        if watch.remembered is None:
+            memo = await self._store.memo(f"good {origin}")
+            watch.remembered = _decode_pages(memo) if memo else []
+        return tuple(walls.worth_asking(watch.remembered, answer))
 
     def _suspect(
         self,
