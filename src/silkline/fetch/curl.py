@@ -7,11 +7,11 @@ import socket
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import pycurl
 
-from silkline.fetch import gunzip
+from silkline.fetch import gunzip, local_causes
+from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
 from silkline.options.values import without_password
 from silkline.rules.addresses import is_private
@@ -82,6 +82,7 @@ class _Transfer:
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._sent: list[bytes] = []  # the request's head, if it is to be archived
+        self._to_proxy: list[socket.socket] = []  # kept until the proxy has done its part
         self._plain = False  # whether only the options that every call sets have been touched
 
     def _reset(self) -> None:
@@ -110,6 +111,7 @@ class _Transfer:
         self._wanted = True
         self._refused: str | None = None
         self._last_chunk = 0.0
+        self._lacks_files = False
         if not self._plain:
             self._reset()
         setopt = self.curl.setopt
@@ -128,7 +130,7 @@ class _Transfer:
         if call.proxy:
             self._set(pycurl.PROXY, call.proxy)
             self._set(pycurl.NOPROXY, "")
-        elif "%" in call.url and (secure or not _proxy_port(call.url)):
+        elif "%" in call.url and (secure or not proxy_port(call.url)):
             self._set(pycurl.REQUEST_TARGET, path_of(call.url))  # or escapes are upper-cased
         if call.method == "HEAD":
             self._set(pycurl.NOBODY, 1)
@@ -162,7 +164,7 @@ class _Transfer:
             call.public_only
             and not call.proxy
             and is_private(address)
-            and port != _proxy_port(call.url)
+            and port != proxy_port(call.url)
         ):
             self._refused = address
             return True
@@ -172,9 +174,17 @@ class _Transfer:
         if self._refuses(*target.addr[:2]):
             return pycurl.SOCKET_BAD
         try:
-            return _Socket(target.family, target.socktype, target.protocol)
-        except OSError:
+            opened = _Socket(target.family, target.socktype, target.protocol)
+        except OSError as error:
+            self._lacks_files |= error.errno in local_causes.OUT_OF_FILES
             return pycurl.SOCKET_BAD
+        if self._proxy:
+            self._to_proxy.append(opened)
+        return opened
+
+    @property
+    def _proxy(self) -> str:
+        return self._call.proxy or proxy_for(self._call.url)
 
     def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
         if self._refuses(address, port):  # a connection from the pool opens no socket
@@ -184,6 +194,7 @@ class _Transfer:
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         self._sent.clear()
+        self._to_proxy.clear()
         return pycurl.PREREQFUNC_OK
 
     def _overhear(self, kind: int, data: bytes) -> None:
@@ -244,6 +255,9 @@ class _Transfer:
             cookies = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
         if self._refused and not call.sent_at:
             return _private(self._refused)
+        if (self._status == 407 or not call.sent_at) and (local := self._local(code, message)):
+            call.sent_at = None
+            return local
         # The body of a redirect is never read, so it does not matter how that went.
         if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
             return Reply(self._status, headers, b"", cookies, exchange=exchange)
@@ -257,19 +271,37 @@ class _Transfer:
             body = decoded
         return Reply(self._status, headers, body[: call.max_size], cookies, exchange=exchange)
 
+    def _local(self, code: int, message: str) -> Fault | None:
+        """The fault, if this machine or its proxy kept the request from its host."""
+        call, proxy, kind = self._call, self._proxy, _KINDS.get(code, "protocol")
+        sockets, self._to_proxy = self._to_proxy, []
+        if call.sent_at:  # a 407 from inside a tunnel is the host's own
+            is_tunnel = call.url.startswith("https") or proxy.lower().startswith("socks")
+            is_relayed = self.curl.getinfo(pycurl.USED_PROXY) and not is_tunnel
+            trouble = local_causes.CREDENTIALS if is_relayed else None
+        elif self._lacks_files or local_causes.is_out_of_files():
+            return Fault("connect", local_causes.NO_FILES, local=True)
+        else:
+            trouble = local_causes.proxy_trouble(self.curl, proxy, kind, code, message, sockets)
+        if trouble is None:
+            return None
+        # libcurl may quote a malformed proxy, whose password has no sure place.
+        why = re.sub(r"(?s)'.*@", "'", trouble)
+        name = proxy.rpartition("@")[2]
+        return Fault("connect", f"the proxy {name} cannot be used: {why}", local=True)
+
     def _exchange(self, body: bytes, headers: Headers, broken: bool) -> Exchange:
         call = self._call
         if call.raw and isinstance(plain := self._decoded(body, _coding(headers)), bytes):
             body = plain
         blocks = _BLANK_LINE.split(b"".join(self._lines))  # informational ones, and trailers
         heads = [block for block in blocks if block[:5].upper() == b"HTTP/"]
-        is_direct = not (call.proxy or _proxy_port(call.url))
         return Exchange(
             b"".join(self._sent),
             heads[-1] if heads else b"",
             body[: call.max_size],
             truncated=broken or len(body) > call.max_size,
-            address=self.curl.getinfo(pycurl.PRIMARY_IP) if is_direct else "",
+            address=self.curl.getinfo(pycurl.PRIMARY_IP) if not self._proxy else "",
         )
 
     def _decoded(self, body: bytes, coding: str) -> bytes | Fault:
@@ -315,26 +347,6 @@ def _coding(headers: Headers) -> str:
 
 def _private(address: str) -> Fault:
     return Fault("private", f"{address} is a private address, which needs --allow-private")
-
-
-def _proxy_port(url: str) -> int | None:
-    """Of the proxy that libcurl takes from the environment for a URL. It may be at any address."""
-    own = ("https_proxy", "HTTPS_PROXY") if url.startswith("https") else ("http_proxy",)
-    if not (proxy := _variable(*own, "all_proxy", "ALL_PROXY")):
-        return None
-    host = f".{host_of(url)}"
-    direct = _variable("no_proxy", "NO_PROXY").lower().replace(",", " ").split()
-    if direct == ["*"] or any(host.endswith(f".{name.strip('.')}") for name in direct):
-        return None
-    try:
-        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-        return parts.port or (443 if parts.scheme == "https" else 1080)
-    except ValueError:
-        return None
-
-
-def _variable(*names: str) -> str:
-    return next(filter(None, map(os.environ.get, names)), "")
 
 
 def _raise_file_limit(wanted: int) -> int:
