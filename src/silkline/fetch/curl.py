@@ -11,6 +11,7 @@ from typing import Any
 import pycurl
 
 from silkline.fetch import gunzip, local_causes
+from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
 from silkline.options.values import without_password
@@ -26,6 +27,7 @@ _NOT_TEXT = re.compile(
     rb"(?s)(?!\xef\xbb\xbf|\xff\xfe|\xfe\xff)(?:.{0,3}[\x80-\xff]|.{0,1023}[\x00-\x08\x0e-\x1a])"
 )
 _SPARE_FILES = 64
+_HTTP2_ERRORS = (16, 92)
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _KINDS = {
     **dict.fromkeys((5, 6), "dns"),
@@ -45,12 +47,13 @@ class CurlFetcher:
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(files, max(256, 4 * concurrency)))
         self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, files)
         self._idle: list[_Transfer] = []
+        self._downgrades = Downgrades()
 
     async def fetch(self, call: Call) -> Reply | Fault:
         # Behind a proxy this is the only test there can be, as the proxy looks names up.
         if call.public_only and is_private(host := host_of(call.url)):
             return _private(host)
-        transfer = self._idle.pop() if self._idle else _Transfer()
+        transfer = self._idle.pop() if self._idle else _Transfer(self._downgrades)
         try:
             transfer.prepare(call)
             await self._multi.add_handle(transfer.curl)
@@ -58,6 +61,7 @@ class CurlFetcher:
             result = transfer.result(*error.args)
         else:
             result = transfer.result(0, "")
+        transfer.rest()
         self._idle.append(transfer)  # a cancelled one may still be attached, so it is not reused
         return result
 
@@ -77,13 +81,21 @@ class _Socket(socket.socket):
 class _Transfer:
     """One easy handle, used for call after call."""
 
-    def __init__(self) -> None:
+    def __init__(self, downgrades: Downgrades) -> None:
         self.curl = pycurl.Curl()
+        self._downgrades = downgrades
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._sent: list[bytes] = []  # the request's head, if it is to be archived
         self._to_proxy: list[socket.socket] = []  # kept until the proxy has done its part
-        self._plain = False  # whether only the options that every call sets have been touched
+        self._reset()
+
+    def rest(self) -> None:
+        """Let go of the last call, so that an idle handle holds no body, headers or cookies."""
+        del self._call, self._headers
+        self._to_proxy.clear()
+        if not self._plain:
+            self._reset()
 
     def _reset(self) -> None:
         self.curl.reset()
@@ -101,7 +113,7 @@ class _Transfer:
         setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         if bundle := os.environ.get("SSL_CERT_FILE") or os.environ.get("CURL_CA_BUNDLE"):
             setopt(pycurl.CAINFO, bundle)
-        self._plain = True
+        self._plain = True  # only the options that every call sets have been touched
 
     def prepare(self, call: Call) -> None:
         self._call = call
@@ -111,14 +123,14 @@ class _Transfer:
         self._wanted = True
         self._refused: str | None = None
         self._last_chunk = 0.0
-        self._lacks_files = False
-        if not self._plain:
-            self._reset()
+        self._lacks_files = self._is_new = self._was_new = self._resent = False
         setopt = self.curl.setopt
         setopt(pycurl.URL, call.url)
         setopt(pycurl.TIMEOUT_MS, min(int(call.timeout * 1000) or 1, 2**31 - 1))
         secure = call.url.startswith("https")
         setopt(pycurl.PIPEWAIT, secure)  # shares an HTTP/2 connection, but stalls plain HTTP/1.1
+        if secure and self._downgrades.has(call.url):
+            self._set(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
         lines = []
         for name, value in call.headers.items():
             if name.lower() == "cookie":  # libcurl joins this option with the jar's cookies
@@ -178,6 +190,7 @@ class _Transfer:
         except OSError as error:
             self._lacks_files |= error.errno in local_causes.OUT_OF_FILES
             return pycurl.SOCKET_BAD
+        self._is_new = True
         if self._proxy:
             self._to_proxy.append(opened)
         return opened
@@ -189,13 +202,25 @@ class _Transfer:
     def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
         if self._refuses(address, port):  # a connection from the pool opens no socket
             return pycurl.PREREQFUNC_ABORT
-        if self._call.paced and self._call.sent_at:  # libcurl's own resend, after a reused one died
+        if self._call.sent_at and not self._may_resend():
             return pycurl.PREREQFUNC_ABORT
+        self._was_new = self._is_new
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         self._sent.clear()
         self._to_proxy.clear()
         return pycurl.PREREQFUNC_OK
+
+    def _may_resend(self) -> bool:
+        """libcurl sends again by itself if a kept connection dies, or HTTP/2 refuses a stream."""
+        call = self._call
+        if call.url.startswith("https"):
+            if self._was_new or self._resent:
+                self._downgrades.refused(call.url)
+                return False
+            self._downgrades.dropped(call.url)
+        self._resent = True
+        return not call.paced
 
     def _overhear(self, kind: int, data: bytes) -> None:
         if kind == pycurl.INFOTYPE_HEADER_OUT:
@@ -249,6 +274,9 @@ class _Transfer:
         exchange = self._exchange(body, headers, broken=bool(code)) if call.archive else None
         self._chunks.clear()
         self._lines.clear()
+        self._sent.clear()
+        if code in _HTTP2_ERRORS or (self._resent and self._status and self._was_http1()):
+            self._downgrades.refused(call.url)
         cookies = None
         if "set-cookie" in headers:
             self._plain = False
@@ -271,10 +299,13 @@ class _Transfer:
             body = decoded
         return Reply(self._status, headers, body[: call.max_size], cookies, exchange=exchange)
 
+    def _was_http1(self) -> bool:
+        version = self.curl.getinfo(pycurl.INFO_HTTP_VERSION)
+        return self._call.url.startswith("https") and version == pycurl.CURL_HTTP_VERSION_1_1
+
     def _local(self, code: int, message: str) -> Fault | None:
         """The fault, if this machine or its proxy kept the request from its host."""
         call, proxy, kind = self._call, self._proxy, _KINDS.get(code, "protocol")
-        sockets, self._to_proxy = self._to_proxy, []
         if call.sent_at:  # a 407 from inside a tunnel is the host's own
             is_tunnel = call.url.startswith("https") or proxy.lower().startswith("socks")
             is_relayed = self.curl.getinfo(pycurl.USED_PROXY) and not is_tunnel
@@ -282,7 +313,9 @@ class _Transfer:
         elif self._lacks_files or local_causes.is_out_of_files():
             return Fault("connect", local_causes.NO_FILES, local=True)
         else:
-            trouble = local_causes.proxy_trouble(self.curl, proxy, kind, code, message, sockets)
+            trouble = local_causes.proxy_trouble(
+                self.curl, proxy, kind, code, message, self._to_proxy
+            )
         if trouble is None:
             return None
         # libcurl may quote a malformed proxy, whose password has no sure place.
@@ -324,7 +357,7 @@ class _Transfer:
         call, kind = self._call, _KINDS.get(code, "protocol")
         if code == pycurl.E_ABORTED_BY_CALLBACK and call.sent_at:
             return Fault(
-                "protocol", "the server closed the connection without a reply", blameless=True
+                "protocol", "the server dropped the request without a reply", blameless=True
             )
         status = self._status if call.sent_at and self._status >= 200 else None
         if kind == "too_large" or message.startswith("Too large response headers"):
