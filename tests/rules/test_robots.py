@@ -1,5 +1,11 @@
-import pytest
+import random
+import tracemalloc
+from itertools import product
 
+import pytest
+from protego import Protego
+
+from silkline.rules import robots_patterns
 from silkline.rules.robots import MAX_SIZE, Robots, product_token
 
 ALL = b"User-agent: *\n"
@@ -43,3 +49,47 @@ def test_sitemaps_are_listed():
 @pytest.mark.parametrize("agent", ["my-bot/1 (+a.test)", "Mozilla/5.0 (compatible; my-bot/2)"])
 def test_the_product_token_is_the_crawlers_name(agent):
     assert product_token(agent) == "my-bot"
+
+
+def test_decisions_are_those_of_scrapys_parser():
+    pick = random.Random(1)
+    odd = ["$", "?", "%2F", "%2a", "é", "%C3%A9", "%", "=", "%3d", "/index.html"]
+    fields = ["Allow: /", "Disallow: /"] * 20 + ["Disallow:", "disallow /", "x: ", "Sitemap: "]
+    agents = ["User-agent: silk", "user agent line", "User-agent: Silkline*", "User-agent: *"]
+    for turn in range(120):
+        letters = [*"ab/*", *odd * (turn % 2)]
+        words = ["".join(pick.choices(letters, k=pick.randrange(8))) for _ in range(320)]
+        lines = [pick.choice(fields) + word for word in words[: pick.choice([3, 30, 300])]]
+        lines = pick.sample([*lines, *agents], len(lines)) if turn % 3 else lines
+        text = "\n".join(["User-agent: *", *lines])
+        ours, theirs = Robots(text.encode(), "silkline"), Protego.parse(text)
+        for url in (f"http://a.test/{word}" for word in words[300:]):
+            assert ours.allows(url) == theirs.can_fetch(url, "silkline"), (text, url)
+
+
+@pytest.mark.parametrize("shape", ["/*x{}*y$", "/*a*{}*y", "/{}/*y", "/*?x{}*y"])
+def test_a_path_is_tried_against_few_of_20000_rules(shape, monkeypatch):
+    rules = "".join(f"Disallow: {shape.format(n)}\n" for n in range(20_000))
+    robots = Robots(ALL + rules.encode(), "silkline")
+    monkeypatch.setattr(robots_patterns, "MAX_STEPS", 0)  # which leaves ten for each character
+    assert robots.allows("https://a.test/catalogue/a-product-with-a-name-x12/index.html")
+    monkeypatch.undo()
+    assert not robots.allows("https://a.test/7777/a?x7777y")
+
+
+def test_a_path_that_takes_too_long_to_judge_is_not_allowed():
+    rules = ("Disallow: /*" + "*".join(each) + "*Z\n" for each in product("abcde", repeat=6))
+    robots = Robots(ALL + "".join(rules).encode(), "silkline")
+    assert not robots.allows("https://a.test/" + "abcde" * 6)
+    assert robots.allows("https://a.test/other")
+
+
+def test_many_agents_do_not_multiply_many_rules():
+    agents = "".join(f"User-agent: bot{n}\n" for n in range(10_000))
+    body = ALL + (agents + "".join(f"Disallow: /{n}/\n" for n in range(10_000))).encode()
+    tracemalloc.start()
+    robots = Robots(body, "silkline")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * len(body)
+    assert not robots.allows("https://a.test/9999/")
