@@ -1,7 +1,8 @@
 """Which addresses a link may lead to without the user's word."""
 
-from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from silkline.rules.recent import cached
 
 # IPv6 ranges whose last 32 bits are an IPv4 address: compatible, mapped, translated and NAT64.
 _CARRIERS = [
@@ -11,7 +12,7 @@ _CARRIERS = [
 _LOCAL = [ip_network(each) for each in ("192.0.0.0/24", "64:ff9b:1::/48", "fec0::/10")]
 
 
-@lru_cache(maxsize=4096)
+@cached(1 << 20)
 def is_private(host: str) -> bool:
     """Whether an address is anything but public. Of names, only `localhost` can be judged."""
     try:

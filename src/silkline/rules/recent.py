@@ -37,7 +37,7 @@ class Recent(Generic[K, V]):
 
 
 def cached(most_bytes: int) -> Callable[[F], F]:
-    """Like `functools.cache`, and as quick on a hit, for a function of strings that a site chooses."""
+    """As quick on a hit as `functools.cache`, for a function of strings that a site chooses."""
 
     def decorate(function: F) -> F:
         held = 0

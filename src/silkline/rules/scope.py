@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from silkline.errors import UsageError
+from silkline.rules.recent import cached
 from silkline.rules.urls import host_of, origin_of, path_of
 
 SCOPES = ("host", "domain", "prefix", "any")
@@ -54,12 +55,12 @@ class Scope:
         return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
 
 
-@lru_cache(maxsize=256)
+@cached(1 << 20)
 def _root(url: str) -> str:
     return origin_of(url) + "/"
 
 
-@lru_cache(maxsize=4096)
+@cached(1 << 20)
 def _site(origin: str, kind: str) -> str:
     if kind == "any":
         return ""
