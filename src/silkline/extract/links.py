@@ -1,13 +1,14 @@
 """The links of a page, resolved as a browser resolves them, and what it says to robots."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from silkline.extract.allowance import check_copies
 from silkline.rules import urls
 
 # One query, since each walk of the tree costs a quarter of the parse.
@@ -17,7 +18,7 @@ _REFRESH = re.compile(
     r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
-_CACHED_LENGTH = 500
+_CACHED_LENGTH = 500  # of a link and its folder together
 
 
 class Links(NamedTuple):
@@ -60,15 +61,15 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
         elif name := attributes.get("name"):
             metas.append((name, attributes["content"] or ""))
-    distinct: Iterable[str] = dict.fromkeys(_unfragmented(dict.fromkeys(hrefs)))
+    distinct: Collection[str] = dict.fromkeys(_unfragmented(dict.fromkeys(hrefs)))
     if not encoding.startswith("utf"):
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
     base = _base(base_node, url)
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
-    found = [
-        (len(h) < _CACHED_LENGTH and _in_folder(h, folder)) or _resolve(h, base) for h in distinct
-    ]
+    check_copies(max(len(base), len(url)), len(distinct))
+    longest = _CACHED_LENGTH - len(folder)
+    found = [(len(h) < longest and _in_folder(h, folder)) or _resolve(h, base) for h in distinct]
     malformed = []
     if None in found:
         malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]

@@ -6,7 +6,7 @@ a page of an unforeseen shape keeps too much and not too little.
 
 import re
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from silkline.extract import names
 from silkline.extract.names import Part
 from silkline.extract.text import BLOCKS, HEADINGS, UNSEEN, tag_ids
+from silkline.rules.recent import cached
 
 # Every selector here is tried on every element, so each one costs time.
 _MARKED = (
@@ -221,7 +222,7 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
     return attributes.get("aria-hidden") == "true" or _hides(attributes.get("class") or "")
 
 
-@lru_cache(maxsize=1024)
+@cached(1 << 20)
 def _hides(classes: str) -> bool:
     return not _HIDING_CLASSES.isdisjoint(classes.split()) and not names.is_shown_when_wide(classes)
 
@@ -249,11 +250,11 @@ def _part(node: LexborNode) -> Part | None:
     return part
 
 
-@lru_cache(maxsize=4096)
-def _kind(tag: str, role: str | None, classes: str | None) -> Part | None:
+@cached(2 << 20)
+def _kind(tag: str | None, role: str | None, classes: str | None) -> Part | None:
     if tag == "aside" and names.is_note(f"{classes} {role}"):
         return None
-    return _BY_ROLE.get(role or "") or _BY_TAG.get(tag) or names.by_class(classes or "")
+    return _BY_ROLE.get(role or "") or _BY_TAG.get(tag or "") or names.by_class(classes or "")
 
 
 def _is_named_after_heading(node: LexborNode, name: str) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from silkline.options.settings import DEFAULTS, Settings
 from silkline.rules import urls
+from silkline.rules.recent import Recent
 
 MAX_SEGMENTS = 40
 YEARS_BACK, YEARS_AHEAD = 30, 5
@@ -18,6 +19,8 @@ _FREE_FILTERS = 2
 _FEW_LINKS = 2
 _CATALOGUE = 10  # times --max-chain, for pages that each name an item
 _EMPTY_DATES = 4  # times --max-calendar, for all the calendars of an origin
+_REMEMBERED = 400_000  # URLs in all budgets; the budget that was longest unused starts afresh
+_BUDGET = 6  # an empty one takes as much memory as this many URLs
 _DIGITS = re.compile(r"\d+")
 _YEAR = r"(?<!\d)(1[89]\d\d|2[01]\d\d)"
 _MONTH = r"(?:0[1-9]|1[0-2])"
@@ -49,8 +52,9 @@ class Traps:
     def __init__(self, settings: Settings, year: int) -> None:
         self._settings = settings
         self._years = range(year - YEARS_BACK, year + YEARS_AHEAD + 1)
-        self._spent: dict[str, set[int]] = {}
-        self._empty_dates: Counter[str] = Counter()
+        # By hashes, since a path or a host may be of any length.
+        self._spent = Recent[int, set[int]](_REMEMBERED)
+        self._empty_dates = Recent[int, int](_REMEMBERED)
 
     def judge(self, page: str, trail: Trail, links: list[str]) -> list[Trail | str]:
         """For each of a page's new links, its own trail or the reason not to follow it."""
@@ -81,7 +85,8 @@ class Traps:
         if len(dated) < len(links) and year in self._years:  # an archive with something in it
             return {}
         if dated and year:
-            self._empty_dates[urls.origin_of(page)] += 1
+            origin = hash(urls.origin_of(page))
+            self._empty_dates.put(origin, (self._empty_dates.get(origin) or 0) + 1, _BUDGET)
         return dict.fromkeys(dated, trail.dates + 1)
 
     def _malformed(self, link: str) -> str | None:
@@ -102,7 +107,7 @@ class Traps:
         if dates > self._settings.max_calendar:
             return f"{dates - 1:,} steps in a row through a calendar (--max-calendar)"
         year, most = _year(link), _EMPTY_DATES * self._settings.max_calendar
-        if year and self._empty_dates[urls.origin_of(link)] > most:
+        if year and (self._empty_dates.get(hash(urls.origin_of(link))) or 0) > most:
             return f"{most:,} dated pages led only to other dates (--max-calendar)"
         # A larger budget than the default says that the calendar is real, however far it goes.
         if year and year not in self._years and dates > _STRAY_STEPS and self._minds_years:
@@ -114,9 +119,10 @@ class Traps:
         return self._settings.max_calendar <= DEFAULTS.max_calendar
 
     def _spend(self, budget: str, link: str) -> str | None:
-        spent, page = self._spent.setdefault(budget, set()), hash(urls.canonical(link))
+        spent, page = self._spent.get(hash(budget)) or set(), hash(urls.canonical(link))
         if page in spent or len(spent) < self._settings.max_combinations:
             spent.add(page)
+            self._spent.put(hash(budget), spent, _BUDGET + len(spent))
             return None
         return f"{len(spent):,} combinations under {budget} were followed (--max-combinations)"
 
