@@ -9,10 +9,15 @@ from silkline.errors import PageLimitError
 MAX_NESTING = 10_000
 MAX_TAGS = 1_500_000
 MAX_UNCLOSED = 1000
+MAX_REPEATED = 16_000_000  # characters of tags that the parser would copy into later blocks
 _FEW_TAGS = 3000
 _FORMATTING = "b|big|code|em|font|i|s|small|strike|strong|tt|u"
 _OPENED = re.compile(rf"<(?:{_FORMATTING})\s[^<>]*", re.IGNORECASE)
 _CLOSED = re.compile(rf"</(?:{_FORMATTING})[\s>]", re.IGNORECASE)
+_REOPENED = re.compile(rf"""(?i)<(a|nobr|{_FORMATTING})\s(?:[^>"']++|"[^"]*+"|'[^']*+')*+""")
+_SHORT = 16_000  # characters, in which no tag can be repeated enough to matter
+_LONG_TAG = 1000
+_FEW_COPIES = 100
 _SAMPLE, _STRIDE = 2048, 32 * 1024
 _GLANCE, _GLANCE_STRIDE = 128, 8 * 1024
 _PIECE = 64 * 1024
@@ -21,7 +26,10 @@ _USUAL_DEPTH = 32
 
 def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
     """`as_utf8` saves encoding the text again, if it is to hand."""
-    if len(text) > 3 * MAX_NESTING and (tags := text.count("<")) > _FEW_TAGS:
+    tags = text.count("<") if len(text) > 3 * MAX_NESTING else 0
+    if len(text) > _SHORT and _repeats_long_tags(text, tags or len(text) // len("<p>")):
+        raise PageLimitError("the page leaves a very long tag open over very many others")
+    if tags > _FEW_TAGS:
         if tags > MAX_TAGS:
             raise PageLimitError(f"the page has more than {MAX_TAGS:,} tags")
         if _leaves_too_much_open(text):
@@ -29,6 +37,29 @@ def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
         if tags > MAX_NESTING and _nests_too_deeply(text):
             raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
     return LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _repeats_long_tags(text: str, tags: int) -> bool:
+    """The parser may copy an open `<a>` or `<font>` into each later block, attributes and all.
+
+    Only a tag that is long enough to matter is looked for, so most pages take a few glances.
+    """
+    stride, repeated, end = max(MAX_REPEATED // tags // 2, _LONG_TAG), 0, 0
+    for at in range(0, len(text), stride):
+        if at < end or text.find("<", at, at + stride) >= 0:
+            continue
+        tag = _REOPENED.match(text, max(text.rfind("<", end, at), end))
+        if (following := text.find("<", at)) < 0:
+            break
+        end = max(following, tag.end() if tag else 0)
+        if tag and len(tag[0]) > _LONG_TAG:
+            closing = re.compile(rf"(?i)</{tag[1]}[\s>]")
+            closed = closing.search(text, tag.end())
+            copies = text.count("<", tag.end(), closed.start() if closed else len(text))
+            repeated += len(tag[0]) * copies if copies > _FEW_COPIES else 0
+            if repeated > MAX_REPEATED:
+                return True
+    return False
 
 
 def _leaves_too_much_open(text: str) -> bool:

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.errors import UsageError
+from silkline.extract.allowance import Allowance
 from silkline.options import values
 from silkline.rules import urls
 
@@ -39,8 +40,9 @@ def submit(
     form = _find_form(tree, selector, url)
     controls = _controls(tree, form)
     button = _button(controls, click)
-    fields = [field for control in controls for field in _fields(control, button)]
-    fields = _filled(fields, data)
+    take = Allowance(tree, "form").take  # a select's name goes with each chosen option
+    found = (field for control in controls for field in _fields(control, button))
+    fields = _filled([(take(name), take(value)) for name, value in found], data)
 
     def setting(name: str) -> str:
         own = button and button.attributes.get(f"form{name}")
@@ -134,18 +136,18 @@ def _fields(node: LexborNode, button: LexborNode | None) -> Iterator[tuple[str, 
         yield name, node.text() if kind == "textarea" else value
 
 
-def _chosen(select: LexborNode) -> list[str]:
+def _chosen(select: LexborNode) -> Iterator[str]:
     options = select.css("option")
     chosen = [each for each in options if "selected" in each.attributes]
     if "multiple" not in select.attributes:
         chosen = chosen[-1:] or [each for each in options if not _is_disabled(each)][:1]
-    return [
+    return (
         each.attributes["value"] or ""
         if "value" in each.attributes
         else " ".join(each.text().split())
         for each in chosen
         if not _is_disabled(each)
-    ]
+    )
 
 
 def _filled(fields: Fields, data: Mapping[str, Any]) -> Fields:

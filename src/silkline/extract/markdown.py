@@ -8,19 +8,23 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract import markup
+from silkline.extract.allowance import Allowance
 from silkline.extract.pruning import main_content
 from silkline.extract.text import BLOCKS, tidy
 
 # Each level copies the text inside it, so deeper elements give only their words.
 _MAX_LEVELS = 32
 _MAX_SPAN = 20
+_MAX_REPEATED = 4000  # characters of one link's URL, over all the blocks that it is round
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _EMPHASIS = {"em": "*", "i": "*", "strong": "**", "b": "**", "del": "~~", "s": "~~"}
 _CODE = {"code", "kbd", "samp", "tt"}
 _LISTS = {"ul", "ol", "menu"}
 _TABLE = {"table", "tr", "td", "th"}
 _WRAPPING = {"a", "li", "blockquote", *_HEADINGS, *_EMPHASIS, *_LISTS, *_TABLE}
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*)([\w+#-]+)")
+_LANGUAGE = re.compile(
+    r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*)([\w+#-]{1,40})"
+)
 _NO_LANGUAGE = {"default", "none", "plaintext"}
 
 
@@ -64,14 +68,15 @@ class _Element:
 def render(tree: LexborHTMLParser, resolve: Callable[[str], str]) -> str:
     """`resolve` makes a link absolute, or raises ValueError. `tree` is left as it was."""
     pruned = main_content(tree)
-    return _Writer(resolve).write(pruned.root) if pruned else ""
+    return _Writer(resolve, Allowance(tree, "Markdown")).write(pruned.root) if pruned else ""
 
 
 class _Writer:
     """Walks a tree once, and builds the Markdown of each element from that of its children."""
 
-    def __init__(self, resolve: Callable[[str], str]) -> None:
+    def __init__(self, resolve: Callable[[str], str], allowance: Allowance) -> None:
         self._resolve = resolve
+        self._allowance = allowance  # for what is copied: URLs, and the margin of each line
         self._open: list[_Element] = []
 
     def write(self, root: LexborNode) -> str:
@@ -116,16 +121,16 @@ class _Writer:
         if tag in _EMPHASIS:
             _wrap(element, outer, *markup.emphasis(_EMPHASIS[tag]))
         elif tag == "a":
-            url = self._url(element.node, "href")
-            _wrap(element, outer, *(("[", f"]({url})") if url else ("", "")))
+            self._link(element, outer, self._url(element.node, "href"))
         elif tag in _HEADINGS:
             outer.add(markup.heading(_HEADINGS[tag], " ".join(element.finish())))
         elif tag == "blockquote":
-            outer.add(markup.quote("\n\n".join(element.finish())))
+            self._allowance.spend(len("> ") * _lines(element.finish()))
+            outer.add(markup.quote("\n\n".join(element.blocks)))
         elif tag == "li":
             outer.add(_item(element.finish()))
         elif tag in _LISTS:
-            outer.add(_list(element))
+            outer.add(_list(element, self._allowance))
         elif tag in ("td", "th") and outer.tag == "tr":
             columns = min(_number(element.node, "colspan"), _MAX_SPAN)
             outer.cells.append(_Cell(element.finish(), columns, _number(element.node, "rowspan")))
@@ -136,15 +141,28 @@ class _Writer:
             stray = [block for cell in element.cells for block in cell.blocks]
             outer.add(*element.finish(), *stray, *_table(element))
 
+    def _link(self, element: _Element, outer: _Element, url: str | None) -> None:
+        """Round a whole card, each block is a link, unless that takes too many copies of it."""
+        if not url:
+            _wrap(element, outer, "", "")
+        elif not element.blocks:
+            _wrap(element, outer, "[", f"]({url})")
+        else:
+            blocks, linked = element.finish(), max(_MAX_REPEATED // len(url), 1)
+            self._allowance.spend(len(url) * (len(blocks[:linked]) - 1))
+            outer.add(*(markup.wrap_block(block, "[", f"]({url})") for block in blocks[:linked]))
+            outer.add(*blocks[linked:])
+
     def _url(self, node: LexborNode, attribute: str) -> str | None:
         link = (node.attrs.get(attribute) or "").strip()
         if link.lower().startswith(("mailto:", "tel:", "ftp:")):
-            return markup.destination(link)
+            return markup.destination(self._allowance.take(link))
         try:
             url = self._resolve(link) if link else ""
         except ValueError:
             return None
-        return markup.destination(url) if url.startswith(("http:", "https:")) else None
+        is_web = url.startswith(("http:", "https:"))
+        return markup.destination(self._allowance.take(url)) if is_web else None
 
 
 def _walk(root: LexborNode, leaves: set[str]) -> Iterator[tuple[LexborNode, bool]]:
@@ -176,9 +194,15 @@ def _item(blocks: list[str]) -> _Item:
     return _Item("".join(map(str.__add__, gaps, blocks)).lstrip("\n"))
 
 
-def _list(element: _Element) -> str:
+def _lines(blocks: list[str]) -> int:
+    return sum(block.count("\n") + 2 for block in blocks)
+
+
+def _list(element: _Element, allowance: Allowance) -> str:
     number, marker, lines = _number(element.node, "start"), "", []
-    for block in element.finish():
+    width = len(f"{number}. ") if element.tag == "ol" else len("- ")
+    allowance.spend(width * _lines(element.finish()))
+    for block in element.blocks:
         if isinstance(block, _Item) or not marker:
             marker = f"{number}. " if element.tag == "ol" else "- "
             number += 1

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import PageLimitError
+from silkline.extract.allowance import check_copies
 from silkline.rules import urls
 
 MAX_SIZE = 64 * 1024 * 1024  # the protocol allows 50 MB
@@ -76,6 +77,7 @@ def read(body: bytes, url: str, max_urls: int) -> Sitemap | None:
     found = list(islice(entries, max_urls + 1))
     if len(found) > max_urls:
         raise PageLimitError(f"the sitemap has more URLs than --max-links ({max_urls:,})")
+    check_copies(max([len(url), *(len(entry.base) for entry in found)]), len(found))
     return _sorted(found) if root or found else None
 
 

@@ -2,6 +2,8 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
+from silkline.extract.allowance import Allowance
+
 UNSEEN = ["script", "style", "template", "svg"]
 BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details",
@@ -42,4 +44,5 @@ def language(tree: LexborHTMLParser) -> str | None:
 
 
 def headings(tree: LexborHTMLParser) -> list[str]:
-    return [text for node in tree.css("h1,h2,h3,h4,h5,h6") if (text := tidy(node.text()))]
+    take = Allowance(tree, "headings").take  # one inside another is read with each
+    return [text for node in tree.css("h1,h2,h3,h4,h5,h6") if (text := tidy(take(node.text())))]

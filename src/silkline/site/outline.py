@@ -7,6 +7,7 @@ from typing import TypeAlias
 from selectolax.lexbor import LexborNode
 
 from silkline.extract import content
+from silkline.extract.allowance import USUAL_URL, Allowance
 from silkline.extract.text import tidy
 from silkline.rules import urls
 from silkline.search_index.items import Item
@@ -40,19 +41,22 @@ def _links(response: Response, anchors: list[_Anchor]) -> list[tuple[str, str]]:
     """Menus count too, as they often give a page its plainest name."""
     targets = {href: _target(response, href) for href in dict(anchors) if href}
     pairs = ((url, label[:_MAX_LABEL]) for href, label in anchors if (url := targets.get(href)))
-    return list(dict.fromkeys(pairs))[:_MAX_LINKS]
+    links = list(dict.fromkeys(pairs))[:_MAX_LINKS]
+    Allowance(response.tree, "outline").spend(sum(max(len(url) - USUAL_URL, 0) for url, _ in links))
+    return links
 
 
 def _anchors(response: Response) -> list[_Anchor]:
-    nodes = response.tree.css("a[href]")
-    found = (((node.attrs["href"] or "").partition("#")[0], _label(node)) for node in nodes)
+    nodes, take = response.tree.css("a[href]"), Allowance(response.tree, "outline").take
+    found = (((node.attrs["href"] or "").partition("#")[0], _label(node, take)) for node in nodes)
     return [anchor for anchor in dict.fromkeys(found) if anchor[1]]
 
 
-def _label(link: LexborNode) -> str:
-    label = tidy(link.text())
+def _label(link: LexborNode, take: Callable[[str], str]) -> str:
+    """Links can nest, and then each has all the text of those inside it."""
+    label = tidy(take(link.text()))
     if not label and (image := link.css_first("img[alt]")):
-        label = tidy(image.attrs["alt"])
+        label = tidy(take(image.attrs["alt"] or ""))
     return label
 
 

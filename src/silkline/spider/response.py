@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import PageLimitError, UsageError
-from silkline.extract import document, element, forms, links
+from silkline.extract import allowance, document, element, forms, links
 from silkline.rules import urls
 from silkline.rules.headers import Headers
 from silkline.spider.request import Callback, Request
@@ -58,6 +58,7 @@ class Response:
         self.home = home or url
         self._request = request
         self._is_known = is_known
+        self._joined = 0  # links that were resolved against a long base
 
     @cached_property
     def request(self) -> Request:
@@ -140,6 +141,9 @@ class Response:
         return self._resolve(link) + mark + fragment.strip()
 
     def _resolve(self, link: str) -> str:
+        if len(self.base_url) > allowance.USUAL_URL:
+            self._joined += 1
+            allowance.check_copies(len(self.base_url), self._joined)
         return urls.resolve(links.encode_query(link, self.encoding), self.base_url)
 
     @cached_property
