@@ -19,6 +19,7 @@ from msgspec import Struct
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
+from silkline.extract.allowance import check_copies
 from silkline.options.request import options_of
 from silkline.options.values import without_password
 from silkline.rules import urls
@@ -80,7 +81,9 @@ class Door:
             url = urls.follow(request.url, page.job.url)
         except ValueError:
             url = ""
-        limit = self._spider.settings.depth
+        limit, parent = self._spider.settings.depth, page.job
+        inherited = max(len(parent.url), len(parent.seed), len(parent.home or ""))
+        check_copies(inherited, len(into.entries) + len(into.records))
         if not urls.is_web(url):
             why = "not an http or https URL"
             if page.login:
