@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from silkline.report import Totals
-from silkline.store.protocol import SILENCE, SUSPECT, Again, Login, Moved
+from silkline.store.protocol import COOKIE_HISTORY, SILENCE, SUSPECT, Again, Login, Moved
 from support.stores import A_PLAIN, A, B, done, ended, entry, failed, names, update
 
 
@@ -119,6 +119,18 @@ async def test_each_worker_is_told_of_each_change_of_cookies_once(fleet, worker,
     await worker.visit("b", cookies={b"y": b""})
     assert (await other.turn()).cookies == {b"y": b""}
     assert (await (await fleet.join()).turn()).cookies[b"x"] == b"1"
+
+
+async def test_old_deletions_are_forgotten_and_a_worker_that_missed_them_is_told(worker, other):
+    await worker.visit("a", cookies={b"kept": b"1", b"gone": b"1"})
+    assert not (await other.turn()).all_cookies
+    await worker.visit("b", cookies={b"gone": b""})
+    for number in range(COOKIE_HISTORY):
+        turn = await worker.visit(f"{number}", cookies={b"count": b"%d" % number})
+        assert not turn.all_cookies
+    turn = await other.turn()
+    assert turn.all_cookies
+    assert list(turn.cookies.items()) == [(b"kept", b"1"), (b"count", b"%d" % number)]
 
 
 async def test_a_store_that_joins_a_new_run_is_told_of_its_cookies(worker):

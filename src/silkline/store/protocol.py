@@ -90,6 +90,7 @@ class Moved(Struct, tag="moved"):
 
 
 Outcome: TypeAlias = Done | Failed | Again | Moved
+COOKIE_HISTORY = 1000  # changes of the cookies for which a deletion is remembered
 Cookies: TypeAlias = dict[bytes, bytes]  # by name; an empty value is a deleted cookie
 
 
@@ -186,7 +187,7 @@ class Turn(Struct):
     leases: list[Lease] = []
     lost: list[bytes] = []  # keys whose leases no longer held
     next_due: float | None = None
-    cookies: Cookies = {}  # those that changed since this worker's last turn
+    cookies: Cookies = {}  # those that changed since this worker's last turn, oldest first
     session: int = 0
     logged_in: bool = True
     log_in: bool = False  # this worker is to send the session's `Login`
@@ -195,6 +196,7 @@ class Turn(Struct):
     workers: int = 1
     new_seeds: int = 0
     resync: bool = False  # the store may have lost its last writes since the previous turn
+    all_cookies: bool = False  # it is too far behind to hear of each deletion, so it gets them all
 
 
 class Worker(Struct):

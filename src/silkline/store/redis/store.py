@@ -13,6 +13,7 @@ from redis.exceptions import NoPermissionError, NoScriptError, ResponseError
 from silkline.errors import OutputError, StoreError, UsageError
 from silkline.report import Totals
 from silkline.store.protocol import (
+    COOKIE_HISTORY,
     Batch,
     Duty,
     Finishing,
@@ -126,6 +127,7 @@ class RedisStore:
         logged_in, log_in, halt, workers, new_seeds = rest
         resync, self._broken = self._broken, False
         self._answered = self._token
+        all_cookies = version - self._cookie_version > COOKIE_HISTORY
         self._cookie_version = 0 if resync else version
         return Turn(
             now,
@@ -144,6 +146,7 @@ class RedisStore:
             workers=workers,
             new_seeds=new_seeds,
             resync=resync,
+            all_cookies=all_cookies,
         )
 
     async def beat(self, worker: Worker, reap: bool) -> list[Worker]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from silkline.store.protocol import (
+    COOKIE_HISTORY,
     SAMPLE,
     SAMPLES,
     SPARSE,
@@ -168,6 +169,8 @@ class Queue:
                 "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?)",
                 [(*cookie, self._run.cookie_version) for cookie in settlement.cookies.items()],
             )
+            forgotten = self._run.cookie_version - COOKIE_HISTORY
+            self._db.execute("DELETE FROM cookies WHERE version = ? AND value = x''", [forgotten])
         match settlement.outcome:
             case Again(wait, payload):
                 self._run.errors += payload is not None

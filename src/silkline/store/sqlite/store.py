@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from silkline.report import Totals
 from silkline.store.protocol import (
+    COOKIE_HISTORY,
     LATEST,
     SILENCE,
     Batch,
@@ -132,8 +133,10 @@ class SqliteStore:
             turn.next_due = leasing.next_due()
             turn.session, turn.logged_in, turn.halt = run.session, not run.steps, run.halt
             if run.cookie_version != self._cookie_version:
-                query = "SELECT name, value FROM cookies WHERE version > ?"
-                turn.cookies = dict(self._db.rows(query, self._cookie_version))
+                turn.all_cookies = run.cookie_version - self._cookie_version > COOKIE_HISTORY
+                since = 0 if turn.all_cookies else self._cookie_version
+                query = "SELECT name, value FROM cookies WHERE version > ? ORDER BY version, name"
+                turn.cookies = dict(self._db.rows(query, since))
         self._cookie_version = run.cookie_version
         return turn
 

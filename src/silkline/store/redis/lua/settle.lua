@@ -5,6 +5,7 @@
 -- Sent again with the same token, it changes nothing and gives the same answer.
 
 local NEAR = 1000  -- how far down a list to look for a seed that another worker may have taken
+local COOKIE_HISTORY = 1000  -- as in protocol.py
 local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
 local token, answered, batch = input.token, input.answered, input.batch
@@ -44,6 +45,13 @@ local function keep_cookies(cookies)
   for name, value in pairs(cookies) do
     call('HSET', R .. 'cookies', name, value)
     call('ZADD', R .. 'cookie_versions', run.cookie_version, name)
+  end
+  local forgotten = run.cookie_version - COOKIE_HISTORY
+  for _, name in ipairs(call('ZRANGEBYSCORE', R .. 'cookie_versions', forgotten, forgotten)) do
+    if call('HGET', R .. 'cookies', name) == '' then
+      call('HDEL', R .. 'cookies', name)
+      call('ZREM', R .. 'cookie_versions', name)
+    end
   end
 end
 
@@ -145,7 +153,8 @@ sample()
 flush()
 
 if input.cookie_version ~= run.cookie_version then
-  local first = input.cookie_version + 1
+  local is_far_behind = run.cookie_version - input.cookie_version > COOKIE_HISTORY
+  local first = is_far_behind and 1 or input.cookie_version + 1
   for _, name in ipairs(call('ZRANGEBYSCORE', R .. 'cookie_versions', first, '+inf')) do
     cookies[#cookies + 1] = {name, call('HGET', R .. 'cookies', name)}
   end
