@@ -116,7 +116,7 @@ class Engine:
         self._last_turn = turn.now
         for key in offered.keys() - turn.lost:
             self.visitor.door.known.learn(offered[key])
-        self.visitor.sender.jars.update(turn.cookies)
+        self.visitor.sender.jars.update(turn.cookies, turn.all_cookies)
         for writer in self.writers:
             writer.items = turn.totals.items
         if turn.log_in:

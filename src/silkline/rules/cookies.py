@@ -3,8 +3,24 @@
 A line is domain, subdomains, path, secure, expiry, name and value, with tabs between.
 """
 
+from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from silkline.rules.urls import host_of
+
+MAX_LINE = 8190  # libcurl sends no more bytes of cookies than this
+MAX_FOR_DOMAIN = 150  # nor more cookies than this
+MAX_IN_JAR = 3000
+MAX_IN_ALL = 50_000
+
+
+def host_for(url: str, headers: Mapping[str, str]) -> str:
+    """Whose cookies a request has. libcurl goes by a Host header, if there is one."""
+    for name, value in headers.items():
+        if name.lower() == "host" and value.strip():
+            return host_of(f"https://{value.strip().lower()}/")
+    return host_of(url)
 
 
 def lines(cookies: Iterable[Mapping[str, Any]], host: str) -> list[bytes]:
@@ -20,9 +36,10 @@ def lines(cookies: Iterable[Mapping[str, Any]], host: str) -> list[bytes]:
 
 def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[bytes, bytes]:
     """By the names that a store keeps them under. An empty line is a deleted cookie."""
-    old, new = ({_name(line, jar): line for line in each} for each in (before, after))
-    gone = dict.fromkeys(old.keys() - new.keys(), b"")
-    return gone | {name: line for name, line in new.items() if old.get(name) != line}
+    old, new = set(before), set(after)
+    gone = {_name(line, jar): b"" for line in old - new}
+    added = (line for line in after if line not in old and len(line) <= MAX_LINE)
+    return gone | {_name(line, jar): line for line in added}
 
 
 def _name(line: bytes, jar: str) -> bytes:
@@ -31,25 +48,72 @@ def _name(line: bytes, jar: str) -> bytes:
 
 
 class Jars:
-    """A worker's copy of the crawl's cookies. libcurl reads, matches and expires them."""
+    """A worker's copy of the crawl's cookies. libcurl reads, matches and expires them.
+
+    Past a cap, the cookie that goes is the oldest of its domain, or of the domain that was longest
+    unused. It is deleted from the store with the next page.
+    """
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[bytes, bytes], dict[bytes, bytes]] = {}
+        # By jar, domain and name, each with the next to go first.
+        self._kept: OrderedDict[bytes, OrderedDict[bytes, dict[bytes, bytes]]] = OrderedDict()
+        self._counts: Counter[bytes] = Counter()  # by jar
+        self._count = 0
+        self._evicted: dict[bytes, bytes] = {}
 
-    def update(self, cookies: Mapping[bytes, bytes]) -> None:
+    def update(self, cookies: Mapping[bytes, bytes], whole: bool = False) -> None:
+        """`cookies` come oldest first. With `whole`, there are no others."""
+        if whole:
+            self._kept, self._counts, self._count, self._evicted = OrderedDict(), Counter(), 0, {}
         for name, line in cookies.items():
             domain, _, _, jar = name.split(b"\t", 3)
-            kept = self._kept.setdefault((jar, domain.lstrip(b".")), {})
+            domain = domain.lstrip(b".")
+            self._evicted.pop(name, None)
+            self._remove(jar, domain, name)
             if line:
-                kept[name] = line
-            else:
-                kept.pop(name, None)
+                self._add(jar, domain, name, line)
 
-    def for_host(self, host: str, jar: str) -> list[bytes]:
-        """The cookies of a host and of the domains above it."""
+    def take_evicted(self) -> dict[bytes, bytes]:
+        """The deletions that the store has yet to hear of, as `changes` gives them."""
+        evicted, self._evicted = self._evicted, {}
+        return evicted
+
+    def _add(self, jar: bytes, domain: bytes, name: bytes, line: bytes) -> None:
+        domains = self._kept.setdefault(jar, OrderedDict())
+        domains.setdefault(domain, {})[name] = line
+        self._counts[jar] += 1
+        self._count += 1
+        if len(domains[domain]) > MAX_FOR_DOMAIN:
+            self._evict(jar, domain)
+        elif self._counts[jar] > MAX_IN_JAR:
+            self._evict(jar, next(iter(domains)))
+        elif self._count > MAX_IN_ALL:
+            idlest = next(iter(self._kept))
+            self._evict(idlest, next(iter(self._kept[idlest])))
+
+    def _evict(self, jar: bytes, domain: bytes) -> None:
+        name = next(iter(self._kept[jar][domain]))
+        self._remove(jar, domain, name)
+        self._evicted[name] = b""
+
+    def _remove(self, jar: bytes, domain: bytes, name: bytes) -> None:
+        if (domains := self._kept.get(jar)) and domains.get(domain, {}).pop(name, None):
+            self._counts[jar] -= 1
+            self._count -= 1
+            if not domains[domain]:
+                del domains[domain]
+            if not domains:
+                del self._kept[jar], self._counts[jar]
+
+    def for_request(self, url: str, headers: Mapping[str, str], jar: str) -> list[bytes]:
+        """The cookies of its host and of the domains above that."""
         found: list[bytes] = []
-        domain = host.strip("[]").encode() if self._kept else b""
-        while domain:
-            found += self._kept.get((jar.encode(), domain), {}).values()
-            domain = domain.partition(b".")[2]
+        if self._kept and (domains := self._kept.get(jar.encode())):
+            self._kept.move_to_end(jar.encode())
+            domain = host_for(url, headers).strip("[]").encode()
+            while domain:
+                if domain in domains:
+                    domains.move_to_end(domain)
+                    found += domains[domain].values()
+                domain = domain.partition(b".")[2]
         return found

@@ -68,17 +68,18 @@ class Sender:
         if settings.proxy and not call.proxy:
             call.proxy = settings.proxy[(lease.key[0] + sent) % len(settings.proxy)]
         call.public_only = not (settings.allow_private or self._identity.is_named(lease.host, job))
-        if call.cookie_jar is not None:
-            call.cookie_lines = self.jars.for_host(lease.host, call.cookie_jar)
         return call
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
         if self._is_too_soon(attempt):
             return None
+        if call.cookie_jar is not None:
+            call.cookie_lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
         attempt.call, in_jar = call, call.cookie_lines
         if call.cookies:
-            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, attempt.lease.host)]
+            host = cookies.host_for(call.url, call.headers)
+            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, host)]
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
         result = await self._fetch(attempt, call)
         if isinstance(result, Fault):
@@ -94,7 +95,8 @@ class Sender:
             attempt.count("cache/hits")
         after = call.cookie_lines if result.cookies is None else result.cookies
         if after is not in_jar and call.cookie_jar is not None:
-            attempt.cookies = cookies.changes(in_jar, after, call.cookie_jar)
+            changed = cookies.changes(in_jar, after, call.cookie_jar)
+            attempt.cookies = self.jars.take_evicted() | changed
         return result
 
     async def _fetch(self, attempt: Attempt, call: Call) -> Reply | Fault:
