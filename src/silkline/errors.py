@@ -1,5 +1,16 @@
 """The errors that silkline raises, and those that a callback raises to steer a crawl."""
 
+import errno
+
+OUT_OF_MEMORY = "out of memory; allow more (`ulimit -v`), or lower --concurrency or --max-size"
+_IN_OTHER_WORDS = ("can't start new thread", "failed to map segment")
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    if isinstance(error, RuntimeError | ImportError):
+        return any(words in str(error) for words in _IN_OTHER_WORDS)
+    return isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+
 
 class SilklineError(Exception):
     """The root of every error that silkline raises. Its message says what to do next."""

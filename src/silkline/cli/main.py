@@ -8,7 +8,7 @@ from importlib import import_module
 
 from silkline.cli import terminal
 from silkline.cli.parser import parse
-from silkline.errors import SilklineError, UsageError
+from silkline.errors import OUT_OF_MEMORY, SilklineError, UsageError, is_lack_of_memory
 from silkline.report import USAGE_EXIT_CODE, Ending
 
 
@@ -21,16 +21,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = command(options)
         sys.stdout.flush()
     except SilklineError as error:
-        if getattr(options, "log_format", None) == "json":
-            import_module("silkline.cli.json_log").say(
-                "error", "error", message=terminal.safe(str(error))
-            )
-        else:
-            terminal.say(f"silkline: {error}")
+        _complain(str(error), options)
         return USAGE_EXIT_CODE if isinstance(error, UsageError) else Ending.STOPPED.exit_code()
     except KeyboardInterrupt:
         return Ending.INTERRUPTED.exit_code(signal.SIGINT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except Exception as error:
+        if not is_lack_of_memory(error):
+            raise
+        _complain(OUT_OF_MEMORY, options)
+        return Ending.STOPPED.exit_code()
     return status
+
+
+def _complain(message: str, options: object) -> None:
+    if getattr(options, "log_format", None) == "json":
+        import_module("silkline.cli.json_log").say("error", "error", message=terminal.safe(message))
+    else:
+        terminal.say(f"silkline: {message}")

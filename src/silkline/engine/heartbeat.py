@@ -73,7 +73,8 @@ class Heartbeat:
         last = steady_since = time.monotonic() - SILENCE / 4
         while not self._stopping.wait(_INTERVAL):
             self._on_beat()
-            with suppress(SilklineError):  # the worker's own calls report a store that is down
+            # The worker's own calls report a store that is down, or a lack of memory.
+            with suppress(SilklineError, MemoryError):
                 store = store or self._open_store()
                 # After a gap of our own, as when the store was down, others get time to return.
                 if (now := time.monotonic()) - last > SILENCE / 2:

@@ -155,7 +155,7 @@ class _Upward(logging.Handler):
         self._sending = threading.Lock()
 
     def send(self, message: _Message) -> None:
-        with self._sending, suppress(OSError):
+        with self._sending, suppress(OSError, MemoryError):
             self._pipe.send_bytes(msgspec.msgpack.encode(message))
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -187,3 +187,7 @@ def _work(
         upward.send(_Message(report=uvloop.run(worker.run())))
     except errors.SilklineError as error:
         upward.send(_Message(error=(type(error).__name__, str(error))))
+    except Exception as error:
+        if not errors.is_lack_of_memory(error):
+            raise
+        upward.send(_Message(error=(errors.SilklineError.__name__, errors.OUT_OF_MEMORY)))

@@ -12,10 +12,11 @@ from silkline.engine.heartbeat import Heartbeat, new_worker
 from silkline.engine.loop import GRACE, Engine
 from silkline.engine.output_writer import OutputWriter
 from silkline.engine.visit.deadline import Deadline
-from silkline.errors import OutputError, StoreError
+from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, is_lack_of_memory
 from silkline.options.values import without_password
 from silkline.outputs.threads import in_thread
 from silkline.report import Ending, Report, Totals
+from silkline.run import memory
 from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
 from silkline.run.reporting import report_of
@@ -41,6 +42,7 @@ class CrawlWorker:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._signal: int | None = None
         self._exit = WorkerExit(Ending.STOPPED)
+        self._starved: WorkerExit | None = None
 
     @property
     def totals(self) -> Totals | None:
@@ -56,7 +58,7 @@ class CrawlWorker:
 
     async def run(self) -> Report:
         self._loop = asyncio.get_running_loop()
-        work = asyncio.create_task(self._run())
+        work = asyncio.create_task(self._run_while_memory_lasts())
         interrupted = asyncio.create_task(self._interrupted.wait())
         try:
             if self._signal is None:
@@ -68,7 +70,7 @@ class CrawlWorker:
         try:
             report = work.result()
         except asyncio.CancelledError:
-            report = self._report(self._interruption(), None)
+            report = self._report(self._starved or self._interruption(), None)
         except StoreError as error:
             report = self._report(WorkerExit(Ending.STOPPED, str(error)), None)
         if not self._supervised:
@@ -85,6 +87,24 @@ class CrawlWorker:
 
     def _interruption(self) -> WorkerExit:
         return interrupted_by(self._signal or SIGINT)
+
+    async def _run_while_memory_lasts(self) -> Report:
+        try:
+            with memory.watching(partial(self._starve, asyncio.current_task())):
+                return await self._run()
+        except Exception as error:
+            if not is_lack_of_memory(error):
+                raise
+        return self._report(WorkerExit(Ending.STOPPED, OUT_OF_MEMORY), None)
+
+    def _starve(self, work: asyncio.Task[Any] | None) -> None:
+        """Stop with no grace, as what is in flight would take the last of the memory."""
+        assert work
+        self._starved = WorkerExit(Ending.STOPPED, OUT_OF_MEMORY)
+        work.get_loop().call_soon_threadsafe(work.cancel)
+        if self._engine:
+            self._engine.deadline.cut_off_in(0)
+            self._engine.deadline.enforce()
 
     async def _run(self) -> Report:
         async with AsyncExitStack() as stack:
