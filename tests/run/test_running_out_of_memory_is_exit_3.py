@@ -39,6 +39,25 @@ def test_memory_that_is_used_up_bit_by_bit(site, silkline, spider, tmp_path, wor
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+def test_a_worker_that_cannot_stop_is_ended(site, silkline, spider, workers):
+    site.routes = hub(2)
+    command = spider("""
+        start_urls = [SITE + "/"]
+
+        def on_open(self):
+            import mmap, resource, threading
+            from silkline.run import memory
+            memory._TO_STOP, hoard = 1, []
+            most = resource.getrlimit(resource.RLIMIT_AS)[0]
+            used = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE
+            hoard.append(mmap.mmap(-1, most - used - (20 << 20)))
+            threading.Event().wait()
+    """)
+    said = silkline.run(*command, "--workers", workers, exits=3, preexec_fn=limit(600)).stderr
+    assert "out of memory" in said
+
+
+@pytest.mark.parametrize("workers", [1, 2])
 def test_memory_that_fails_outside_a_callback(site, silkline, spider, workers):
     site.routes = hub(2)
     command = spider("""

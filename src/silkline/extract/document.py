@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from silkline.errors import PageLimitError
 
@@ -36,7 +36,10 @@ def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
             raise PageLimitError(f"the page leaves more than {MAX_UNCLOSED:,} formatting tags open")
         if tags > MAX_NESTING and _nests_too_deeply(text):
             raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
-    return LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
+    try:
+        return LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
+    except SelectolaxError:  # any text is HTML, so nothing else can have gone wrong
+        raise MemoryError from None
 
 
 def _repeats_long_tags(text: str, tags: int) -> bool:

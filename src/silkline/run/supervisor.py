@@ -131,6 +131,9 @@ class Supervisor:
         report = self._reports.get(pipe)
         if self._signal or (report and report.ending is not Ending.INTERRUPTED):
             return
+        if process.exitcode == Ending.STOPPED.exit_code():  # see `run/memory.py`
+            self._fail(errors.SilklineError(errors.OUT_OF_MEMORY))
+            return
         self._reports.pop(pipe, None)
         self._deaths += 1
         if self._deaths > _FUTILE_DEATHS * self._count:

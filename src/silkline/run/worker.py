@@ -1,7 +1,7 @@
 """One worker's life: join the crawl, run the engine, stop when told to, and report."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from functools import partial
 from signal import SIGINT
 from typing import Any
@@ -16,7 +16,7 @@ from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, is_lack_of_m
 from silkline.options.values import without_password
 from silkline.outputs.threads import in_thread
 from silkline.report import Ending, Report, Totals
-from silkline.run import memory
+from silkline.run.memory import MemoryWatch
 from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
 from silkline.run.reporting import report_of
@@ -89,22 +89,30 @@ class CrawlWorker:
         return interrupted_by(self._signal or SIGINT)
 
     async def _run_while_memory_lasts(self) -> Report:
+        work = asyncio.current_task()
+        assert work
+
+        def abandon() -> None:
+            """There is no grace, as what is in flight would take the last of the memory."""
+            watch.free_reserve()
+            work.cancel()
+
+        def on_low() -> None:
+            self._starved = WorkerExit(Ending.STOPPED, OUT_OF_MEMORY)
+            work.get_loop().call_soon_threadsafe(abandon)
+            if self._engine:  # a callback that blocks would keep the loop from hearing of it
+                self._engine.deadline.cut_off_in(0)
+                self._engine.deadline.enforce()
+
+        watch = MemoryWatch(on_low)
         try:
-            with memory.watching(partial(self._starve, asyncio.current_task())):
+            with ExitStack() as stack:
+                watch.start(stack)
                 return await self._run()
         except Exception as error:
             if not is_lack_of_memory(error):
                 raise
         return self._report(WorkerExit(Ending.STOPPED, OUT_OF_MEMORY), None)
-
-    def _starve(self, work: asyncio.Task[Any] | None) -> None:
-        """Stop with no grace, as what is in flight would take the last of the memory."""
-        assert work
-        self._starved = WorkerExit(Ending.STOPPED, OUT_OF_MEMORY)
-        work.get_loop().call_soon_threadsafe(work.cancel)
-        if self._engine:
-            self._engine.deadline.cut_off_in(0)
-            self._engine.deadline.enforce()
 
     async def _run(self) -> Report:
         async with AsyncExitStack() as stack:
