@@ -27,7 +27,7 @@ _FIELDS = {
 }
 _PATH = re.compile(r"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)")
 _PLAIN_URL = re.compile(r"https?://[^/?#]*(/[\w.~/=-]*)", re.ASCII)
-_PLAIN_PATTERN = re.compile(r"[\w.~/=*-]+\$?", re.ASCII)
+_PLAIN_PATTERN = re.compile(r"[\w.~/=*-]+", re.ASCII)
 # Decoded, these would mean something else. A `%` that begins no escape stays as it is too.
 _KEPT_IN_PATH = re.compile(r"(?i)(%2[f5]|%(?![0-9a-f]{2}))")
 _KEPT_IN_PATTERN = re.compile(r"(?i)(%2[f5a]|%(?![0-9a-f]{2}))")
@@ -138,16 +138,16 @@ def _names(agent: str) -> list[str]:
     return [name] if name else []
 
 
-def _patterns(value: str, allows: bool) -> Iterator[str]:
-    if "$" in value:  # it may be meant as itself
-        yield from _patterns(value.replace("$", "%24"), allows)
-    if not _PLAIN_PATTERN.fullmatch(value):
-        start = "/" if value.startswith(("http://", "https://")) else ""
-        end = "$" if value.endswith("$") else ""
-        value = start + _respelt(value.removesuffix(end), _KEPT_IN_PATTERN, "/=*") + end
-    yield value
-    if allows and value.endswith("/index.html"):
-        yield value.removesuffix("index.html") + "$"
+def _patterns(value: str, allows: bool) -> list[str]:
+    pattern = value.removesuffix("$")
+    if not _PLAIN_PATTERN.fullmatch(pattern):
+        start = "/" if pattern.startswith(("http://", "https://")) else ""
+        pattern = start + _respelt(pattern, _KEPT_IN_PATTERN, "/=*")
+    if value.endswith("$"):  # it may be meant as itself
+        return [pattern + "$", pattern + "%24"]
+    if allows and pattern.endswith("/index.html"):
+        return [pattern, pattern.removesuffix("index.html") + "$"]
+    return [pattern]
 
 
 def _path(url: str) -> str:
