@@ -70,7 +70,7 @@ def test_passwords_are_absent_from_logs_and_reports(site, make_site, silkline, s
     hook = make_site({"/hunter2": Reply(204)})
     with kind("user:right") as proxy:
         options = "--proxy", proxy.url("user:hunter2"), "--notify", hook.url("/hunter2")
-        shown = [silkline.run(*command, *options, "-a", "password=hunter2", exits=1).stderr]
+        shown = [silkline.run(*command, *options, "-a", "password=hunter2", exits=3).stderr]
     shown += [silkline.run(name, "--json").stdout for name in ("status", "failures")]
     shown.append(hook.hits()[0].body.decode())
     assert "hunter2" not in "".join(shown)

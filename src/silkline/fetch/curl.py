@@ -7,11 +7,12 @@ import socket
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import pycurl
 
-from silkline.fetch import gunzip
+from silkline.fetch import gunzip, local_causes
+from silkline.fetch.downgrades import Downgrades
+from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
 from silkline.options.values import without_password
 from silkline.rules.addresses import is_private
@@ -26,6 +27,7 @@ _NOT_TEXT = re.compile(
     rb"(?s)(?!\xef\xbb\xbf|\xff\xfe|\xfe\xff)(?:.{0,3}[\x80-\xff]|.{0,1023}[\x00-\x08\x0e-\x1a])"
 )
 _SPARE_FILES = 64
+_HTTP2_ERRORS = (16, 92)
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _KINDS = {
     **dict.fromkeys((5, 6), "dns"),
@@ -45,12 +47,13 @@ class CurlFetcher:
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(files, max(256, 4 * concurrency)))
         self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, files)
         self._idle: list[_Transfer] = []
+        self._downgrades = Downgrades()
 
     async def fetch(self, call: Call) -> Reply | Fault:
         # Behind a proxy this is the only test there can be, as the proxy looks names up.
         if call.public_only and is_private(host := host_of(call.url)):
             return _private(host)
-        transfer = self._idle.pop() if self._idle else _Transfer()
+        transfer = self._idle.pop() if self._idle else _Transfer(self._downgrades)
         try:
             transfer.prepare(call)
             await self._multi.add_handle(transfer.curl)
@@ -58,6 +61,7 @@ class CurlFetcher:
             result = transfer.result(*error.args)
         else:
             result = transfer.result(0, "")
+        transfer.rest()
         self._idle.append(transfer)  # a cancelled one may still be attached, so it is not reused
         return result
 
@@ -77,12 +81,21 @@ class _Socket(socket.socket):
 class _Transfer:
     """One easy handle, used for call after call."""
 
-    def __init__(self) -> None:
+    def __init__(self, downgrades: Downgrades) -> None:
         self.curl = pycurl.Curl()
+        self._downgrades = downgrades
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._sent: list[bytes] = []  # the request's head, if it is to be archived
-        self._plain = False  # whether only the options that every call sets have been touched
+        self._to_proxy: list[socket.socket] = []  # kept until the proxy has done its part
+        self._reset()
+
+    def rest(self) -> None:
+        """Let go of the last call, so that an idle handle holds no body, headers or cookies."""
+        del self._call, self._headers
+        self._to_proxy.clear()
+        if not self._plain:
+            self._reset()
 
     def _reset(self) -> None:
         self.curl.reset()
@@ -100,7 +113,7 @@ class _Transfer:
         setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         if bundle := os.environ.get("SSL_CERT_FILE") or os.environ.get("CURL_CA_BUNDLE"):
             setopt(pycurl.CAINFO, bundle)
-        self._plain = True
+        self._plain = True  # only the options that every call sets have been touched
 
     def prepare(self, call: Call) -> None:
         self._call = call
@@ -110,13 +123,14 @@ class _Transfer:
         self._wanted = True
         self._refused: str | None = None
         self._last_chunk = 0.0
-        if not self._plain:
-            self._reset()
+        self._lacks_files = self._is_new = self._was_new = self._resent = False
         setopt = self.curl.setopt
         setopt(pycurl.URL, call.url)
         setopt(pycurl.TIMEOUT_MS, min(int(call.timeout * 1000) or 1, 2**31 - 1))
         secure = call.url.startswith("https")
         setopt(pycurl.PIPEWAIT, secure)  # shares an HTTP/2 connection, but stalls plain HTTP/1.1
+        if secure and self._downgrades.has(call.url):
+            self._set(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
         lines = []
         for name, value in call.headers.items():
             if name.lower() == "cookie":  # libcurl joins this option with the jar's cookies
@@ -128,7 +142,7 @@ class _Transfer:
         if call.proxy:
             self._set(pycurl.PROXY, call.proxy)
             self._set(pycurl.NOPROXY, "")
-        elif "%" in call.url and (secure or not _proxy_port(call.url)):
+        elif "%" in call.url and (secure or not proxy_port(call.url)):
             self._set(pycurl.REQUEST_TARGET, path_of(call.url))  # or escapes are upper-cased
         if call.method == "HEAD":
             self._set(pycurl.NOBODY, 1)
@@ -162,7 +176,7 @@ class _Transfer:
             call.public_only
             and not call.proxy
             and is_private(address)
-            and port != _proxy_port(call.url)
+            and port != proxy_port(call.url)
         ):
             self._refused = address
             return True
@@ -172,19 +186,41 @@ class _Transfer:
         if self._refuses(*target.addr[:2]):
             return pycurl.SOCKET_BAD
         try:
-            return _Socket(target.family, target.socktype, target.protocol)
-        except OSError:
+            opened = _Socket(target.family, target.socktype, target.protocol)
+        except OSError as error:
+            self._lacks_files |= error.errno in local_causes.OUT_OF_FILES
             return pycurl.SOCKET_BAD
+        self._is_new = True
+        if self._proxy:
+            self._to_proxy.append(opened)
+        return opened
+
+    @property
+    def _proxy(self) -> str:
+        return self._call.proxy or proxy_for(self._call.url)
 
     def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
         if self._refuses(address, port):  # a connection from the pool opens no socket
             return pycurl.PREREQFUNC_ABORT
-        if self._call.paced and self._call.sent_at:  # libcurl's own resend, after a reused one died
+        if self._call.sent_at and not self._may_resend():
             return pycurl.PREREQFUNC_ABORT
+        self._was_new = self._is_new
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         self._sent.clear()
+        self._to_proxy.clear()
         return pycurl.PREREQFUNC_OK
+
+    def _may_resend(self) -> bool:
+        """libcurl sends again by itself if a kept connection dies, or HTTP/2 refuses a stream."""
+        call = self._call
+        if call.url.startswith("https"):
+            if self._was_new or self._resent:
+                self._downgrades.refused(call.url)
+                return False
+            self._downgrades.dropped(call.url)
+        self._resent = True
+        return not call.paced
 
     def _overhear(self, kind: int, data: bytes) -> None:
         if kind == pycurl.INFOTYPE_HEADER_OUT:
@@ -238,12 +274,18 @@ class _Transfer:
         exchange = self._exchange(body, headers, broken=bool(code)) if call.archive else None
         self._chunks.clear()
         self._lines.clear()
+        self._sent.clear()
+        if code in _HTTP2_ERRORS or (self._resent and self._status and self._was_http1()):
+            self._downgrades.refused(call.url)
         cookies = None
         if "set-cookie" in headers:
             self._plain = False
             cookies = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
         if self._refused and not call.sent_at:
             return _private(self._refused)
+        if (self._status == 407 or not call.sent_at) and (local := self._local(code, message)):
+            call.sent_at = None
+            return local
         # The body of a redirect is never read, so it does not matter how that went.
         if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
             return Reply(self._status, headers, b"", cookies, exchange=exchange)
@@ -257,19 +299,42 @@ class _Transfer:
             body = decoded
         return Reply(self._status, headers, body[: call.max_size], cookies, exchange=exchange)
 
+    def _was_http1(self) -> bool:
+        version = self.curl.getinfo(pycurl.INFO_HTTP_VERSION)
+        return self._call.url.startswith("https") and version == pycurl.CURL_HTTP_VERSION_1_1
+
+    def _local(self, code: int, message: str) -> Fault | None:
+        """The fault, if this machine or its proxy kept the request from its host."""
+        call, proxy, kind = self._call, self._proxy, _KINDS.get(code, "protocol")
+        if call.sent_at:  # a 407 from inside a tunnel is the host's own
+            is_tunnel = call.url.startswith("https") or proxy.lower().startswith("socks")
+            is_relayed = self.curl.getinfo(pycurl.USED_PROXY) and not is_tunnel
+            trouble = local_causes.CREDENTIALS if is_relayed else None
+        elif self._lacks_files or local_causes.is_out_of_files():
+            return Fault("connect", local_causes.NO_FILES, local=True)
+        else:
+            trouble = local_causes.proxy_trouble(
+                self.curl, proxy, kind, code, message, self._to_proxy
+            )
+        if trouble is None:
+            return None
+        # libcurl may quote a malformed proxy, whose password has no sure place.
+        why = re.sub(r"(?s)'.*@", "'", trouble)
+        name = proxy.rpartition("@")[2]
+        return Fault("connect", f"the proxy {name} cannot be used: {why}", local=True)
+
     def _exchange(self, body: bytes, headers: Headers, broken: bool) -> Exchange:
         call = self._call
         if call.raw and isinstance(plain := self._decoded(body, _coding(headers)), bytes):
             body = plain
         blocks = _BLANK_LINE.split(b"".join(self._lines))  # informational ones, and trailers
         heads = [block for block in blocks if block[:5].upper() == b"HTTP/"]
-        is_direct = not (call.proxy or _proxy_port(call.url))
         return Exchange(
             b"".join(self._sent),
             heads[-1] if heads else b"",
             body[: call.max_size],
             truncated=broken or len(body) > call.max_size,
-            address=self.curl.getinfo(pycurl.PRIMARY_IP) if is_direct else "",
+            address=self.curl.getinfo(pycurl.PRIMARY_IP) if not self._proxy else "",
         )
 
     def _decoded(self, body: bytes, coding: str) -> bytes | Fault:
@@ -292,7 +357,7 @@ class _Transfer:
         call, kind = self._call, _KINDS.get(code, "protocol")
         if code == pycurl.E_ABORTED_BY_CALLBACK and call.sent_at:
             return Fault(
-                "protocol", "the server closed the connection without a reply", blameless=True
+                "protocol", "the server dropped the request without a reply", blameless=True
             )
         status = self._status if call.sent_at and self._status >= 200 else None
         if kind == "too_large" or message.startswith("Too large response headers"):
@@ -315,26 +380,6 @@ def _coding(headers: Headers) -> str:
 
 def _private(address: str) -> Fault:
     return Fault("private", f"{address} is a private address, which needs --allow-private")
-
-
-def _proxy_port(url: str) -> int | None:
-    """Of the proxy that libcurl takes from the environment for a URL. It may be at any address."""
-    own = ("https_proxy", "HTTPS_PROXY") if url.startswith("https") else ("http_proxy",)
-    if not (proxy := _variable(*own, "all_proxy", "ALL_PROXY")):
-        return None
-    host = f".{host_of(url)}"
-    direct = _variable("no_proxy", "NO_PROXY").lower().replace(",", " ").split()
-    if direct == ["*"] or any(host.endswith(f".{name.strip('.')}") for name in direct):
-        return None
-    try:
-        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-        return parts.port or (443 if parts.scheme == "https" else 1080)
-    except ValueError:
-        return None
-
-
-def _variable(*names: str) -> str:
-    return next(filter(None, map(os.environ.get, names)), "")
 
 
 def _raise_file_limit(wanted: int) -> int:

@@ -18,6 +18,7 @@ ERRORS_IN_A_ROW = 5  # attempts, where the answer is an error
 ERRORS_WITH_NO_GOOD_PAGE = 8  # URLs
 HARMLESS_FOR = 50  # replies, after which an answer that proved harmless is suspected again
 _GOOD_PAGES = 3
+_LONGEST_URL = 2000
 _HARMLESS_ANSWERS = 16
 
 
@@ -89,7 +90,7 @@ class Watch:
 
     def __init__(self) -> None:
         self._answer = Answer("")
-        self._urls: list[str] = []
+        self._urls: list[int] = []  # as hashes
         self.attempts = 0  # in the streak
         self.let_out = 0  # pages of the streak that went on to an outcome
         self.reported = 0  # those of them that are counted in a `Wall` of its own
@@ -110,10 +111,10 @@ class Watch:
             answer = self._digested(answer, body)
         if is_alike and last.digest in (b"", answer.digest):
             self._answer, self.attempts = answer, self.attempts + 1
-            if url not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
-                self._urls.append(url)
+            if hash(url) not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
+                self._urls.append(hash(url))
         elif may_end_streak:
-            self._answer, self._urls, self.attempts, self.let_out = answer, [url], 1, 0
+            self._answer, self._urls, self.attempts, self.let_out = answer, [hash(url)], 1, 0
         return answer
 
     def _digested(self, answer: Answer, body: bytes) -> Answer:
@@ -165,7 +166,7 @@ class Watch:
         """Now and then a page is kept as good. Returns whether this one was."""
         self.worked += 1
         self.worked_since_wall = True
-        if self.worked % 64 and self.worked not in (1, 2, 4, 16):
+        if (self.worked % 64 and self.worked not in (1, 2, 4, 16)) or len(url) > _LONGEST_URL:
             return False
         page = GoodPage(url, answers.digested(answer, body))
         self.good_pages = [*self.good_pages[1 - _GOOD_PAGES :], page]

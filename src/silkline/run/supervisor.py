@@ -131,6 +131,9 @@ class Supervisor:
         report = self._reports.get(pipe)
         if self._signal or (report and report.ending is not Ending.INTERRUPTED):
             return
+        if process.exitcode == Ending.STOPPED.exit_code():  # see `run/memory.py`
+            self._fail(errors.SilklineError(errors.OUT_OF_MEMORY))
+            return
         self._reports.pop(pipe, None)
         self._deaths += 1
         if self._deaths > _FUTILE_DEATHS * self._count:
@@ -155,7 +158,7 @@ class _Upward(logging.Handler):
         self._sending = threading.Lock()
 
     def send(self, message: _Message) -> None:
-        with self._sending, suppress(OSError):
+        with self._sending, suppress(OSError, MemoryError):
             self._pipe.send_bytes(msgspec.msgpack.encode(message))
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -187,3 +190,7 @@ def _work(
         upward.send(_Message(report=uvloop.run(worker.run())))
     except errors.SilklineError as error:
         upward.send(_Message(error=(type(error).__name__, str(error))))
+    except Exception as error:
+        if not errors.is_lack_of_memory(error):
+            raise
+        upward.send(_Message(error=(errors.SilklineError.__name__, errors.OUT_OF_MEMORY)))

@@ -4,16 +4,15 @@ import logging
 import time
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.recent import Recent
 from silkline.engine.visit.attempt import Attempt
 from silkline.fetch.protocol import Fault, Reply
 from silkline.options.settings import Settings
 from silkline.rules import load, pace
 from silkline.rules.load import Allowed, Load, Pace
 from silkline.rules.origins import Change
+from silkline.rules.recent import ByName
 
 log = logging.getLogger("silkline")
-_HOSTS = 20_000
 _LARGE = 1 << 20  # a body this long is slow because of its size
 
 
@@ -23,7 +22,7 @@ class Pacing:
     def __init__(self, settings: Settings, batch: NextBatch) -> None:
         self._settings = settings
         self._batch = batch
-        self._loads = Recent(Load, _HOSTS)
+        self._loads = ByName(Load, 500, 8 << 20)
         self._usual = Allowed(settings.delay, settings.per_host, settings.timeout)
 
     def observe(self, attempt: Attempt, result: Reply | Fault) -> None:

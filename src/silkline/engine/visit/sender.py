@@ -78,17 +78,18 @@ class Sender:
             proxies = self._local.proxies()
             call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
         call.public_only = not (settings.allow_private or self._identity.is_named(host, job))
-        if call.cookie_jar is not None:
-            call.cookie_lines = self.jars.for_host(host, call.cookie_jar)
         return call
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
         if self._is_too_soon(attempt):
             return None
+        if call.cookie_jar is not None:
+            call.cookie_lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
         attempt.call, in_jar = call, call.cookie_lines
         if call.cookies:
-            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, urls.host_of(call.url))]
+            host = cookies.host_for(call.url, call.headers)
+            call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, host)]
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
         result = await self._fetch(attempt, call)
         ended, stalled = time.monotonic(), self._stalls.seconds - stalled
@@ -110,7 +111,8 @@ class Sender:
             attempt.count("cache/hits")
         after = call.cookie_lines if result.cookies is None else result.cookies
         if after is not in_jar and call.cookie_jar is not None:
-            attempt.cookies = cookies.changes(in_jar, after, call.cookie_jar)
+            changed = cookies.changes(in_jar, after, call.cookie_jar)
+            attempt.cookies = self.jars.take_evicted() | changed
         return result
 
     async def _fetch(self, attempt: Attempt, call: Call) -> Reply | Fault:

@@ -3,17 +3,16 @@
 import msgspec
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.recent import Recent
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.withheld import Withheld
 from silkline.fetch.protocol import Fault, Reply
 from silkline.rules import answers, counters, origins, walls
 from silkline.rules.answers import CHALLENGE, ERROR, PAGE, REDIRECT, Answer
+from silkline.rules.recent import ByName
 from silkline.rules.walls import GoodPage, State, Wall, Watch
 from silkline.spider.spider import Spider, overrides
 from silkline.store.protocol import Again, Done, Outcome, Store
 
-_ORIGINS = 10_000
 _MAX_WITHHELD = 10  # replies of one request
 _WORTH_A_MEMO = 4  # pages that worked; fewer could all have been a wall's
 _LONGEST_PARKING = 30.0
@@ -30,7 +29,7 @@ class Walls:
         self._has_login = overrides(spider, "login")
         self._store = store
         self._batch = batch
-        self._watches = Recent(Watch, _ORIGINS)
+        self._watches = ByName(Watch, 1500, 16 << 20)
 
     def hear(self, attempt: Attempt) -> None:
         """Learn from a lease how the last suspicion about its origin ended."""
