@@ -3,13 +3,21 @@
 import errno
 
 OUT_OF_MEMORY = "out of memory; allow more (`ulimit -v`), or lower --concurrency or --max-size"
-_IN_OTHER_WORDS = ("can't start new thread", "failed to map segment")
+NO_FILES = "this machine has no file descriptors left; raise `ulimit -n` or lower --concurrency"
+OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
+_NO_MEMORY_IN_OTHER_WORDS = ("can't start new thread", "failed to map segment")
 
 
-def is_lack_of_memory(error: BaseException) -> bool:
-    if isinstance(error, RuntimeError | ImportError):
-        return any(words in str(error) for words in _IN_OTHER_WORDS)
-    return isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+def shortage(error: BaseException) -> str | None:
+    """What to tell the user, if an error came of running out of memory or of file descriptors."""
+    number = getattr(error, "errno", None)
+    text = str(error) if isinstance(error, RuntimeError | ImportError) else ""
+    if number in OUT_OF_FILES or "Too many open files" in text:
+        return NO_FILES
+    is_worded_so = any(words in text for words in _NO_MEMORY_IN_OTHER_WORDS)
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or is_worded_so:
+        return OUT_OF_MEMORY
+    return shortage(error.__context__) if error.__context__ else None
 
 
 class SilklineError(Exception):

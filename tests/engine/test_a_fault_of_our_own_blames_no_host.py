@@ -39,7 +39,7 @@ def test_a_dead_proxy_among_others_costs_no_page(urls, dead_proxy):
     assert (report.done, report.failed) == (6, 0)
 
 
-def test_so_does_having_no_file_descriptors(silkline, urls, spider, state):
+def test_a_lack_of_file_descriptors_stops_it_too(silkline, urls, spider, state):
     command = spider(f"""
         start_urls = {urls}
 

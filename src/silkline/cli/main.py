@@ -8,7 +8,7 @@ from importlib import import_module
 
 from silkline.cli import terminal
 from silkline.cli.parser import parse
-from silkline.errors import OUT_OF_MEMORY, SilklineError, UsageError, is_lack_of_memory
+from silkline.errors import SilklineError, UsageError, shortage
 from silkline.report import USAGE_EXIT_CODE, Ending
 
 
@@ -29,9 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except Exception as error:
-        if not is_lack_of_memory(error):
+        if not (why := shortage(error)):
             raise
-        _complain(OUT_OF_MEMORY, options)
+        _complain(why, options)
         return Ending.STOPPED.exit_code()
     return status
 

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from silkline.errors import SilklineError
@@ -56,9 +56,7 @@ class Heartbeat:
         self._open_store = open_store
         self._on_beat = on_beat
         self._stopping = threading.Event()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._beat()), name="silkline-heartbeat", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name="silkline-heartbeat", daemon=True)
         self._lock: int | None = None
 
     def start(self) -> None:
@@ -66,7 +64,12 @@ class Heartbeat:
             self._lock, name = tempfile.mkstemp(prefix="silkline-")
             fcntl.flock(self._lock, fcntl.LOCK_EX)
             Path(name).rename(_lock_path(self._worker))  # never seen under this name unlocked
+        self._loop = asyncio.new_event_loop()  # here, so that the worker hears if it cannot be made
         self._thread.start()
+
+    def _run(self) -> None:
+        with closing(self._loop):
+            self._loop.run_until_complete(self._beat())
 
     async def _beat(self) -> None:
         store = None

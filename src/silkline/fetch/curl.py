@@ -10,6 +10,7 @@ from typing import Any
 
 import pycurl
 
+from silkline.errors import NO_FILES, OUT_OF_FILES
 from silkline.fetch import gunzip, local_causes
 from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
@@ -75,7 +76,8 @@ class _Socket(socket.socket):
     """pycurl keeps a duplicate of the descriptor, and drops this without closing it."""
 
     def __del__(self) -> None:
-        self.close()
+        if self.fileno() >= 0:  # it is not, if there was none to be had
+            self.close()
 
 
 class _Transfer:
@@ -188,7 +190,7 @@ class _Transfer:
         try:
             opened = _Socket(target.family, target.socktype, target.protocol)
         except OSError as error:
-            self._lacks_files |= error.errno in local_causes.OUT_OF_FILES
+            self._lacks_files |= error.errno in OUT_OF_FILES
             return pycurl.SOCKET_BAD
         self._is_new = True
         if self._proxy:
@@ -311,7 +313,7 @@ class _Transfer:
             is_relayed = self.curl.getinfo(pycurl.USED_PROXY) and not is_tunnel
             trouble = local_causes.CREDENTIALS if is_relayed else None
         elif self._lacks_files or local_causes.is_out_of_files():
-            return Fault("connect", local_causes.NO_FILES, local=True)
+            return Fault("connect", NO_FILES, local=True)
         else:
             trouble = local_causes.proxy_trouble(
                 self.curl, proxy, kind, code, message, self._to_proxy

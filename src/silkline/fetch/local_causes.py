@@ -1,6 +1,5 @@
 """Tells the failures of this machine and its proxy from those of a host."""
 
-import errno
 import os
 import socket
 import sys
@@ -9,8 +8,8 @@ from contextlib import ExitStack, suppress
 
 import pycurl
 
-NO_FILES = "this machine has no file descriptors left; raise `ulimit -n` or lower --concurrency"
-OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
+from silkline.errors import OUT_OF_FILES
+
 CREDENTIALS = "it refuses our credentials (407)"
 _FILES_TO_CONNECT = 4  # for the resolver, the socket, pycurl's copy of it and the CA file
 _NOT_HTTP, _SOCKS_FAILED = (1, 8), 97  # libcurl's errors

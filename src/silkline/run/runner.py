@@ -1,6 +1,7 @@
 """Runs a plan to its end from plain code: in this process, or in several."""
 
 import asyncio
+import resource
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import uvloop
 
 from silkline.engine.finish.worker_exit import WorkerExit, interrupted_by
 from silkline.engine.heartbeat import new_worker
-from silkline.errors import StoreError
+from silkline.errors import NO_FILES, NetworkError, StoreError
 from silkline.report import Ending, Report, Totals
 from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
@@ -20,6 +21,8 @@ from silkline.run.reporting import report_of
 from silkline.run.supervisor import Supervisor
 from silkline.run.worker import CrawlWorker
 from silkline.store.protocol import Snapshot
+
+_FEWEST_FILES = 24  # with fewer, a library fails as it starts, and does not say why
 
 
 class Runner:
@@ -36,6 +39,8 @@ class Runner:
         return self._work.totals
 
     def run(self) -> Report:
+        if 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[1] < _FEWEST_FILES:
+            raise NetworkError(NO_FILES)
         with self._signals_interrupt():
             try:
                 asyncio.get_running_loop()

@@ -191,6 +191,6 @@ def _work(
     except errors.SilklineError as error:
         upward.send(_Message(error=(type(error).__name__, str(error))))
     except Exception as error:
-        if not errors.is_lack_of_memory(error):
+        if not (why := errors.shortage(error)):
             raise
-        upward.send(_Message(error=(errors.SilklineError.__name__, errors.OUT_OF_MEMORY)))
+        upward.send(_Message(error=(errors.SilklineError.__name__, why)))

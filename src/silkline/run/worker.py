@@ -12,7 +12,7 @@ from silkline.engine.heartbeat import Heartbeat, new_worker
 from silkline.engine.loop import GRACE, Engine
 from silkline.engine.output_writer import OutputWriter
 from silkline.engine.visit.deadline import Deadline
-from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, is_lack_of_memory
+from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, shortage
 from silkline.options.values import without_password
 from silkline.outputs.threads import in_thread
 from silkline.report import Ending, Report, Totals
@@ -110,9 +110,9 @@ class CrawlWorker:
                 watch.start(stack)
                 return await self._run()
         except Exception as error:
-            if not is_lack_of_memory(error):
+            if not (why := shortage(error)):
                 raise
-        return self._report(WorkerExit(Ending.STOPPED, OUT_OF_MEMORY), None)
+        return self._report(WorkerExit(Ending.STOPPED, why), None)
 
     async def _run(self) -> Report:
         async with AsyncExitStack() as stack:
