@@ -234,7 +234,7 @@ def test_added_seeds_are_taken_up_by_the_crawls_own_command(cli, site, state, se
     Path("urls.txt").write_text(site.url("/2"))
     assert "give a URL to add, or --seeds FILE" in cli.refusal("add", "--state", state)
     added = cli.run("add", "--state", state, *seeds.replace("URL", site.url("/2")).split())
-    assert "the crawl's own command takes them up" in added.stderr
+    assert "without --fresh, takes them up" in added.stderr
     cli.crawl(site.url("/1"), "--state", state)
     assert cli.paths() == ["/1", "/2"]
 
@@ -247,7 +247,7 @@ def test_a_pace_is_set_and_a_crawl_resumed_as_told(cli, site, state):
     assert "in seconds, or `default`" in cli.refusal("pace", host, "slow", "--state", state)
     assert "every 0.01 s" in cli.run("pace", host, 0.01, "--state", state).stderr
     assert "own pace" in cli.run("pace", host, "default", "--state", state).stderr
-    assert "own command goes on from here" in cli.run("resume", "--state", state).stderr
+    assert "without --fresh, goes on" in cli.run("resume", "--state", state).stderr
     cli.crawl(*command)
     assert cli.paths() == PAGES
 

@@ -76,10 +76,17 @@ def test_a_challenge_is_known_by_its_headers(reply):
 def test_only_different_urls_in_a_row_are_suspicious():
     watch, verdicts = Watch(), []
     for url, status in zip("aabcdef", (403, 403, 403, 404, 403, 403, 403), strict=True):
-        each = watch.add(url, answer(status), b"")
+        each = watch.add(url, answer(status), b"", sent_at=len(verdicts) + 1)
         verdicts.append(walls.is_suspicious(watch, each, has_good_page=True))
     assert verdicts == [False] * 6 + [True]
     assert not walls.is_suspicious(watch, FORBIDDEN, has_good_page=False)
+
+
+def test_a_reply_that_was_overtaken_does_not_end_a_streak():
+    watch = Watch()
+    for url, status, sent_at in ("a", 403, 2), ("b", 200, 1), ("c", 403, 3):
+        watch.add(url, answer(status, "A page"), b"A page", sent_at)
+    assert watch.length == 2
 
 
 def test_a_harmless_status_is_suspected_again_after_a_while():

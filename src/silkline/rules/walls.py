@@ -83,7 +83,7 @@ class Watch:
         "let_out",
         "remembered",
         "reported",
-        "suspected_at",
+        "steady_since",
         "worked",
         "worked_since_wall",
     )
@@ -101,10 +101,13 @@ class Watch:
         self.worked = 0
         self.worked_since_wall = False
         self.heard_of = 0  # the number of the last suspicion whose end it knows
-        self.suspected_at = -1  # the version of the condition that it last raised one on
+        self.steady_since = 0.0
 
-    def add(self, url: str, answer: Answer, body: bytes, may_end_streak: bool = True) -> Answer:
-        """Returns the answer, with its digest if it may be one more of the same page."""
+    def add(self, url: str, answer: Answer, body: bytes, sent_at: float) -> Answer:
+        """Returns the answer, with its digest if it may be one more of the same page.
+
+        A request that was sent before the streak began, or was suspected, does not end it.
+        """
         last = self._answer
         is_alike = answer.kind == last.kind and answer.is_about_as_long(last)
         if is_alike:
@@ -113,7 +116,8 @@ class Watch:
             self._answer, self.attempts = answer, self.attempts + 1
             if hash(url) not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
                 self._urls.append(hash(url))
-        elif may_end_streak:
+        elif sent_at > self.steady_since:
+            self.steady_since = sent_at
             self._answer, self._urls, self.attempts, self.let_out = answer, [hash(url)], 1, 0
         return answer
 

@@ -1,5 +1,7 @@
 """Keeps replies that may be a wall from their callbacks. `rules/walls.py` has the reasoning."""
 
+import time
+
 import msgspec
 
 from silkline.engine.batch import NextBatch
@@ -59,8 +61,8 @@ class Walls:
             return None
         if not was_parked:
             body = result.body if isinstance(result, Reply) else b""
-            # What was sent before a suspicion does not disprove it.
-            answer = watch.add(job.url, answer, body, attempt.lease.version > watch.suspected_at)
+            sent_at = (attempt.call and attempt.call.sent_at) or time.monotonic()
+            answer = watch.add(job.url, answer, body, sent_at)
         attempt.answer = answer
         if answer.kind == PAGE and watch.length < walls.IN_A_ROW:
             return None
@@ -138,7 +140,7 @@ class Walls:
             may_log_in=may_log_in and (watch.worked_since_wall or not login_failed),
             let_out=watch.let_out if watch.is_in_streak(answer) else 0,
         )
-        watch.suspected_at, watch.reported = attempt.lease.version, wall.let_out
+        watch.steady_since, watch.reported = time.monotonic(), wall.let_out
         self._batch.update_origin(attempt.lease, origins.wall_suspected(attempt.condition, wall))
 
     def _withhold(self, attempt: Attempt, reply: Reply, why: str) -> Again | Problem:
