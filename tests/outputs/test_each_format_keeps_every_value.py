@@ -1,6 +1,7 @@
 """Awkward items, written by the command and read by something else."""
 
 import codecs
+import csv
 import json
 
 import pyarrow as pa
@@ -45,12 +46,27 @@ def test_csv_has_every_column_and_nested_values_as_json(write):
 
 
 def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(write):
-    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "\rx", " =1", "\n=1", "＝1", "-1\n"]
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "\rx", " =1", "＝1", "-1\n"]
     harmless = [-5, -1.5e-7, "-5", "+3.25", "-1e3", "a=b", "'quoted"]
     rows = read(write([{"=head": value} for value in formulas + harmless], "out.csv"))
     cells = [row["'=head"] for row in rows]
     assert cells[: len(formulas)] == [f"'{formula}" for formula in formulas]
     assert cells[len(formulas) :] == ["-5", "-1.5e-7", *harmless[2:]]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_csv_has_no_formula_whatever_separates(write, separator):
+    values = ["a;=1+1;b", "a\t@A1", 'a; "+1+1"', "a\n=1", "\r\n-1+1", "a;;＝1", ["a;=1"], "a;\t=1"]
+    path = write([{"first": each, "b;=1": each, "last": 1} for each in values], "out.csv")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert [each for each in cells if each.lstrip().startswith(tuple("=+-@＝"))] == []
+    assert read(path)[0]["first"] == "a;'=1+1;b"
+
+
+def test_csv_leaves_prose_and_markdown_lists_as_they_are(write):
+    text = "one; two\tthree = 3\n- four\n  - five\n\n---\n"
+    assert read(write([{"text": text}], "out.csv")) == [{"text": text}]
 
 
 def test_parquet_gives_each_column_the_type_that_holds_all_its_values(write):

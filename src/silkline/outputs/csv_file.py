@@ -9,7 +9,11 @@ import msgspec
 
 from silkline.outputs.draft import Lines
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(rf"[\t\r]|\s*{_SIGN}")
+# Where ; or a tab separates, only the first column's quotes count, so a cell may begin after either
+# or after a line break. Markdown's bullets and rules are spared.
+_INNER_FORMULA = re.compile(rf"([;\t]|[\r\n](?! *-[ -]))(?=(?:[^\S\t\r\n]|\")*+{_SIGN})")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _names = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -29,5 +33,7 @@ def build(lines: Lines, path: Path) -> None:
 
 def _cell(value: Any) -> str:
     if not isinstance(value, str):
-        return "" if value is None else msgspec.json.encode(value).decode()
-    return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+        value = "" if value is None else msgspec.json.encode(value).decode()
+    if _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        value = f"'{value}"
+    return _INNER_FORMULA.sub(r"\1'", value)
