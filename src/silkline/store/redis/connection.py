@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,17 +11,16 @@ from redis.asyncio import ConnectionPool
 
 from silkline.errors import StoreError, UsageError
 from silkline.options.values import without_password
+from silkline.store.redis import troubles
+from silkline.store.redis.address import Address
 
 log = logging.getLogger("silkline")
 _TIMEOUT = 15.0
 _RETRY_GAP = 0.5
-_PASSING = ("BUSY ", "MASTERDOWN", "TRYAGAIN")
-# redis-py would take part of a password for the host, and a misspelt database for number 0.
-_URL = re.compile(r"rediss?://([^/?#@:\s]*:[^/?#\s]*@)?[^/?#@]+(/\d*)?(\?[^@#]*)?")
 
 
 class LostReplyError(Exception):
-    """A command that is not to be repeated may or may not have run."""
+    """A command that is not to be repeated may or may not have run, or was not sent."""
 
 
 class Connection:
@@ -35,30 +33,27 @@ class Connection:
         self._lock = asyncio.Lock()
         self._down_since: float | None = None  # one wait for all commands, not one for each
         self._warned = False
-        try:
-            if not _URL.fullmatch(url):
-                raise ValueError
+        self._breaks = 0
+        address = Address(url)
+        with address.errors():
             pool = ConnectionPool.from_url(
-                url, socket_timeout=_TIMEOUT, socket_connect_timeout=5, protocol=2
+                address.url, socket_timeout=_TIMEOUT, socket_connect_timeout=5, protocol=2
             )
             self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
-        except (ValueError, TypeError):  # their messages may quote a part of the password
-            raise UsageError(
-                "cannot read the Redis URL; its form is redis://USER:PASSWORD@HOST:PORT/0,"
-                " with any / ? # or @ in the password percent-encoded"
-            ) from None
 
     async def send(self, *command: Any, repeat: bool = True) -> Any:
         """Send a command until it is answered. Other error replies raise `ResponseError`."""
+        breaks = self._breaks
         async with self._lock:
+            if not repeat and breaks != self._breaks:  # it was meant for the server as it was
+                raise LostReplyError
             while True:
                 sent_at = time.monotonic()
                 try:
                     reply = await self._send(command)
                 except (exceptions.RedisError, OSError) as error:
                     self._raise_unless_passing(error)
-                    await self._connection.disconnect(nowait=True)
-                    self._on_break()
+                    await self._break()
                     if not repeat:
                         raise LostReplyError from None
                     await self._wait(sent_at, error)
@@ -73,15 +68,19 @@ class Connection:
             await self._connection.send_command(*command, check_health=False)
             return await self._connection.read_response()
         except asyncio.CancelledError:  # or the next command would read this one's reply
-            await self._connection.disconnect(nowait=True)
-            self._on_break()
+            await self._break()
             raise
+
+    async def _break(self) -> None:
+        await self._connection.disconnect(nowait=True)
+        self._breaks += 1
+        self._on_break()
 
     async def _wait(self, sent_at: float, error: Exception) -> None:
         if self._down_since is None:  # an idle connection may simply have been closed
             self._down_since = sent_at
             return
-        why = without_password(str(error)).rstrip(".")
+        why = troubles.reason(error)
         if time.monotonic() - self._down_since >= self._patience:
             raise StoreError(f"Redis at {self.shown} is out of reach: {why}")
         if not self._warned:
@@ -90,20 +89,15 @@ class Connection:
         await asyncio.sleep(_RETRY_GAP)
 
     def _raise_unless_passing(self, error: Exception) -> None:
-        text = without_password(str(error))
-        if isinstance(error, exceptions.AuthenticationError | exceptions.AuthorizationError):
-            raise UsageError(f"Redis at {self.shown} refused the user name or password") from None
-        if "CERTIFICATE_VERIFY_FAILED" in text:
-            raise UsageError(
-                f"the certificate of {self.shown} cannot be verified;"
-                " name its authority with ?ssl_ca_certs=FILE"
-            ) from None
+        # Some refusals can be done without, so those are left to whoever sent the command.
+        is_reply = isinstance(error, exceptions.ResponseError)
+        if not is_reply and (mistake := troubles.mistake(error)):
+            raise UsageError(f"Redis at {self.shown} {mistake}") from None
         if isinstance(error, exceptions.OutOfMemoryError):
             raise StoreError(
                 f"Redis at {self.shown} is out of memory; raise its maxmemory"
             ) from None
-        passing = isinstance(error, exceptions.ReadOnlyError) or text.startswith(_PASSING)
-        if isinstance(error, exceptions.ResponseError) and not passing:
+        if not troubles.may_pass(error):
             raise error
 
     async def close(self) -> None:
