@@ -8,7 +8,7 @@ from typing import Any
 import msgpack
 import msgspec
 from msgspec.structs import asdict
-from redis.exceptions import NoPermissionError, NoScriptError, ResponseError
+from redis.exceptions import NoScriptError, ResponseError
 
 from silkline.errors import OutputError, StoreError, UsageError
 from silkline.report import Totals
@@ -28,7 +28,7 @@ from silkline.store.protocol import (
     Worker,
     busiest,
 )
-from silkline.store.redis import server
+from silkline.store.redis import server, troubles
 from silkline.store.redis.connection import Connection, LostReplyError
 from silkline.store.redis.scripts import script
 
@@ -77,18 +77,14 @@ class RedisStore:
         try:
             yield
         except ResponseError as error:
-            text = str(error).partition(" script: ")[0]
+            text = troubles.reason(error)
             if text.startswith("NEWER "):
                 raise UsageError(
                     f"{self._name} is from a newer silkline (format {text[6:]}); upgrade to open it"
                 ) from None
-            if (
-                isinstance(error, NoPermissionError)
-                or "can't run" in text
-                or "can't access" in text
-            ):
-                raise UsageError(f"{where} does not allow this user enough: {text}") from None
-            raise (UsageError if "DB index" in text else StoreError)(f"{where}: {text}") from None
+            if mistake := troubles.mistake(error):
+                raise UsageError(f"{where} {mistake}") from None
+            raise StoreError(f"{where}: {text}") from None
 
     async def names(self) -> list[str]:
         """The crawls in this database."""
@@ -192,7 +188,7 @@ class RedisStore:
         if items is False:
             raise OutputError(
                 "Redis dropped this run's first items once its outputs had them,"
-                " so they cannot be written again; --again or --fresh starts a new run"
+                " so they cannot be written again; --fresh starts a new run"
             )
         return list(items)
 
