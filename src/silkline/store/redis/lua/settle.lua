@@ -129,7 +129,7 @@ gather(batch.seeds)
 local new_seeds = run.last_request - before
 for _, taken in ipairs(batch.taken) do take(taken) end
 for name, change in pairs(batch.counters) do count(name, change) end
-if last_token < answered and run.steps > 0 then log_in_again() end
+if last and last_token < answered and run.steps > 0 then log_in_again() end
 if batch.login and batch.login.session == run.session and run.steps > 0 then
   for _, entry in ipairs(batch.login.entries) do add(Entry.named(entry)) end
   step(run.session, -1)
@@ -154,5 +154,5 @@ local answer = pack({
   now, totals(), leases, lost, next_due(), cookies, run.cookie_version, run.session,
   run.steps == 0, log_in, run.halt, call('ZCARD', prefix .. 'heard'), new_seeds,
 })
-call('SET', R .. 'turn:' .. me, struct.pack('>I6', token) .. answer, 'EX', 86400)
+call('SET', R .. 'turn:' .. me, struct.pack('>I6', token) .. answer)
 return answer
