@@ -34,10 +34,11 @@ async def vet(connection: Connection) -> None:
     info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
     if int(info.get("redis_version", "7").partition(".")[0]) < 7:
         raise UsageError(f"silkline needs Redis 7.0 or later, not {info['redis_version']}")
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+    policy = info.get("maxmemory_policy", "noeviction")
+    if not policy.startswith(("noeviction", "volatile-")):  # no key of a crawl has a TTL
         raise UsageError(
             f"Redis at {connection.shown} has maxmemory-policy {policy}, which would drop parts of"
-            " the crawl in silence; set it to noeviction"
+            " the crawl in silence; set it to noeviction or a volatile- policy"
         )
     if info.get("aof_enabled") == "0":
         _warn(
