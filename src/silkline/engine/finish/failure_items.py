@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
+from silkline.outputs.item_log import identified
 from silkline.report import ListedRequest
 from silkline.spider.items import encode_item
 from silkline.spider.spider import Spider, overrides
@@ -22,7 +23,8 @@ async def write_failure_items(store: Store, spider: Spider) -> bool:
         if is_refused_item or (skipped and listed.kind not in spider.skips_with_items):
             return []
         sources = await store.links(spider.fingerprint(listed.url, "GET", None))
-        return [encode_item(spider.item_for_failure(listed, sources))]
+        item = encode_item(spider.item_for_failure(listed, sources))
+        return identified([item], f"failure {skipped} {listed.url}".encode())
 
     return await _write(store, False, items_for) and await _write(store, True, items_for)
 
