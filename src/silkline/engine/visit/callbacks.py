@@ -14,7 +14,8 @@ from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.replies import Replies
 from silkline.errors import LoggedOut, PageLimitError, Retry, Skip, Stop
-from silkline.rules import counters
+from silkline.outputs.item_log import identified
+from silkline.rules import counters, urls
 from silkline.rules.job import Job
 from silkline.rules.retry import Trouble
 from silkline.spider import Spider, stored_arguments, tally
@@ -159,7 +160,16 @@ class Callbacks:
         for counter in counted.items():
             attempt.count(*counter)
         attempt.offered = page.offered
+        if items := gathered.results.items:
+            gathered.results.items = identified(items, self._request_key(attempt) + name.encode())
         return gathered
+
+    def _request_key(self, attempt: Attempt) -> bytes:
+        """The same whenever this request is made, which the key of its lease need not be."""
+        job = attempt.job if attempt.merges_redirects else attempt.job.first or attempt.job
+        if job.dont_filter or (job.from_redis and not job.referrer and job.cb_kwargs):
+            return urls.fingerprint(job.url, job.method, job.body) + (job.cb_kwargs or b"")
+        return self.door.key(job)
 
 
 def _skipped(attempt: Attempt, reason: Skip, results: Results) -> Outcome:
