@@ -36,7 +36,7 @@ RELEASED_IMPORTS = {
 MEMBERS = {
     "Failure": "attempts error exhausted kind message request response skipped status",
     "Hit": "highlights pieces row score section snippet snippet_html title url",
-    "Output": "close name open write",
+    "Output": "close forget_after name open write",
     "Report": """
         active counters done ended ending exit_code failed fetched healthy items judge location name
         outputs pages pending problems reason seconds signal skipped state written

@@ -8,7 +8,8 @@ from functools import partial
 
 from silkline.engine import records
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
-from silkline.outputs.protocol import Place, Sink, for_sink
+from silkline.outputs.item_log import item_of
+from silkline.outputs.protocol import OutputLostError, Place, Sink, for_sink
 from silkline.outputs.threads import in_thread
 from silkline.report import ListedRequest
 from silkline.store.protocol import Duty, Record, Results, Store
@@ -84,13 +85,29 @@ class OutputWriter:
                 await self._shut()
                 self._outage.go_on(error)
                 await asyncio.sleep(_POLL_UNOWNED)
+            except OutputLostError as error:
+                await self._give_up(error)
             except OutputClosedError as error:
-                if error.rewind and not (await self._store.snapshot()).dropped:
+                if error.rewind and not await self._has_dropped(0):
                     await self._save(Place(0))
                 raise
             else:
                 self._reached()
                 return
+
+    async def _give_up(self, error: OutputLostError) -> None:
+        """Raise with advice that works. It returns if the output is no longer as we last knew."""
+        snapshot = await self._store.snapshot()
+        if not await self._confirm():
+            return
+        await self._shut()
+        if not snapshot.dropped:
+            raise error
+        flag = "--again" if snapshot.finished else "--fresh, once every worker has stopped,"
+        raise OutputError(
+            f"{error.what}, and Redis has dropped the items that were already written;"
+            f" add {flag} to crawl from the start"
+        ) from None
 
     def _reached(self) -> None:
         if self._outage.end() and self.duty.mine:
@@ -98,9 +115,13 @@ class OutputWriter:
 
     async def _write(self) -> None:
         while await self._own() and (items := await self._store.items(self._at, _BATCH)):
+            if not await self._confirm():  # they may be from a log that has gone back in time
+                continue
             written = await in_thread(self.sink.write, self._at, for_sink(self.sink, items))
             self._reached()
-            rejected = [self._rejection(items[index], why) for index, why in written.rejected]
+            rejected = [
+                self._rejection(item_of(items[index]), why) for index, why in written.rejected
+            ]
             place = Place(self._at + len(items), written.mark)
             if await self._save(place, rejected=rejected) and len(items) < _BATCH:
                 return
@@ -146,8 +167,21 @@ class OutputWriter:
         if self.duty.mine:
             place = await in_thread(self.sink.open, self._run, Place(self._at, self.duty.mark))
             self._is_open = True
-            await self._save(place)
+            if await self._has_dropped(place.position):
+                raise OutputLostError(
+                    f"{self.sink.where(place.mark)} lacks this run's first items",
+                    "run the same command to write them",
+                )
+            if await self._save(place):
+                await in_thread(self.sink.undo)
         return self._is_open
+
+    async def _has_dropped(self, position: int) -> bool:
+        return position < (await self._store.snapshot()).dropped
+
+    async def _confirm(self) -> bool:
+        """Whether the output is still this worker's, in a store that has forgotten nothing."""
+        return await self._save(Place(self._at, self.duty.mark))
 
     async def _save(
         self, place: Place, done: bool = False, rejected: list[Record] | None = None

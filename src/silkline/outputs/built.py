@@ -37,6 +37,7 @@ class Built(Onward):
         self._overwrite = overwrite
         self._draft = Draft(path, build)
         self._mark = _Mark(b"", partial=False)
+        self._run = ""
         self._spooled = 0
         self._in_file: int | None = None  # how many items the file is known to have
 
@@ -55,11 +56,13 @@ class Built(Onward):
         return not mark or self._spool.can_take(_decode(mark).spool)
 
     def open(self, run: str, place: Place) -> Place:
+        self._run = run
         with files.errors(self._path):
             mark = _decode(place.mark) if place.mark else _Mark(b"", files.size(self._path) > 0)
             path = self._where(mark)
             is_current = path.exists() and files.size(path) == mark.size
-            edited = mark.size is not None and files.size(path) and not is_current
+            is_ours = is_current or files.is_signed(path, run)  # perhaps built after this mark
+            edited = mark.size is not None and files.size(path) and not is_ours
         if edited and not self._overwrite:
             raise UsageError(
                 f"{path} has changed since this crawl wrote it; --overwrite replaces it"
@@ -68,6 +71,9 @@ class Built(Onward):
         self._spooled, self._in_file = spooled.position, place.position if is_current else None
         self._mark = _Mark(spooled.mark, mark.partial)
         return Place(spooled.position, msgspec.msgpack.encode(self._mark))
+
+    def undo(self) -> None:
+        self._spool.undo()
 
     def write(self, position: int, items: list[bytes]) -> Written:
         self._mark.spool = self._spool.write(position, items).mark
@@ -83,6 +89,7 @@ class Built(Onward):
             else:
                 self._spool.verify()
                 self._draft.build(self._lines, after)
+                files.sign(after, self._run)
                 if after != before:
                     before.unlink(missing_ok=True)
             mark.partial, mark.size = after == self._partial, files.size(after)

@@ -2,11 +2,15 @@
 
 import os
 import shutil
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from silkline.errors import OutputError, UsageError
+
+_MILLISECOND = 1_000_000  # in nanoseconds
 
 
 def partial(path: Path) -> Path:
@@ -29,6 +33,25 @@ def replace(new: Path, path: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def sign(file: Path | int, run: str) -> None:
+    """Show that a run was the last to write a file, in the digits of its time below a millisecond.
+
+    A store that has gone back in time cannot tell its own later writes from a user's edit. Any
+    edit spoils this sign, and it leaves no second file about.
+    """
+    now = time.time_ns()
+    with suppress(OSError):  # unsigned, the file is only treated with more care
+        os.utime(file, ns=(now, now - now % _MILLISECOND + _signature(run)))
+
+
+def is_signed(path: Path, run: str) -> bool:
+    return path.exists() and path.stat().st_mtime_ns % _MILLISECOND == _signature(run)
+
+
+def _signature(run: str) -> int:
+    return 1 + zlib.crc32(run.encode()) % (_MILLISECOND - 1)
 
 
 def probe(path: Path) -> bool:

@@ -1,5 +1,6 @@
-"""A MongoDB collection. Each item is upserted under an id that is the same on every attempt."""
+"""A MongoDB collection. Each item is upserted under an id made from its place in the item log."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
@@ -17,11 +18,13 @@ from silkline.outputs.protocol import Onward, Place, Written
 
 with warnings.catch_warnings():  # beside pyOpenSSL, the driver warns of its own imports
     warnings.filterwarnings("ignore", module="pymongo")
-    from pymongo import MongoClient, ReplaceOne, errors
+    from pymongo import MongoClient, ReadPreference, ReplaceOne, errors
     from pymongo.collection import Collection
 
+log = logging.getLogger("silkline")
 _MAX_DOCUMENT = 16 * 1024 * 1024
 _OVERFLOW = 15
+_DELETED_AT_ONCE = 10_000
 _NOT_ALLOWED = (13, 18)  # Unauthorized, AuthenticationFailed
 # These can be reported for single documents, yet they are the server's trouble and not the item's.
 _PASSING = {
@@ -55,6 +58,7 @@ class Mongo(Onward):
         options = [pair for pair in options if pair[0] != "collection"]
         self._url = f"{address}?{urlencode(options)}" if options else address
         given = {name.lower(): value for name, value in options}
+        self._tls_files = [f"{k}={v}" for k, v in options if re.fullmatch("(?i)tls.*file", k)]
         if given.get("w") == "0":
             raise UsageError("with w=0 MongoDB confirms nothing, so items could be lost; remove it")
         self._defaults = {k: v for k, v in _DEFAULTS.items() if k.lower() not in given}
@@ -64,6 +68,9 @@ class Mongo(Onward):
         self.name = f"{scheme}://{hosts}/{database}?collection={self._collection_name}"
         self._collection: Collection[Any] | None = None
         self._run = ""
+        self._beyond: list[str] = []  # ids that the store does not know to have been written
+        self._sealed_at: int | None = None
+        self._position = 0
         if not database:
             raise UsageError("name the database too, as in mongodb://HOST/DATABASE?collection=NAME")
 
@@ -73,8 +80,13 @@ class Mongo(Onward):
             return client[self._database][self._collection_name]
         except errors.InvalidName as error:
             raise UsageError(f"cannot write to {self.name}: {error}") from None
-        except (errors.ConfigurationError, ValueError):  # the message may quote the password
-            raise UsageError(_UNREADABLE) from None
+        except Exception:  # each TLS library has errors of its own, and they may quote a password
+            if not self._tls_files:
+                raise UsageError(_UNREADABLE) from None
+            raise UsageError(
+                f"cannot write to {self.name}: {' or '.join(self._tls_files)} is not a readable"
+                " PEM file, or the rest of the URL is wrong"
+            ) from None
 
     def probe(self) -> bool:
         self._connect().database.client.close()
@@ -85,11 +97,25 @@ class Mongo(Onward):
         try:
             with self._errors():  # changes nothing, but needs the right to write
                 collection.update_one({"_id": f"{run}:none"}, {"$set": {"_run": run}})
+            # The search reads all of the run's ids, so it is left out when --wait only paused.
+            if place.position != self._sealed_at:
+                with self._if_allowed():
+                    primary = collection.with_options(read_preference=ReadPreference.PRIMARY)
+                    later = primary.find({"_id": _ids_after(run, place.position)}, ["_id"])
+                    self._beyond = [each["_id"] for each in later]
         except BaseException:
             collection.database.client.close()
             raise
-        self._collection = collection
+        self._collection, self._position, self._sealed_at = collection, place.position, None
         return place
+
+    def undo(self) -> None:
+        """Other items may get these numbers, or none, and a unique index would refuse a twin."""
+        assert self._collection is not None
+        while ids := self._beyond[-_DELETED_AT_ONCE:]:
+            with self._if_allowed():
+                self._collection.delete_many({"_id": {"$in": ids}})
+            del self._beyond[-_DELETED_AT_ONCE:]
 
     def write(self, position: int, items: list[bytes]) -> Written:
         written, indexes = Written(), []
@@ -102,7 +128,12 @@ class Mongo(Onward):
                 written.rejected.append((index, str(error)))
         if upserts:
             written.rejected += [(indexes[at], why) for at, why in self._upsert(upserts)]
+        self._position = position + len(items)
         return written
+
+    def seal(self, publish: bool) -> bytes:
+        self._sealed_at = self._position
+        return b""
 
     def _replacement(self, item: bytes, number: int) -> ReplaceOne[Any]:
         document = {"_id": None, **msgspec.json.decode(item), "_run": self._run}
@@ -137,6 +168,18 @@ class Mongo(Onward):
             self._collection = None
 
     @contextmanager
+    def _if_allowed(self) -> Iterator[None]:
+        """A user who may only write still has each document replaced by its number."""
+        try:
+            with self._errors():
+                yield
+        except UsageError:
+            log.warning(
+                "without the rights to find and remove, a power cut may leave items twice in %s",
+                self.name,
+            )
+
+    @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
@@ -146,6 +189,18 @@ class Mongo(Onward):
                 raise OutputUnreachableError(f"{self.name} is out of reach ({why})") from None
             kind = UsageError if code in _NOT_ALLOWED else OutputError
             raise kind(f"cannot write to {self.name}: {why}") from None
+
+
+def _ids_after(run: str, position: int) -> dict[str, str]:
+    """Matches RUN:N where N is greater: it is longer, or has a greater digit where they part."""
+    digits = str(position)
+    longer = f"[0-9]{{{len(digits) + 1},}}"
+    greater = [
+        f"{digits[:at]}[{int(digit) + 1}-9][0-9]{{{len(digits) - at - 1}}}"
+        for at, digit in enumerate(digits)
+        if digit != "9"
+    ]
+    return {"$gt": f"{run}:", "$lt": f"{run};", "$regex": f":({'|'.join([longer, *greater])})$"}
 
 
 def _refusals(error: errors.BulkWriteError) -> list[tuple[int, str]]:

@@ -47,9 +47,17 @@ class Output:
         """Keep a batch for good before returning. It maps ids to up to 500 items, in order.
 
         An id is `RUN:N`, with N from 1 and a new RUN for each run. After a kill the last batch may
-        come again, with the same ids.
+        come again, with the same ids. After a power cut an id may come again with another item, so
+        let a write replace what its id held.
         """
         raise NotImplementedError(f"{type(self).__name__} has no write()")
+
+    def forget_after(self, run: str, count: int) -> Any:
+        """Delete what you hold under `RUN:N` for this run and any N above `count`, if you can.
+
+        It is called whenever writing starts or resumes, and seldom finds anything. Without it, a
+        power cut can leave items under ids that the run does not reach again.
+        """
 
     def close(self) -> Any:
         """Called after each `open` that succeeded, unless the crawl stops while a call hangs."""
@@ -64,27 +72,34 @@ class OwnSink(Onward):
         self.name = output.name
         self._output = output
         self._run = ""
+        self._position = 0
         self._opened = False
         self._calls: queue.SimpleQueue[Callable[[], None] | None] | None = None
         self._latest: Future[Any] | None = None
         self.loop: asyncio.AbstractEventLoop | None = None
 
     def open(self, run: str, place: Place) -> Place:
-        self._run = run
+        self._run, self._position = run, place.position
         if not self._opened:
             self._call("open")
             self._opened = True
         return place
 
+    def undo(self) -> None:
+        self._change("forget_after", self._run, self._position)
+
     def write(self, position: int, items: list[bytes]) -> Written:
         numbered = enumerate(map(msgspec.json.decode, items), position + 1)
+        self._change("write", {f"{self._run}:{n}": item for n, item in numbered})
+        return Written()
+
+    def _change(self, method: str, *arguments: Any) -> None:
         try:
-            self._call("write", {f"{self._run}:{n}": item for n, item in numbered})
+            self._call(method, *arguments)
         except OutputUnreachableError:
             with suppress(OutputError):  # a broken connection is only mended by a new one
                 self._close()
             raise
-        return Written()
 
     def release(self, finished: bool) -> None:
         try:

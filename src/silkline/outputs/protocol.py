@@ -2,14 +2,30 @@
 
 An output is given the item log in order, as JSON. After each write, the store keeps the position
 in the log together with a mark that only the output understands. After a kill the output is
-opened with the last pair that was kept, and must undo or tolerate what it wrote beyond it.
+opened with the last pair that was kept. So it is after the store has gone back in time, and then
+other items will follow that position than did before. An output therefore either takes back all
+that it wrote beyond the place (`undo`), or knows those items when they come again
+(`irrevocable.py`).
 """
 
 from typing import Protocol
 
 from msgspec import Struct
 
-from silkline.outputs.item_log import item_of
+from silkline.errors import OutputError, UsageError
+from silkline.outputs.item_log import item_of, without_identity
+
+
+class OutputLostError(OutputError):
+    """An output no longer has what it was given. `advice` holds if the store still has it all."""
+
+    def __init__(self, what: str, advice: str) -> None:
+        super().__init__(f"{what}; {advice}")
+        self.what = what
+
+
+class OutputEditedError(OutputLostError, UsageError):
+    """It was found so on opening, and what is there instead may be the user's own work."""
 
 
 class Place(Struct):
@@ -32,7 +48,9 @@ class Sink(Protocol):
     name: str
     """The same on every worker and in every run. It holds no password."""
     reads_outlines: bool
-    """Whether it gets whole entries of the item log (see `item_log.py`), not the items alone."""
+    """Whether it gets each item with its outline (see `item_log.py`)."""
+    reads_identities: bool
+    """Whether it gets whole entries of the item log."""
 
     def where(self, mark: bytes) -> str:
         """Where the items are, as of a mark, for a person to read."""
@@ -44,7 +62,10 @@ class Sink(Protocol):
         """Whether this worker can go on from a mark, which may be another machine's."""
 
     def open(self, run: str, place: Place) -> Place:
-        """Get ready to write, from `place` or from an earlier one."""
+        """Get ready to write, from `place` or from an earlier one. This destroys nothing."""
+
+    def undo(self) -> None:
+        """Take back what `open` found beyond its place, now that the store has agreed to that."""
 
     def write(self, position: int, items: list[bytes]) -> Written:
         """Write the items that follow `position`."""
@@ -60,7 +81,9 @@ class Sink(Protocol):
 
 
 def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
-    return items if sink.reads_outlines else [item_of(item) for item in items]
+    if sink.reads_identities:
+        return items
+    return list(map(without_identity if sink.reads_outlines else item_of, items))
 
 
 class Onward:
@@ -68,6 +91,7 @@ class Onward:
 
     name: str
     reads_outlines = False
+    reads_identities = False
 
     def where(self, mark: bytes) -> str:
         return self.name
@@ -80,6 +104,9 @@ class Onward:
 
     def open(self, run: str, place: Place) -> Place:
         return place
+
+    def undo(self) -> None:
+        pass
 
     def seal(self, publish: bool) -> bytes:
         return b""

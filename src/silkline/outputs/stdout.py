@@ -4,20 +4,18 @@ import os
 import sys
 
 from silkline.errors import OutputClosedError, OutputError
-from silkline.outputs.protocol import Onward, Written
+from silkline.outputs.irrevocable import Piped
 
 CLOSED = "standard output was closed"
 
 
-class Stdout(Onward):
+class Stdout(Piped):
     """See `silkline.outputs.protocol.Sink`."""
-
-    name = "-"
 
     def where(self, mark: bytes) -> str:
         return "standard output"
 
-    def write(self, position: int, items: list[bytes]) -> Written:
+    def _send(self, items: list[bytes]) -> None:
         data = b"\n".join(items) + b"\n"
         # JSON escapes the other control characters that a terminal would obey.
         if b"\xc2" in data and sys.stdout.isatty():
@@ -26,7 +24,7 @@ class Stdout(Onward):
         try:
             if sys.stdout is not sys.__stdout__:  # as in a notebook
                 sys.stdout.write(data.decode())
-                return Written()
+                return
             # Unbuffered, so that a reader that has stopped cannot keep the process from ending.
             while data:
                 data = data[os.write(1, data) :]
@@ -34,4 +32,3 @@ class Stdout(Onward):
             raise OutputClosedError(CLOSED, rewind=True) from None
         except OSError as error:
             raise OutputError(f"cannot write to standard output: {error.strerror}") from None
-        return Written()

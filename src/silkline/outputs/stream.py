@@ -8,13 +8,11 @@ from typing import Any
 import msgspec
 
 from silkline.errors import OutputClosedError
-from silkline.outputs.protocol import Onward, Written
+from silkline.outputs.irrevocable import Piped
 
 
-class StreamSink(Onward):
+class StreamSink(Piped):
     """A `Sink` whose `write` blocks until `read` has given out the whole batch."""
-
-    name = "-"
 
     def where(self, mark: bytes) -> str:
         return "the stream"
@@ -24,12 +22,11 @@ class StreamSink(Onward):
         self._taken: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._loop = asyncio.get_running_loop()
 
-    def write(self, position: int, items: list[bytes]) -> Written:
+    def _send(self, items: list[bytes]) -> None:
         self._loop.call_soon_threadsafe(self._batches.put_nowait, items)
         if not self._taken.get():
             self.abandon()
             raise OutputClosedError("the stream was closed")
-        return Written()
 
     async def read(self) -> AsyncIterator[dict[str, Any]]:
         while (batch := await self._batches.get()) is not None:
