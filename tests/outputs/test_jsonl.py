@@ -117,6 +117,29 @@ def test_a_stale_owner_that_writes_does_no_harm(write, path):
     assert path.read_bytes() == lines(6)
 
 
+def test_a_stale_owner_with_other_items_does_no_harm(write, path):
+    stale, place = write(2)
+    write(6, place)
+    with pytest.raises(OutputError, match="another writer"):
+        stale.write(2, ITEMS[4:])
+    assert path.read_bytes() == lines(6)
+
+
+def test_a_stale_owner_cuts_nothing_that_its_heir_wrote(write, path):
+    sink, place = write(2)
+    sink.write(2, ITEMS[2:3])
+    stale, _ = write(0, place)
+    write(6, place)
+    stale.undo()
+    assert path.read_bytes() == lines(6)
+
+
+def test_overwrite_needs_no_earlier_item_for_a_file_that_was_only_added_to(write, path):
+    place = Place(3, write(3)[0].seal(publish=True))
+    path.write_bytes(lines(3) + b"{}\n")
+    assert write(0, place, overwrite=True)[1].position == 3
+
+
 def test_a_stale_owner_that_fails_to_publish_does_no_harm(write, path):
     path.write_bytes(b"earlier\n")
     stale, place = write(2)

@@ -150,5 +150,26 @@ def test_a_password_is_never_printed_or_kept(site, silkline, collection, crawl, 
     assert not any(b"s3cret" in file.read_bytes() for file in tmp_path.glob(".silkline/*"))
 
 
+@pytest.mark.parametrize("option", ["tlsCAFile", "tlsCertificateKeyFile"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_tls_file_that_cannot_be_used_is_named(
+    silkline, collection, crawl, tmp_path, option, exists
+):
+    if exists:
+        (tmp_path / "my.pem").write_text("not a certificate")
+    said = silkline.run(*crawl, "-o", f"{collection.url}&{option}=my.pem", exits=2).stderr
+    assert f"{option}=my.pem is not a readable PEM file" in said
+
+
+def test_a_user_who_may_only_write_is_warned_and_served(site, silkline, collection, crawl):
+    site.routes, server = hub(3), collection.server
+    server.fail_point("failCommand", "alwaysOn", failCommands=["find"], errorCode=13)
+    try:
+        assert "rights to find and remove" in silkline.run(*crawl, "-o", collection.url).stderr
+    finally:
+        server.fail_point("failCommand", "off")
+    assert collection.paths() == sorted(site.routes)
+
+
 def test_unconfirmed_writes_are_refused(silkline, collection, crawl):
     assert "w=0" in silkline.run(*crawl, "-o", f"{collection.url}&w=0", exits=2).stderr

@@ -106,6 +106,22 @@ async def test_pages_that_a_power_cut_took_are_leased_again(own_fleet, server):
     assert not await worker.store.save(replace(duty, position=1))
 
 
+async def test_a_save_that_queued_through_a_power_cut_is_not_sent(own_fleet, server):
+    worker = await own_fleet.join(outputs=["out"])
+    duty, moment = await worker.store.claim("out", True), server.moment()
+    await worker.visit("a", done(items=[b"1"]))
+    server.power_cut(moment)
+    _, saved = await asyncio.gather(worker.snapshot(), worker.store.save(replace(duty, position=1)))
+    assert (saved, (await worker.store.claim("out", True)).position) == (False, 0)
+
+
+async def test_a_workers_last_turn_goes_when_it_is_dismissed(worker, shared_redis):
+    await worker.add("a")
+    assert shared_redis.client.keys("*:turn:*")
+    await worker.leave()
+    assert not shared_redis.client.keys("*:turn:*")
+
+
 async def test_a_restart_that_lost_nothing_costs_no_lease(own_fleet, server):
     worker = await own_fleet.join()
     await worker.add("a")

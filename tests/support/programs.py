@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 # Where scripts/install-servers puts what is not on everyone's PATH.
-_ELSEWHERE = ["/usr/sbin", "/usr/local/sbin", str(Path.home() / ".cache/silkline/mongodb/bin")]
+_ELSEWHERE = ["/usr/sbin", "/usr/local/sbin"]
+_ELSEWHERE += [str(Path.home() / f".cache/silkline/{name}/bin") for name in ("mongodb", "valkey")]
 
 
 def require(program):

@@ -14,17 +14,18 @@ from support.waiting import wait_until
 
 
 class RedisServer:
-    def __init__(self, directory, *options):
+    def __init__(self, directory, *options, program="redis-server"):
         """`options` are words of its command line, which may override the defaults."""
         self._directory = directory
         self._reservation = reserve_port("127.0.0.1")
         self.port = self._reservation.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
-        self._command = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._command = [require(program), "--bind", "127.0.0.1", "--port", str(self.port)]
         self._command += ["--dir", str(directory), "--save", "", "--appendonly", "yes"]
         # Under `everysec` a busy disk makes Redis put writes off, and a kill would lose them.
         self._command += ["--appendfsync", "no"]
+        self._command += ["--auto-aof-rewrite-percentage", "0"]  # it would void each `moment`
         self._command += [option.format(port=self.port) for option in options]
         self.start()
 
@@ -48,8 +49,12 @@ class RedisServer:
     def power_cut(self, moment):
         """Kill the server, and start it without what it wrote after `moment`."""
         self.kill()
-        os.truncate(self._log(), moment)
+        self.forget(moment)
         self.start()
+
+    def forget(self, moment):
+        """Take from a server that is down whatever it wrote after `moment`."""
+        os.truncate(self._log(), min(moment, self.moment()))
 
     def _log(self):
         (log,) = self._directory.glob("appendonlydir/*.incr.aof")
