@@ -12,6 +12,8 @@ sees it only on arrival, so the checks on time allow this much:
   excused as many requests as it has slots within `LATE` of a thaw.
 - A pause binds once it is committed. It is excused if its worker was signalled, or the store was
   held up, within `LATE` of the reply. A URL's second 503 is its own, and pauses nothing.
+- A rollback forgets the pages, bookings and pauses of its interval. Those pages may be fetched
+  again, and each host is excused as many requests as it has slots within `LATE` of its end.
 """
 
 import math
@@ -19,7 +21,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from chaos.evidence import Evidence, HostLog, Served, Upset
+from chaos.evidence import LIST, Evidence, HostLog, Served, Upset
 
 LATE = 1.0
 BUNCHED = 0.1
@@ -48,7 +50,7 @@ def doubled(evidence: Evidence) -> Iterator[str]:
         for url, count in Counter(url for url, _ in items).items():
             if count > 1:
                 yield f"{name} has {url} {count} times"
-    if len({tuple(items) for items in evidence.outputs.values()}) > 1:
+    if len({tuple(items) for name, items in evidence.outputs.items() if name != LIST}) > 1:
         yield "the outputs differ"
     for host in evidence.hosts:
         latest: dict[str, Served] = {}
@@ -149,13 +151,13 @@ def pauses(evidence: Evidence, host: HostLog) -> list[Served]:
 
 
 def _timely(evidence: Evidence, host: HostLog) -> list[Served]:
-    """The host's requests, but for those that a freeze may have held back."""
+    """The host's requests, but for those that a freeze held back or a rollback let through."""
     excused: set[int] = set()
-    for freeze in (each for each in evidence.upsets if each.kind in _FREEZES):
+    for upset in (each for each in evidence.upsets if each.kind in (*_FREEZES, "rollback")):
         woken = [
             served.number
             for served in host.served
-            if 0 <= served.start - freeze.end < LATE and _stalls(evidence, freeze, served.worker)
+            if 0 <= served.start - upset.end < LATE and _stalls(evidence, upset, served.worker)
         ]
         excused.update(woken[: host.slots])
     return [served for served in host.served if served.number not in excused]
@@ -164,7 +166,7 @@ def _timely(evidence: Evidence, host: HostLog) -> list[Served]:
 def _stalls(evidence: Evidence, upset: Upset, worker: str) -> bool:
     """On SQLite, a worker frozen inside a transaction holds up all, and the hosts go quiet."""
     if upset.kind not in _FREEZES:
-        return upset.kind == "redis restart"
+        return upset.target == "redis"
     middle = (upset.start + upset.end) / 2
     arrivals = (served.start for host in evidence.hosts for served in host.served)
     return upset.target == worker or (
@@ -186,8 +188,15 @@ def _may_repeat(evidence: Evidence, host: HostLog, earlier: Served, again: Serve
 
 
 def _unwritten(evidence: Evidence, served: Served) -> bool:
+    """Whether Redis may have lost the commit of a reply."""
     soon = _during(evidence, served.end, served.end + _UNWRITTEN)
-    return any(upset.kind == "redis restart" for upset in soon)
+    committed = served.end + LATE
+    for upset in sorted(evidence.upsets, key=lambda each: each.start):
+        if upset.start <= committed and _stalls(evidence, upset, served.worker):
+            committed = max(committed, upset.end + LATE)
+    return any(upset.kind == "redis restart" for upset in soon) or any(
+        upset.kind == "rollback" for upset in _during(evidence, served.start - LATE, committed)
+    )
 
 
 def _during(evidence: Evidence, start: float, end: float) -> list[Upset]:

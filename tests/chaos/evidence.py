@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+LIST = "the list"  # the one output that keeps an item's first version, and its first place
+
 
 @dataclass
 class Served:
@@ -28,7 +30,10 @@ class HostLog:
 
 @dataclass
 class Upset:
-    """A fault as it was applied. `target` names a worker or a host, or is "redis"."""
+    """A fault as it was applied. `target` names a worker or a host, or is "redis".
+
+    A rollback starts at the moment that Redis goes back to.
+    """
 
     kind: str
     target: str

@@ -8,21 +8,22 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from chaos.evidence import Evidence, Exit, Upset
 from chaos.hosts import DELAY, PER_HOST, FlakyHost
+from chaos.outputs import Outputs
 from chaos.schedule import Fault, schedule
 from support.command import Running, Silkline
 from support.fleets import status_of
-from support.readers import into, read
+from support.mongo_server import MongoServer
+from support.readers import into
 from support.redis_server import RedisServer
 from support.waiting import PATIENCE, wait_until
 
 STORES = ("redis", "sqlite")
-OUTPUTS = ("pages.jsonl", "pages.csv")
 _TOTALS = "pending", "active", "done", "failed", "skipped"
 # Enough retries that no page runs out of them, so every page must reach the outputs.
 _OPTIONS = "--delay", DELAY, "--per-host", PER_HOST, "--retries", 20, "--backoff", 0.1
@@ -39,10 +40,9 @@ class Worker:
 class Fleet:
     """Two workers that see each other's lock files, and one that looks remote to them."""
 
-    def __init__(self, store: str, folder: Path, stack: ExitStack) -> None:
+    def __init__(self, store: str, folder: Path, mongo: MongoServer, stack: ExitStack) -> None:
         self.abandoned = False
         self._store = store
-        self._folder = folder
         self._commands = {}
         for place in ("local", "remote"):
             (folder / place).mkdir(parents=True)
@@ -53,6 +53,7 @@ class Fleet:
             stack.enter_context(closing(FlakyHost("127.0.0.3", latency=0.6))),
             stack.enter_context(closing(FlakyHost("127.0.0.4", crawl_delay=0.4))),
         ]
+        self._outputs = stack.enter_context(closing(Outputs(folder, mongo)))
         self._state = str(folder / "state.db")
         if store == "redis":
             (folder / "redis").mkdir()
@@ -73,18 +74,13 @@ class Fleet:
         self._follow(faults, 0)
         self._timers.run()
         self._await_exits()
-        outputs = {
-            name: [(item["url"], int(item["title"])) for item in read(self._folder / name)]
-            for name in OUTPUTS
-            if (self._folder / name).exists()
-        }
         totals = status_of(self._state).totals
         return Evidence(
             self._store,
             [host.log() for host in self._hosts],
             self._upsets,
             self._exits,
-            {name: outputs.get(name, []) for name in OUTPUTS},
+            self._outputs.read(),
             {name: getattr(totals, name) for name in _TOTALS},
         )
 
@@ -119,17 +115,21 @@ class Fleet:
                 )
             case "redis restart":
                 self._suspend(fault, "redis", self._redis.kill, self._redis.start)
+            case "rollback":
+                self._roll_back(fault)
             case "host down":
                 self._suspend(fault, host.address, host.down, host.up)
             case _:
                 self._note(fault, host.address)
                 host.spoil(fault)
         self._collect()
+        self._outputs.pop()
 
     def _start(self, place: str) -> None:
         name = f"{place}-{len(self._workers) + len(self._leaving) + len(self._exits)}"
         running = self._commands[place].start(
-            *("crawl", *(host.seed for host in self._hosts), *into(*OUTPUTS), *_OPTIONS),
+            *("crawl", *(host.seed for host in self._hosts), *into(*self._outputs.names)),
+            *_OPTIONS,
             *("--state", self._state, "--fields", "url,title", "--user-agent", name),
         )
         self._workers.append(Worker(name, place, running))
@@ -173,6 +173,17 @@ class Fleet:
 
         self._timers.enter(fault.lasts, 0, end)
 
+    def _roll_back(self, fault: Fault) -> None:
+        """Let Redis go on for a while, then have it forget that while."""
+        since, moment = time.monotonic(), self._redis.moment()
+
+        def cut() -> None:
+            self._suspend(replace(fault, lasts=0), "redis", self._redis.kill, self._redis.start)
+            self._upsets[-1].start = since
+            self._redis.forget(moment)
+
+        self._timers.enter(fault.lasts, 0, cut)
+
     def _collect(self) -> None:
         for worker in [each for each in self._leaving if each.running.process.poll() is not None]:
             self._leaving.remove(worker)
@@ -196,7 +207,9 @@ def run_together(
 ) -> list[Evidence]:
     """A crawl on each store, side by side. Their files stay in `folder`; their processes end."""
     with ExitStack() as stack, ThreadPoolExecutor(len(stores)) as threads:
-        fleets = [Fleet(store, folder / store, stack) for store in stores]
+        (folder / "mongo").mkdir()
+        mongo = stack.enter_context(closing(MongoServer(folder / "mongo")))
+        fleets = [Fleet(store, folder / store, mongo, stack) for store in stores]
         schedules = [schedule(seed, count, store, mean_gap) for store in stores]
         try:
             return list(threads.map(Fleet.endure, fleets, schedules))

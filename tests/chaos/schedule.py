@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from silkline.store.protocol import SILENCE
 
-# The least and the most that each kind lasts, in seconds. For 429 and 503 it is the Retry-After.
+# The least and the most that each kind lasts, in seconds. For 429 and 503 it is the Retry-After,
+# and for a rollback how far Redis goes back.
 KINDS = {
     "kill": (0.0, 0.0),
     "kill remote": (0.0, 0.0),
@@ -13,6 +14,7 @@ KINDS = {
     "short freeze": (0.2, 3.0),
     "long freeze": (SILENCE + 1.5, SILENCE + 2.5),
     "redis restart": (0.0, 2.5),
+    "rollback": (0.3, 3.0),
     "host down": (0.5, 3.0),
     "reset": (0.0, 0.0),
     "cut body": (0.0, 0.0),
@@ -20,6 +22,7 @@ KINDS = {
     "429": (2.0, 3.0),
     "503": (2.0, 3.0),
 }
+_OF_REDIS = ("redis restart", "rollback")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Fault:
 def schedule(seed: int, count: int, store: str, mean_gap: float) -> list[Fault]:
     """Kinds are dealt from a shuffled deck, so that even a short run has each of them."""
     chance = random.Random(f"{seed} {store}")
-    kinds = [kind for kind in KINDS if store == "redis" or kind != "redis restart"]
+    kinds = [kind for kind in KINDS if store == "redis" or kind not in _OF_REDIS]
     deck: list[str] = []
     faults = []
     for _ in range(count):

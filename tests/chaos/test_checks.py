@@ -91,6 +91,17 @@ def test_a_breach_fails_its_check(
     assert failing(evidence) == {check}
 
 
+@pytest.mark.parametrize("spoil", [fetch_again, ignore_a_pause, repeat_an_item, drop_an_item])
+def test_a_rollback_excuses_only_the_requests_of_its_interval(
+    evidence: Evidence, spoil: Callable[[Evidence], None]
+) -> None:
+    spoil(evidence)
+    evidence.upsets = [Upset("rollback", "redis", 20, 22)]
+    assert failing(evidence)
+    evidence.upsets = [Upset("rollback", "redis", 6, 7.5)]
+    assert bool(failing(evidence)) == (spoil in (repeat_an_item, drop_an_item))
+
+
 @pytest.mark.parametrize("spoil", [fetch_again, ignore_a_pause])
 def test_a_kill_excuses_only_its_own_worker(
     evidence: Evidence, spoil: Callable[[Evidence], None]

@@ -1,0 +1,40 @@
+"""One output of every kind, and what each holds in the end."""
+
+import json
+from pathlib import Path
+
+from chaos.evidence import LIST
+from support.mongo_server import Collection, MongoServer
+from support.readers import FILES, read
+from support.redis_server import RedisServer
+
+
+class Outputs:
+    """`names` are the values for `-o`. The list has a server of its own, which no fault strikes."""
+
+    def __init__(self, folder: Path, mongo: MongoServer) -> None:
+        self._folder = folder
+        self._collection = Collection(mongo)
+        (folder / "list").mkdir()
+        self._redis = RedisServer(folder / "list")
+        self._popped: list[bytes] = []
+        self.names = [*FILES, self._collection.url, f"{self._redis.url}?key=pages"]
+
+    def pop(self) -> None:
+        """Empty the list, as its readers would."""
+        self._popped += self._redis.client.lpop("pages", 1_000_000) or []
+
+    def read(self) -> dict[str, list[tuple[str, int]]]:
+        self.pop()
+        paths = [self._folder / name for name in FILES]
+        found = {path.name: read(path) if path.exists() else [] for path in paths}
+        documents = self._collection.documents()
+        found["MongoDB"] = sorted(documents, key=lambda each: int(each["_id"].partition(":")[2]))
+        found[LIST] = list(map(json.loads, self._popped))
+        return {
+            name: [(item["url"], int(item["title"])) for item in items]
+            for name, items in found.items()
+        }
+
+    def close(self) -> None:
+        self._redis.close()
