@@ -30,7 +30,7 @@ class HostLog:
 
 @dataclass
 class Upset:
-    """A fault as it was applied. `target` names a worker or a host, or is "redis".
+    """A fault as applied. `target` names a worker or a host, or is "redis" or "wall of HOST".
 
     A rollback starts at the moment that Redis goes back to.
     """

@@ -119,6 +119,8 @@ class Fleet:
                 self._roll_back(fault)
             case "host down":
                 self._suspend(fault, host.address, host.down, host.up)
+            case "wall":
+                self._suspend(fault, f"wall of {host.address}", host.put_up_wall, host.lift_wall)
             case _:
                 self._note(fault, host.address)
                 host.spoil(fault)

@@ -29,6 +29,7 @@ class FlakyHost(Site):
         self._links = {0: list(range(1, _LANES + 1))}
         self._troubles: deque[Fault] = deque()
         self._in_a_row = 0
+        self._walled = False
         super().__init__(address=address)
 
     @property
@@ -38,6 +39,13 @@ class FlakyHost(Site):
     def spoil(self, fault: Fault) -> None:
         """Answer one of the next requests with `fault`."""
         self._troubles.append(fault)
+
+    def put_up_wall(self) -> None:
+        """Answer every page, but not robots.txt, with a challenge."""
+        self._walled = True
+
+    def lift_wall(self) -> None:
+        self._walled = False
 
     def down(self) -> None:
         now = time.monotonic()
@@ -62,13 +70,18 @@ class FlakyHost(Site):
         data = reply.encode()
         if served.end < time.monotonic():  # the host went down meanwhile
             return False
-        if fault := self._next_trouble():
+        fault = None
+        if self._walled and answer == "page":
+            answer = "wall"
+        elif fault := self._next_trouble():
             answer = fault.kind
         match answer:
             case "reset":
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             case "cut body":
                 data = data[:-10]
+            case "wall":
+                data = Reply(403, {"cf-mitigated": "challenge"}).encode()
             case "500":
                 data = Reply(500).encode()
             case "429" | "503" if fault:

@@ -16,6 +16,7 @@ KINDS = {
     "redis restart": (0.0, 2.5),
     "rollback": (0.3, 3.0),
     "host down": (0.5, 3.0),
+    "wall": (2.0, 5.0),
     "reset": (0.0, 0.0),
     "cut body": (0.0, 0.0),
     "500": (0.0, 0.0),

@@ -7,7 +7,7 @@ from chaos.fleet import STORES, run_together
 from chaos.schedule import KINDS
 
 # Its long freezes and remote kills come early, so the other faults fall within their silence.
-SEED = 144
+SEED = 284
 
 
 def test_nothing_is_lost_doubled_or_rushed_whatever_fails(tmp_path: Path) -> None:
