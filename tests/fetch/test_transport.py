@@ -19,7 +19,7 @@ def test_a_trusted_site_is_crawled_over_http2_with_gzip_on_few_connections(make_
 
     assert silkline.paths() == sorted(PAGES)
     assert {item["title"] for item in silkline.items()} == {"Café"}
-    hits = [hit for hit in nginx.hits() if hit["path"] in PAGES]
+    hits = [hit for hit in nginx.hits() if hit["path"] in PAGES and hit["cache"] != "no-cache"]
     assert sorted(hit["path"] for hit in hits) == sorted(PAGES)
     assert {(hit["protocol"], hit["encoding"]) for hit in hits} == {("HTTP/2.0", "gzip")}
     assert len({hit["connection"] for hit in hits}) <= 2

@@ -27,6 +27,7 @@ http {
     scgi_temp_path temp;
     log_format hits escape=json
         '{"path": "$request_uri", "status": $status, "protocol": "$server_protocol",'
+        '"cache": "$http_cache_control",'
         '"connection": $connection, "encoding": "$sent_http_content_encoding"}';
     access_log access.log hits;
     server {
