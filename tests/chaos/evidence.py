@@ -15,7 +15,7 @@ class Served:
     url: str
     start: float
     end: float = math.inf  # just before the reply was written, or when the host went down
-    answer: str = "nothing"  # "page", "robots", or a kind of fault
+    answer: str = "nothing"  # "page", "probe", "robots", or a kind of fault
     retry_after: float = 0.0
 
 

@@ -71,7 +71,9 @@ class FlakyHost(Site):
         if served.end < time.monotonic():  # the host went down meanwhile
             return False
         fault = None
-        if self._walled and answer == "page":
+        if hit.is_probe and answer == "page":
+            answer = "probe"
+        if self._walled and answer != "robots":
             answer = "wall"
         elif fault := self._next_trouble():
             answer = fault.kind

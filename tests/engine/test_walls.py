@@ -84,7 +84,7 @@ def test_a_wall_is_held_and_spares_the_good_file(shop, silkline, state, wall, tm
     assert report.counters["failed/blocked"] == report.failed == PAGES - FIRST_WALLED - let_out
     assert report.counters.get("walls/pages_let_out", 0) == let_out
     assert (report.exit_code, (tmp_path / OUTPUT).read_bytes()) == (1, good)
-    assert shop.walled < 12
+    assert shop.walled < 15
 
     shop.wall = None
     report = shop.crawl(state=state, retry_failed=True)
@@ -107,6 +107,19 @@ def test_a_wall_that_goes_in_time_costs_no_page(shop, silkline, state, wall, per
     report = shop.crawl(state=state, patience=30, per_host=per_host)
     assert (report.healthy, report.failed, report.counters["walls/found"]) == (True, 0, 1)
     assert silkline.paths() == sorted(["/", *(f"/{number}" for number in range(1, PAGES))])
+
+
+@pytest.mark.parametrize(("wall", "let_out"), [("403", 0), ("challenge as 200", 2)])
+def test_a_wall_that_is_gone_by_the_first_probe_is_not_taken_for_harmless(shop, wall, let_out):
+    def three_times(hit):
+        if shop.walled == 3:
+            shop.wall = None
+        return WALLS[wall](hit)
+
+    shop.raise_wall(three_times)
+    report = shop.crawl()
+    assert (report.items, report.failed, report.healthy) == (PAGES, 0, not let_out)
+    assert report.counters.get("walls/pages_let_out", 0) == let_out
 
 
 def test_a_page_of_the_last_run_shows_a_wall_that_is_there_from_the_start(shop, site, state):
@@ -147,7 +160,7 @@ def test_pages_that_are_gone_while_others_work_raise_no_alarm(shop, site, state,
     site.forget()
     report = shop.crawl(state=state, again=True, per_host=4)
     assert (report.healthy, report.items, report.counters[kind or "links/broken"]) == (True, 55, 45)
-    assert (len(site.paths()), site.probes()) == (PAGES, ["/"])
+    assert (len(site.paths()), site.probes()[1:]) == (PAGES, ["/"])
 
 
 def test_a_merged_redirect_is_listed_with_its_target(site, silkline, state):
@@ -184,7 +197,7 @@ def test_a_spider_can_say_that_it_is_blocked(shop, run, silkline, state):
     shop.raise_wall(challenge)
     report = run(Wary, "/", state=state, patience=0.3, per_host=1)
     assert (report.items, report.counters["failed/blocked"]) == (FIRST_WALLED, 40)
-    assert shop.walled < 12
+    assert shop.walled < 15
     assert "a captcha" in silkline.failures("--state", state)[0]["message"]
     shop.wall = None
     report = run(Wary, "/", state=state, retry_failed=True)
@@ -196,7 +209,7 @@ def test_one_refused_page_fails_alone(shop, site, run, wall):
     site.routes["/7"] = WALLS[wall]
     report = run(Wary, "/")
     assert (report.healthy, report.items, report.counters["failed/blocked"]) == (True, 99, 1)
-    assert site.count("/7") == 1
+    assert site.count("/7") == 2
 
 
 def test_a_spider_with_a_login_logs_in_again_at_a_wall(shop, site, run):

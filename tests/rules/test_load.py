@@ -55,4 +55,4 @@ def test_pages_that_are_slow_even_alone_become_the_usual():
 
 
 def test_a_refusal_doubles_the_gap():
-    assert load.refused(429, Pace(), ALLOWED) == Pace(0.5, 0, "it answered 429")
+    assert load.refused("429", Pace(), ALLOWED) == Pace(0.5, 0, "it answered 429")

@@ -18,6 +18,7 @@ class RetryHistory(Struct, frozen=True, omit_defaults=True):
     outages: int = -1  # how many outages its origin had had when an attempt was last counted
     logouts: int = 0
     withheld: int = 0  # replies that were kept from its callback, as they may have been a wall
+    suspicion: int = 0  # the number of the `Wall` that the last of those waited for
 
 
 class Job(RequestOptions):

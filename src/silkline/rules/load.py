@@ -91,9 +91,9 @@ class Load:
         return True
 
 
-def refused(status: int, now: Pace, allowed: Allowed) -> Pace:
-    """After a 429 or a 503 that paused the host."""
-    return Pace(pace.slower(now.gap, allowed.gap), now.slots, f"it answered {status}")
+def refused(answer: str, now: Pace, allowed: Allowed) -> Pace:
+    """After a 429 or a 503 that paused the host, or a wall that came and went."""
+    return Pace(pace.slower(now.gap, allowed.gap), now.slots, f"it answered {answer}")
 
 
 def _recovered(now: Pace, seconds: float, allowed: Allowed) -> Pace | None:

@@ -170,8 +170,10 @@ def wall_suspected(condition: Condition, wall: Wall) -> Change:
     return Change(replace(condition, wall=wall, probes=0), open_for=0.0)
 
 
-def wall_over(condition: Condition, wall: Wall, now: float) -> Change:
+def wall_over(condition: Condition, now: float) -> Change:
     """After a probe that got through, or in place of a hold if logging in again may help."""
+    wall = condition.wall
+    assert wall
     state = State.HARMLESS if wall.state is State.SUSPECTED else State.LIFTED
     after = replace(_rested(condition), wall=replace(wall, state=state, good_pages=()), errors=0)
     return Change(after, open_for=max(0.0, condition.robots_read_at + robots.REFRESH - now))

@@ -49,6 +49,9 @@ class Wall(Struct, frozen=True, omit_defaults=True):
     is_declared: bool = False  # by a challenge's headers or by the spider, and not by repetition
     may_log_in: bool = False  # the spider's login is to be tried before the origin is held
     let_out: int = 0  # pages that the worker which noticed had already passed on
+    # One of the URLs that got the answer. It is asked for first, since a wall that has just gone,
+    # as a rate limiter's does, would let the good page through too.
+    suspect: str | None = None
     # A redirect that sets a cookie and comes back is no wall, so it is followed once.
     bounce: str | None = None
     has_bounced: bool = False

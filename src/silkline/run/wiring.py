@@ -78,7 +78,7 @@ def make_engine(
             sender,
             pacing,
             walls,
-            WallProbe(settings, walls, robots, sender, batch),
+            WallProbe(settings, walls, robots, sender, pacing, batch),
             replies,
             Callbacks(spider, door, deadline, replies, walls, logins, batch),
             batch,

@@ -47,9 +47,9 @@ class Pacing:
         if new:
             self._change(attempt, new)
 
-    def refused(self, attempt: Attempt, status: int) -> None:
-        """For a 429 or a 503 that is the host's, and not one page's."""
-        self._change(attempt, load.refused(status, _pace_of(attempt), self._allowed(attempt)))
+    def refused(self, attempt: Attempt, answer: str) -> None:
+        """For a 429 or a 503 that is the whole host's, or a wall that came and went."""
+        self._change(attempt, load.refused(answer, _pace_of(attempt), self._allowed(attempt)))
 
     def _heed_retry_after(self, attempt: Attempt, reply: Reply) -> None:
         """It pauses the host whatever the status. A 429 or a 503 is left to `replies.py`."""

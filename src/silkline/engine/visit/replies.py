@@ -107,7 +107,7 @@ class Replies:
             why = None
             if change.pause and attempt.status:
                 why = paused(attempt, attempt.status, change.pause, retry_after)
-                self._pacing.refused(attempt, attempt.status)
+                self._pacing.refused(attempt, str(attempt.status))
             self._batch.update_origin(lease, change, why=why)
         if not (allowed and attempt.may_repeat):
             return None

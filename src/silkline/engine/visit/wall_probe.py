@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.walls import Walls
 from silkline.fetch.protocol import Fault, Reply
 from silkline.options.settings import Settings
 from silkline.rules import answers, counters, origins, pace, redirects, urls
-from silkline.rules.answers import ERROR
-from silkline.rules.origins import Change
-from silkline.rules.walls import GoodPage, State, Wall
+from silkline.rules.answers import ERROR, Answer
+from silkline.rules.origins import Change, Condition
+from silkline.rules.walls import State, Wall
 from silkline.store.protocol import Again, Moved
 
 log = logging.getLogger("silkline")
@@ -30,6 +31,7 @@ class WallProbe:
     walls: Walls
     robots: RobotsProbe
     sender: Sender
+    pacing: Pacing
     batch: NextBatch
 
     async def probe(self, attempt: Attempt, wall: Wall) -> Again | Moved:
@@ -37,22 +39,27 @@ class WallProbe:
         page = wall.good_pages[0] if wall.good_pages else None
         # With no good page, a waiting one has to do. In an outage the two take turns, since the
         # good page may since have broken.
-        if job.method == "GET" and job.idempotent and is_outage and attempt.condition.probes % 2:
+        can_stand_in = job.method == "GET" and job.idempotent
+        if can_stand_in and is_outage and attempt.condition.probes % 2:
             page = None
-        url = wall.bounce or (page.url if page else job.url)
-        may_ask = bool(page) or (job.method == "GET" and job.idempotent)
-        if self.settings.ignore_walls or not (may_ask and await self.robots.allows(attempt, url)):
-            return self._cannot_ask(attempt, wall)
-        asked = replace(job, url=url, method="GET", body=None, first=None, cookies=[])
-        call = self.sender.prepare_page(attempt, asked)
-        # A cache, ours or one on the way, may still have the page as it was.
-        call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
-        if (result := await self.sender.send(attempt, call)) is None:
+        url = wall.suspect or wall.bounce or (page.url if page else can_stand_in and job.url)
+        if self.settings.ignore_walls or not (url and await self.robots.allows(attempt, url)):
+            if wall.bounce:
+                self._update(attempt, replace(wall, bounce=None))
+            else:  # the pages themselves will show it
+                self._over(attempt, wall)
             return Again()
-        if wall.bounce:
-            self._update(attempt, replace(wall, bounce=None))
+        if (result := await self._ask(attempt, url)) is None:
+            return Again()
+        answer = self.walls.answer_of(url, result)
+        if isinstance(result, Reply) and answer:
+            answer = answers.digested(answer, result.body)
+        if wall.suspect:
+            self._judge_suspect(attempt, wall, answer, result)
+        elif wall.bounce:
+            self._update(attempt, replace(wall, bounce=None), result)
         else:
-            self._judge(attempt, wall, page, url, result)
+            self._judge(attempt, wall, wall.stops(answer, page), url, result)
         if page or attempt.lease.login:
             return Again()
         # To the back of the queue, so that the next probe is of another page.
@@ -60,67 +67,86 @@ class WallProbe:
         entry.key = attempt.lease.key
         return Moved(entry)
 
-    def _cannot_ask(self, attempt: Attempt, wall: Wall) -> Again:
-        if wall.bounce:
-            self._update(attempt, replace(wall, bounce=None))
-        else:  # the pages themselves will show it
-            self._over(attempt, wall)
-        return Again()
+    async def _ask(self, attempt: Attempt, url: str) -> Reply | Fault | None:
+        job = replace(attempt.job, url=url, method="GET", body=None, first=None, cookies=[])
+        call = self.sender.prepare_page(attempt, job)
+        # A cache, ours or one on the way, may still have the page as it was.
+        call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
+        if result := await self.sender.send(attempt, call):
+            attempt.count("walls/probes")
+        return result
+
+    def _judge_suspect(
+        self, attempt: Attempt, wall: Wall, answer: Answer | None, result: Reply | Fault
+    ) -> None:
+        wall = replace(wall, suspect=None)
+        if wall.stops(answer, None) or not _is_telling(result):
+            self._update(attempt, wall, result)
+            return
+        log.warning("%s, for a moment: %s", attempt.lease.origin, wall.why)
+        self.pacing.refused(attempt, f"with {wall.answer.kind} for a moment")
+        self._lift(attempt, self._found(attempt, replace(wall, may_log_in=False)))
 
     def _judge(
-        self, attempt: Attempt, wall: Wall, page: GoodPage | None, url: str, result: Reply | Fault
+        self, attempt: Attempt, wall: Wall, is_stopped: bool, url: str, result: Reply | Fault
     ) -> None:
-        answer = self.walls.answer_of(url, result)
-        if isinstance(result, Reply) and answer:
-            answer = answers.digested(answer, result.body)
-        if wall.state is State.SUSPECTED:
-            attempt.count("walls/suspected")
-        if not wall.stops(answer, page):
-            if isinstance(result, Reply) and result.status < 500 and result.status != 429:
-                self._over(attempt, wall)
-            else:  # it says nothing either way
-                self._hold(attempt, attempt.condition, wall, result)
-        elif wall.state is State.STANDING:
-            self._hold(attempt, attempt.condition, wall, result)
+        origin = attempt.lease.origin
+        if not is_stopped and _is_telling(result):
+            self._over(attempt, wall)
+        elif not is_stopped or wall.state is State.STANDING:
+            self._hold(attempt, attempt.condition, result)
         elif len(wall.good_pages) > 1:
-            self._update(attempt, replace(wall, good_pages=wall.good_pages[1:]))
+            self._update(attempt, replace(wall, good_pages=wall.good_pages[1:]), result)
         elif not wall.has_bounced and (target := _bounce(url, result)):
-            self._update(attempt, replace(wall, bounce=target, has_bounced=True))
-        else:
-            self._found(attempt, wall, result)
-
-    def _found(self, attempt: Attempt, wall: Wall, result: Reply | Fault) -> None:
-        condition, origin = origins.wall_found(attempt.condition, wall), attempt.lease.origin
-        assert condition.wall
-        attempt.count("walls/found")
-        attempt.count(counters.WALL_PAGES, wall.let_out)
-        if wall.may_log_in:
+            self._update(attempt, replace(wall, bounce=target, has_bounced=True), result)
+        elif wall.may_log_in:
             log.warning("%s: %s; logging in again", origin, wall.why)
             self.batch.log_out(attempt.session)
-            change = origins.wall_over(condition, condition.wall, attempt.store_time())
-            self.batch.update_origin(attempt.lease, change)
+            self._lift(attempt, self._found(attempt, wall))
         else:
             log.warning("%s is on hold: %s", origin, wall.why)
-            self._hold(attempt, condition, condition.wall, result)
+            self._hold(attempt, self._found(attempt, wall), result)
 
-    def _hold(
-        self, attempt: Attempt, condition: origins.Condition, wall: Wall, result: Reply | Fault
-    ) -> None:
+    def _found(self, attempt: Attempt, wall: Wall) -> Condition:
+        attempt.count("walls/found")
+        attempt.count(counters.WALL_PAGES, wall.let_out)
+        return origins.wall_found(attempt.condition, wall)
+
+    def _hold(self, attempt: Attempt, condition: Condition, result: Reply | Fault) -> None:
+        wall = condition.wall
+        assert wall
         now = attempt.store_time()
         change = origins.wall_held(condition, wall, self.settings, now, random.random())
-        wait = pace.retry_after(result.headers, now) if isinstance(result, Reply) else None
-        if wait and wait <= self.settings.max_wait:
-            change = replace(change, pause=wait)
-        self.batch.update_origin(attempt.lease, change, why=wall.why)
+        self._tell(attempt, change, result, wall.why)
 
     def _over(self, attempt: Attempt, wall: Wall) -> None:
         if wall.state is State.STANDING:
             log.info("%s answers again", attempt.lease.origin)
-        change = origins.wall_over(attempt.condition, wall, attempt.store_time())
-        self.batch.update_origin(attempt.lease, change)
+        self._lift(attempt, attempt.condition)
 
-    def _update(self, attempt: Attempt, wall: Wall) -> None:
-        self.batch.update_origin(attempt.lease, Change(replace(attempt.condition, wall=wall)))
+    def _lift(self, attempt: Attempt, condition: Condition) -> None:
+        self._tell(attempt, origins.wall_over(condition, attempt.store_time()))
+
+    def _update(self, attempt: Attempt, wall: Wall, result: Reply | Fault | None = None) -> None:
+        self._tell(attempt, Change(replace(attempt.condition, wall=wall)), result)
+
+    def _tell(
+        self,
+        attempt: Attempt,
+        change: Change,
+        result: Reply | Fault | None = None,
+        why: str | None = None,
+    ) -> None:
+        if isinstance(result, Reply) and result.status >= 300:
+            wait = pace.retry_after(result.headers, attempt.store_time())
+            if wait and wait <= self.settings.max_wait:
+                change, why = replace(change, pause=wait), why or f"it answered {result.status}"
+        self.batch.update_origin(attempt.lease, change, why=why)
+
+
+def _is_telling(result: Reply | Fault) -> bool:
+    """An error says nothing of a wall, either way."""
+    return isinstance(result, Reply) and result.status < 500 and result.status != 429
 
 
 def _bounce(url: str, result: Reply | Fault) -> str | None:

@@ -3,6 +3,7 @@
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
@@ -90,24 +91,27 @@ class Walls:
         good_pages = await self._good_pages(attempt, answer)
         is_suspicious = walls.is_suspicious(watch, answer, bool(good_pages))
         if is_suspicious:
-            self._suspect(attempt, answer, f"every page gets {answer.kind}", good_pages)
+            self._suspect(attempt, answer, f"different URLs get {answer.kind}", good_pages)
         if answer.kind == ERROR or isinstance(result, Fault):  # it is retried in any case
             return None
         # In a fleet, another worker would ask again for what this one withholds.
         if is_suspicious and (attempt.turn.workers == 1 or watch.length > walls.FLEET_LETS_OUT):
-            return self._withhold(attempt, result, answer.kind)
+            self.withheld.keep(attempt, result, is_parked=False)
+            return self._give_back(attempt, answer.kind)
         return self._park(attempt, result) if good_pages and not is_suspicious else None
 
     async def refused(self, attempt: Attempt, why: str, reply: Reply) -> Again | Problem:
         """For a challenge page, and for a callback that raises `Blocked`."""
-        job, watch = attempt.job, self._watches[attempt.lease.origin]
+        job = attempt.job
         answer = attempt.answer or self.answer_of(job.url, reply) or Answer(f"HTTP {reply.status}")
         answer = answers.digested(answer, reply.body)
-        is_this_page_only = bool(attempt.history.withheld) and watch.take_pass(answer)
-        if self._settings.ignore_walls or attempt.lease.login or is_this_page_only:
+        # Refused again, just after a good page was not.
+        last = attempt.condition.wall
+        is_alone = last and (last.state, last.number) == (State.HARMLESS, attempt.history.suspicion)
+        if self._settings.ignore_walls or attempt.lease.login or is_alone:
             return Problem("blocked", why)
         self._suspect(attempt, answer, why, await self._good_pages(attempt, answer), True)
-        return self._withhold(attempt, reply, why)
+        return self._give_back(attempt, why)
 
     async def _good_pages(self, attempt: Attempt, answer: Answer) -> tuple[GoodPage, ...]:
         """The latest page to work for this worker, or else those that the store remembers."""
@@ -130,24 +134,28 @@ class Walls:
     ) -> None:
         last, watch = attempt.condition.wall, self._watches[attempt.lease.origin]
         login_failed = last and last.may_log_in and last.state is State.LIFTED
-        may_log_in = self._has_login and not is_declared and answer.kind != ERROR
+        is_repetition = not is_declared and answer.kind != ERROR
+        may_log_in = self._has_login and is_repetition
         wall = Wall(
             last.number + 1 if last else 1,
             answer,
             why,
             good_pages,
             is_declared=is_declared,
+            suspect=attempt.job.url if is_repetition and attempt.may_repeat else None,
             may_log_in=may_log_in and (watch.worked_since_wall or not login_failed),
             let_out=watch.let_out if watch.is_in_streak(answer) else 0,
         )
         watch.steady_since, watch.reported = time.monotonic(), wall.let_out
         self._batch.update_origin(attempt.lease, origins.wall_suspected(attempt.condition, wall))
 
-    def _withhold(self, attempt: Attempt, reply: Reply, why: str) -> Again | Problem:
-        if attempt.history.withheld >= _MAX_WITHHELD or not attempt.may_repeat:
+    def _give_back(self, attempt: Attempt, why: str) -> Again | Problem:
+        """Have the request wait for the verdict on the suspicion that it has just raised."""
+        history, last = attempt.history, attempt.condition.wall
+        if history.withheld >= _MAX_WITHHELD or not attempt.may_repeat:
             return Problem("blocked", why)
-        self.withheld.keep(attempt, reply, is_parked=False)
-        attempt.add_to_history(withheld=1)
+        number = last.number + 1 if last else 1
+        attempt.history = replace(history, withheld=history.withheld + 1, suspicion=number)
         return attempt.again()
 
     def _park(self, attempt: Attempt, reply: Reply) -> Again | None:
