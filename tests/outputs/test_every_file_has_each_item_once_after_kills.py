@@ -71,7 +71,8 @@ def test_a_kill_during_the_build_leaves_no_half_file(silkline, spider_of, tmp_pa
 def test_a_spool_damaged_during_the_crawl_is_never_built_from(
     silkline, site, expect, tmp_path, damage
 ):
-    site.routes = tree(5) | {"/4": (gate := Gate(page()))}
+    # A page is kept waiting, since a crawl that is ending may mend the spool by itself.
+    site.routes = tree(5) | {"/3": (gate := Gate(page())), "/4": (last := Gate(page()))}
     command = "crawl", site.url(), *QUICK, "-o", "out.json"
     spool = tmp_path / ".out.json.spool"
     crawl = silkline.start(*command)
@@ -81,6 +82,7 @@ def test_a_spool_damaged_during_the_crawl_is_never_built_from(
     assert "was removed or changed" in crawl.wait(exits=3).stderr
     assert not (tmp_path / "out.json").exists()
 
+    last.open()
     silkline.run(*command)
     expect(site.routes, ["out.json"])
     assert names_in(tmp_path) == {"out.json"}
