@@ -82,6 +82,15 @@ def test_only_different_urls_in_a_row_are_suspicious():
     assert not walls.is_suspicious(watch, FORBIDDEN, has_good_page=False)
 
 
+@pytest.mark.parametrize(("title", "length"), [("Denied: /shop/{}", 3), ("A {} kettle", 1)])
+def test_a_title_may_differ_as_the_rest_of_a_page_may(title, length):
+    watch = Watch()
+    for sent_at, name in enumerate(["copper", "steel", "glass"], 1):
+        body = f"<title>{title.format(name)}</title>Log in".encode()
+        watch.add(name, Answer(answers.PAGE, len(body)), body, sent_at)
+    assert watch.length == length
+
+
 def test_a_reply_that_was_overtaken_does_not_end_a_streak():
     watch = Watch()
     for url, status, sent_at in ("a", 403, 2), ("b", 200, 1), ("c", 403, 3):

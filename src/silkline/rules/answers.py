@@ -2,6 +2,7 @@
 
 import re
 from hashlib import blake2b
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -25,10 +26,13 @@ _CHALLENGES = {
 # A download such as an image is left unread by `crawl`, and is no sign of a wall.
 _TEXTUAL = re.compile(r"|text/(html|plain)|application/(.*json|xhtml\+xml)")
 _NOINDEX = re.compile(rb"<meta\s[^<>]{0,200}noindex", re.IGNORECASE)
+_TITLE = re.compile(rb"<title>([^<]{0,200})<")
 _HEAD = 8192
 _LARGEST = 1 << 20
-_MARKUP = re.compile(rb"<(?:script|style)\b.*?(?:</(?:script|style)|\Z)|<[^<>]*>", re.DOTALL)
-_WORD = re.compile(rb"[\x80-\xff]+|[^\s\"',;:()\x80-\xff]+")  # not every script has spaces
+_MARKUP = re.compile(rb"<(?:s(?:cript|tyle)\b.*?(?:</s(?:cript|tyle)|\Z)|[^<>]*+>)", re.DOTALL)
+# Not every script has spaces, so each run of bytes outside ASCII is a word of its own.
+_ASCII_WORDS = bytes(32 if byte > 127 or byte in b"\"',;:()" else byte for byte in range(256))
+_OTHER_WORDS = bytes(byte if byte > 127 else 32 for byte in range(256))
 _CHANGEABLE = re.compile(
     rb"[\d/%=]|^[!-~]{20}|[a-z][A-Z].*[a-z][A-Z]|^[a-fA-F-]{6,}\W?$"
     rb"|^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|AM|PM)"
@@ -96,6 +100,16 @@ def digested(answer: Answer, body: bytes) -> Answer:
     """With a digest of a page's visible words, less those that may be ids, paths or times."""
     if answer.kind != PAGE or answer.digest:
         return answer
-    words = dict.fromkeys(_WORD.findall(_MARKUP.sub(b" ", body)))
-    steady = b" ".join(word for word in words if not _CHANGEABLE.search(word))
-    return Answer(PAGE, answer.size, blake2b(steady, digest_size=8).digest())
+    words = steady_words(_MARKUP.sub(b" ", body))
+    return Answer(PAGE, answer.size, blake2b(words, digest_size=8).digest())
+
+
+def title_of(body: bytes) -> bytes:
+    """Empty unless it is short and early. Pages whose titles differ need no digest."""
+    found = _TITLE.search(body, 0, _HEAD)
+    return found[1] if found else b""
+
+
+def steady_words(text: bytes) -> bytes:
+    words = text.translate(_ASCII_WORDS).split() + text.translate(_OTHER_WORDS).split()
+    return b" ".join(filterfalse(_CHANGEABLE.search, dict.fromkeys(words)))

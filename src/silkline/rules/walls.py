@@ -79,6 +79,7 @@ class Watch:
         "_answer",
         "_harmless",
         "_last_digest",
+        "_title",
         "_urls",
         "attempts",
         "good_pages",
@@ -93,6 +94,7 @@ class Watch:
 
     def __init__(self) -> None:
         self._answer = Answer("")
+        self._title = b""  # of the streak's first page
         self._urls: list[int] = []  # as hashes
         self.attempts = 0  # in the streak
         self.let_out = 0  # pages of the streak that went on to an outcome
@@ -111,8 +113,10 @@ class Watch:
 
         A request that was sent before the streak began, or was suspected, does not end it.
         """
-        last = self._answer
+        last, title = self._answer, answers.title_of(body) if answer.kind == PAGE else b""
         is_alike = answer.kind == last.kind and answer.is_about_as_long(last)
+        if is_alike and title and self._title:
+            is_alike = answers.steady_words(title) == answers.steady_words(self._title)
         if is_alike:
             answer = self._digested(answer, body)
         if is_alike and last.digest in (b"", answer.digest):
@@ -120,7 +124,7 @@ class Watch:
             if hash(url) not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
                 self._urls.append(hash(url))
         elif sent_at > self.steady_since:
-            self.steady_since = sent_at
+            self.steady_since, self._title = sent_at, title
             self._answer, self._urls, self.attempts, self.let_out = answer, [hash(url)], 1, 0
         return answer
 
@@ -173,7 +177,7 @@ class Watch:
         """Now and then a page is kept as good. Returns whether this one was."""
         self.worked += 1
         self.worked_since_wall = True
-        if (self.worked % 64 and self.worked not in (1, 2, 4, 16)) or len(url) > _LONGEST_URL:
+        if (self.worked % 256 and self.worked not in (1, 2, 4, 16, 64)) or len(url) > _LONGEST_URL:
             return False
         page = GoodPage(url, answers.digested(answer, body))
         self.good_pages = [*self.good_pages[1 - _GOOD_PAGES :], page]

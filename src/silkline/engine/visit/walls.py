@@ -32,7 +32,7 @@ class Walls:
         self._has_login = overrides(spider, "login")
         self._store = store
         self._batch = batch
-        self._watches = ByName(Watch, 1500, 16 << 20)
+        self._watches = ByName(Watch, 1700, 16 << 20)
 
     def hear(self, attempt: Attempt) -> None:
         """Learn from a lease how the last suspicion about its origin ended."""
