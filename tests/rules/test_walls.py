@@ -98,6 +98,13 @@ def test_a_reply_that_was_overtaken_does_not_end_a_streak():
     assert watch.length == 2
 
 
+def test_a_refusal_that_a_page_overtook_still_begins_a_streak():
+    watch = Watch()
+    for url, status, sent_at in ("a", 200, 3), ("b", 403, 1), ("c", 200, 2), ("d", 403, 4):
+        watch.add(url, answer(status, "A page"), b"A page", sent_at)
+    assert (watch.length, watch.is_in_streak(FORBIDDEN)) == (2, True)
+
+
 def test_a_harmless_status_is_suspected_again_after_a_while():
     watch = Watch()
     watch.hear(Wall(1, FORBIDDEN, "", (), State.HARMLESS))

@@ -123,10 +123,15 @@ class Watch:
             self._answer, self.attempts = answer, self.attempts + 1
             if hash(url) not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
                 self._urls.append(hash(url))
-        elif sent_at > self.steady_since:
-            self.steady_since, self._title = sent_at, title
+        elif sent_at > self.steady_since or (answer.kind != PAGE and self._is_one_page):
+            self.steady_since, self._title = max(sent_at, self.steady_since), title
             self._answer, self._urls, self.attempts, self.let_out = answer, [hash(url)], 1, 0
         return answer
+
+    @property
+    def _is_one_page(self) -> bool:
+        """As it is after each ordinary page. That is no streak, so any odd reply may begin one."""
+        return self._answer.kind == PAGE and self.length == 1
 
     def _digested(self, answer: Answer, body: bytes) -> Answer:
         """Where pages differ only in their digits, one digest serves for all."""
