@@ -122,6 +122,13 @@ def test_a_wall_that_is_gone_by_the_first_probe_is_not_taken_for_harmless(shop, 
     assert report.counters.get("walls/pages_let_out", 0) == let_out
 
 
+def test_a_page_that_meets_two_short_walls_is_not_taken_to_be_blocked_alone(shop, site):
+    refusals = [WALLS["challenge by header"]] * 2
+    site.routes = {"/50": lambda hit: refusals.pop()(hit) if refusals else page()}
+    report = shop.crawl()
+    assert (report.healthy, report.items, report.failed) == (True, PAGES, 0)
+
+
 def test_a_page_of_the_last_run_shows_a_wall_that_is_there_from_the_start(shop, site, state):
     def listed():
         return Site(*(site.url(f"/{number}") for number in range(1, 30)))
@@ -210,7 +217,7 @@ def test_one_refused_page_fails_alone(shop, site, run, wall):
     site.routes["/7"] = WALLS[wall]
     report = run(Wary, "/")
     assert (report.healthy, report.items, report.counters["failed/blocked"]) == (True, 99, 1)
-    assert site.count("/7") == 2
+    assert site.count("/7") == 3
 
 
 def test_a_spider_with_a_login_logs_in_again_at_a_wall(shop, site, run):

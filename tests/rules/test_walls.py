@@ -105,6 +105,14 @@ def test_a_refusal_that_a_page_overtook_still_begins_a_streak():
     assert (watch.length, watch.is_in_streak(FORBIDDEN)) == (2, True)
 
 
+@pytest.mark.parametrize("kind", [answers.CHALLENGE, answers.ERROR, "HTTP 403"])
+def test_a_tiny_page_is_not_counted_against_a_wall_that_is_no_page(kind):
+    watch = Watch()
+    watch.add("a", Answer(answers.PAGE, 2), b"{}", sent_at=1)
+    watch.let_out = 1
+    assert watch.hear(Wall(1, Answer(kind), "", (), State.LIFTED)) == 0
+
+
 def test_a_harmless_status_is_suspected_again_after_a_while():
     watch = Watch()
     watch.hear(Wall(1, FORBIDDEN, "", (), State.HARMLESS))

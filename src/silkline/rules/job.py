@@ -19,6 +19,7 @@ class RetryHistory(Struct, frozen=True, omit_defaults=True):
     logouts: int = 0
     withheld: int = 0  # replies that were kept from its callback, as they may have been a wall
     suspicion: int = 0  # the number of the `Wall` that the last of those waited for
+    refused_alone: int = 0  # times that it was refused again just after a good page was not
 
 
 class Job(RequestOptions):

@@ -172,7 +172,9 @@ class Watch:
             return 0
         last = self._answer
         is_it = last.is_same(wall.answer) or (
-            last.kind == PAGE and not last.digest and last.is_about_as_long(wall.answer)
+            last.kind == wall.answer.kind == PAGE
+            and not last.digest
+            and last.is_about_as_long(wall.answer)
         )
         let_out = max(0, self.let_out - reported) if is_it else 0
         self._answer, self._urls, self.let_out, self.worked_since_wall = Answer(""), [], 0, False

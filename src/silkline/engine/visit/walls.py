@@ -17,6 +17,7 @@ from silkline.spider.spider import Spider, overrides
 from silkline.store.protocol import Again, Done, Outcome, Store
 
 _MAX_WITHHELD = 10  # replies of one request
+_REFUSED_ALONE = 2  # times; once may be one wall that has just gone, and then another
 _WORTH_A_MEMO = 4  # pages that worked; fewer could all have been a wall's
 _LONGEST_PARKING = 30.0
 _decode_pages = msgspec.msgpack.Decoder(list[GoodPage]).decode
@@ -105,9 +106,10 @@ class Walls:
         job = attempt.job
         answer = attempt.answer or self.answer_of(job.url, reply) or Answer(f"HTTP {reply.status}")
         answer = answers.digested(answer, reply.body)
-        # Refused again, just after a good page was not.
-        last = attempt.condition.wall
-        is_alone = last and (last.state, last.number) == (State.HARMLESS, attempt.history.suspicion)
+        last, history = attempt.condition.wall, attempt.history
+        if last and (last.state, last.number) == (State.HARMLESS, history.suspicion):
+            attempt.history = replace(history, refused_alone=history.refused_alone + 1)
+        is_alone = attempt.history.refused_alone >= _REFUSED_ALONE
         if self._settings.ignore_walls or attempt.lease.login or is_alone:
             return Problem("blocked", why)
         self._suspect(attempt, answer, why, await self._good_pages(attempt, answer), True)
