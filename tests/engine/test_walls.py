@@ -29,7 +29,7 @@ WALLS = {
     "login": lambda hit: redirect("/login"),
     "login with next": lambda hit: redirect(f"/login?next={quote(hit.path)}"),
     "403": lambda hit: Reply(403),
-    "403 with Retry-After": lambda hit: Reply(403, {"Retry-After": "0.01"}),
+    "403 with Retry-After": lambda hit: Reply(403, {"Retry-After": "0.2"}),
     "401": lambda hit: Reply(401),
     "404": lambda hit: Reply(404),
     "empty": lambda hit: Reply(),

@@ -9,7 +9,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.withheld import Withheld
 from silkline.fetch.protocol import Fault, Reply
-from silkline.rules import answers, counters, origins, walls
+from silkline.rules import answers, counters, origins, pace, walls
 from silkline.rules.answers import CHALLENGE, ERROR, PAGE, REDIRECT, Answer
 from silkline.rules.recent import ByName
 from silkline.rules.walls import GoodPage, State, Wall, Watch
@@ -170,7 +170,8 @@ class Walls:
         if turn.workers > 1 or self._settings.max_pages or not (are_more and attempt.may_repeat):
             return None
         self.withheld.keep(attempt, reply, is_parked=True)
-        wait = walls.IN_A_ROW * (lease.gap + attempt.seconds) + 0.1
+        pause = pace.retry_after(reply.headers, attempt.store_time()) or 0.0
+        wait = walls.IN_A_ROW * (lease.gap + pause + attempt.seconds) + 0.1
         return Again(min(wait, _LONGEST_PARKING))
 
     def note_outcome(self, attempt: Attempt, outcome: Outcome) -> None:
