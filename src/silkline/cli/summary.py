@@ -50,8 +50,10 @@ def summary(report: Report, command: list[str]) -> str:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
     rows = accounts(report, report.counters)
     rows.append(("items", _items(report)))
-    for partial in (each for each in report.outputs if each.endswith(".partial")):
-        rows.append(("", f"{partial.removesuffix('.partial')} is untouched until a healthy finish"))
+    for output in report.outputs:
+        good, partial, slash = output.rpartition(".partial")
+        if partial and slash in ("", "/"):
+            rows.append(("", f"{good}{slash} is untouched until a healthy finish"))
     rows += [("problem", problem) for problem in _problems(report, command)]
     warnings = [
         ("warning", f"{text}: {count:,}")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+import msgspec
+
 from silkline.control.reader import Reader
 from silkline.errors import OutputError, UsageError
 from silkline.outputs.choice import open_sinks
@@ -26,7 +28,8 @@ async def export(reader: Reader, outputs: Sequence[Any], overwrite: bool) -> tup
             f" ({', '.join(snapshot.outputs)}), so there are none to export"
         )
     known_as = re.sub(r"-[0-9a-f]{8}$", "", reader.name)  # without the hash of its definition
-    sinks = open_sinks(outputs, reader.location, known_as, overwrite, once=True)
+    command = msgspec.json.decode(snapshot.definition).get("command")
+    sinks = open_sinks(outputs, reader.location, known_as, overwrite, once=True, command=command)
     for sink in sinks:
         if sink.probe() and not overwrite:
             raise UsageError(f"{sink.where(b'')} exists; choose another name or add --overwrite")

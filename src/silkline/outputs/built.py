@@ -1,4 +1,4 @@
-"""A file that cannot be appended to: items go to a spool, and it is built whole from that."""
+"""A file or folder that cannot be appended to: items go to a spool, and it is built from that."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +9,10 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.outputs import files
-from silkline.outputs.draft import Builder, Draft
+from silkline.outputs.draft import Draft, Format
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.shape import Found
 
 
 class _Mark(msgspec.Struct):
@@ -19,7 +20,8 @@ class _Mark(msgspec.Struct):
 
     spool: bytes
     partial: bool
-    size: int | None = None  # of the file, while it has all that the spool has
+    size: int | None = None  # the file's stamp, while it has all that the spool has
+    vetted: int = 0  # items whose rejections are listed, so a spool made again lists none twice
 
 
 _decode = msgspec.msgpack.Decoder(_Mark).decode
@@ -28,14 +30,15 @@ _decode = msgspec.msgpack.Decoder(_Mark).decode
 class Built(Onward):
     """See `silkline.outputs.protocol.Sink`."""
 
-    def __init__(self, name: str, path: Path, overwrite: bool, build: Builder) -> None:
+    def __init__(self, name: str, path: Path, overwrite: bool, kind: Format) -> None:
         self.name = name
         self._path = path
         self._partial = files.partial(path)
         self._spool_path = path.with_name(f".{path.name}.spool")
         self._spool = JsonLines(name, self._spool_path, overwrite=True, scratch=True)
         self._overwrite = overwrite
-        self._draft = Draft(path, build)
+        self._shape, self._rejected = kind.shape, kind.rejected
+        self._draft = Draft(path, kind)
         self._mark = _Mark(b"", partial=False)
         self._run = ""
         self._spooled = 0
@@ -44,32 +47,31 @@ class Built(Onward):
     def where(self, mark: bytes) -> str:
         saved = _decode(mark) if mark else self._mark
         spool = self._spool.where(saved.spool).removesuffix(self._spool_path.name)
-        return spool + self._where(saved).name
+        return spool + self._where(saved).name + self._shape.ending
 
     def _where(self, mark: _Mark) -> Path:
         return self._partial if mark.partial else self._path
 
     def probe(self) -> bool:
-        return files.probe(self._path)
+        return self._shape.probe(self._path)
 
     def can_take(self, mark: bytes) -> bool:
         return not mark or self._spool.can_take(_decode(mark).spool)
 
     def open(self, run: str, place: Place) -> Place:
-        self._run = run
+        self._run, shape = run, self._shape
         with files.errors(self._path):
-            mark = _decode(place.mark) if place.mark else _Mark(b"", files.size(self._path) > 0)
-            path = self._where(mark)
-            is_current = path.exists() and files.size(path) == mark.size
-            is_ours = is_current or files.is_signed(path, run)  # perhaps built after this mark
-            edited = mark.size is not None and files.size(path) and not is_ours
-        if edited and not self._overwrite:
-            raise UsageError(
-                f"{path} has changed since this crawl wrote it; --overwrite replaces it"
-            )
+            shape.mend(self._path)
+            mark = _decode(place.mark) if place.mark else _Mark(b"", shape.is_occupied(self._path))
+            found = Found(is_current=False)
+            if mark.size is not None:
+                found = shape.inspect(self._where(mark), mark.size, run)
+        if found.complaint and not self._overwrite:
+            raise UsageError(found.complaint)
         spooled = self._spool.open(run, Place(place.position, mark.spool))
-        self._spooled, self._in_file = spooled.position, place.position if is_current else None
-        self._mark = _Mark(spooled.mark, mark.partial)
+        self._spooled = spooled.position
+        self._in_file = place.position if found.is_current else None
+        self._mark = _Mark(spooled.mark, mark.partial, vetted=mark.vetted)
         return Place(spooled.position, msgspec.msgpack.encode(self._mark))
 
     def undo(self) -> None:
@@ -78,21 +80,23 @@ class Built(Onward):
     def write(self, position: int, items: list[bytes]) -> Written:
         self._mark.spool = self._spool.write(position, items).mark
         self._spooled = position + len(items)
-        return Written(msgspec.msgpack.encode(self._mark))
+        vetted, self._mark.vetted = self._mark.vetted, max(self._mark.vetted, self._spooled)
+        rejected = [(at, why) for at, why in self._rejected(items) if position + at >= vetted]
+        return Written(msgspec.msgpack.encode(self._mark), rejected)
 
     def seal(self, publish: bool) -> bytes:
         mark, before = self._mark, self._where(self._mark)
         after = self._path if publish else before
         with files.errors(after):
             if self._in_file == self._spooled and before.exists():
-                files.replace(before, after)
+                self._shape.replace(before, after)
             else:
                 self._spool.verify()
                 self._draft.build(self._lines, after)
-                files.sign(after, self._run)
+                self._shape.sign(after, self._run)
                 if after != before:
-                    before.unlink(missing_ok=True)
-            mark.partial, mark.size = after == self._partial, files.size(after)
+                    self._shape.remove(before, after)
+            mark.partial, mark.size = after == self._partial, self._shape.stamp(after)
         return msgspec.msgpack.encode(mark)
 
     def _lines(self) -> Iterator[bytes]:

@@ -1,30 +1,39 @@
-"""Building a file under another name, so that a reader only ever sees a whole one."""
+"""Building a file or folder under another name, so that a reader only ever sees a whole one."""
 
 import glob
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from silkline.errors import OutputError
 from silkline.outputs import files
+from silkline.outputs.shape import File, Shape
 
 Lines: TypeAlias = Callable[[], Iterator[bytes]]
 """Gives the items as JSON, from the top each time it is called."""
 Builder: TypeAlias = Callable[[Lines, Path], None]
 
 
-class Draft:
-    """Runs a builder on a hidden file, and renames that into place."""
+class Format(NamedTuple):
+    """One kind of built output."""
 
-    def __init__(self, path: Path, build: Builder) -> None:
+    build: Builder
+    shape: Shape = File()
+    rejected: Callable[[list[bytes]], list[tuple[int, str]]] = lambda _: []
+    """The items that `build` will leave out: index, reason."""
+
+
+class Draft:
+    """Runs a builder on a hidden path, and renames that into place."""
+
+    def __init__(self, path: Path, kind: Format) -> None:
         self._stem = path.with_name(f".{path.name}.building-")
-        self._build = build
+        self._build, self._shape = kind.build, kind.shape
         self._building: Path | None = None
 
     def build(self, lines: Lines, target: Path) -> None:
-        _remove(self._stem)  # what a kill left
+        self._remove(self._stem)  # what a kill left
         self._building = draft = Path(f"{self._stem}{os.urandom(4).hex()}")
 
         def while_wanted() -> Iterator[bytes]:
@@ -36,25 +45,22 @@ class Draft:
         try:
             with files.errors(target):
                 self._build(while_wanted, draft)
-                with draft.open("rb") as file:
-                    os.fsync(file.fileno())
-                files.replace(draft, target)
+                self._shape.sync(draft)
+                self._shape.replace(draft, target)
         except OutputError:
             raise
         except Exception as error:  # each format's library has errors of its own for a full disk
             raise OutputError(f"cannot write {target}: {error}") from error
         finally:
-            _remove(draft)
+            self._remove(draft)
 
     def abandon(self) -> None:
         """End a build that another thread is still at, and leave nothing of it."""
         draft, self._building = self._building, None
         if draft:
-            _remove(draft)
+            self._remove(draft)
 
-
-def _remove(stem: Path) -> None:
-    """By the start of its name, since a library may keep files beside it, such as a journal."""
-    for path in stem.parent.glob(glob.escape(stem.name) + "*"):
-        with suppress(OSError):
-            path.unlink()
+    def _remove(self, stem: Path) -> None:
+        """By the start of its name, since a library may keep files beside it, such as a journal."""
+        for path in list(stem.parent.glob(glob.escape(stem.name) + "*")):
+            self._shape.discard(path)

@@ -1,4 +1,4 @@
-"""A file that is written in one go: it appears whole or not at all, and cannot be resumed."""
+"""A file or folder written in one go: it appears whole or not at all, and cannot be resumed."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from silkline.outputs import files
-from silkline.outputs.draft import Builder, Draft
+from silkline.outputs.draft import Draft, Format
 from silkline.outputs.protocol import Onward, Place, Written
 
 _BLOCK = 1024 * 1024
@@ -15,16 +15,17 @@ _BLOCK = 1024 * 1024
 class Exported(Onward):
     """See `silkline.outputs.protocol.Sink`. It leaves a crawl's spool and `.partial` alone."""
 
-    def __init__(self, name: str, path: Path, build: Builder) -> None:
+    def __init__(self, name: str, path: Path, kind: Format) -> None:
         self.name = name
         self._path = path
-        self._draft = Draft(path, build)
+        self._kind = kind
+        self._draft = Draft(path, kind)
 
     def where(self, mark: bytes) -> str:
-        return str(self._path)
+        return f"{self._path}{self._kind.shape.ending}"
 
     def probe(self) -> bool:
-        return files.probe(self._path)
+        return self._kind.shape.probe(self._path)
 
     def open(self, run: str, place: Place) -> Place:
         with files.errors(self._path):  # it has no name, so not even a kill leaves it behind
@@ -34,7 +35,7 @@ class Exported(Onward):
     def write(self, position: int, items: list[bytes]) -> Written:
         with files.errors(self._path):
             self._spool.writelines(item + b"\n" for item in items)
-        return Written()
+        return Written(rejected=self._kind.rejected(items))
 
     def seal(self, publish: bool) -> bytes:
         self._draft.build(self._lines, self._path)

@@ -27,8 +27,12 @@ def replace(new: Path, path: Path) -> None:
     with suppress(OSError):
         shutil.copymode(path, new)
     new.replace(path)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
     with suppress(OSError):  # not every file system can sync a folder
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

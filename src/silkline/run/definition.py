@@ -19,6 +19,7 @@ class Definition:
         self.seeds = _digest(terms.pop("seeds", None))
         """Workers with the same seeds share the reading of them."""
         self.encoded = _encode(terms)
+        self.command: str | None = terms.get("command")
 
     def differences(self, stored: bytes) -> str:
         ours, theirs = msgspec.json.decode(self.encoded), msgspec.json.decode(stored)

@@ -62,7 +62,15 @@ class Plan:
             self.seed_key = settings.seed_key or f"{known_as}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
-        self.sinks = open_sinks(outputs, self.location, known_as, settings.overwrite)
+        folders = {"the --warc folder": settings.warc, "the --cache folder": settings.cache}
+        self.sinks = open_sinks(
+            outputs,
+            self.location,
+            known_as,
+            settings.overwrite,
+            command=self._definition.command,
+            in_use={Path(os.path.realpath(at)): what for what, at in folders.items() if at},
+        )
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
         if settings.warc:
             warc_files.prepare(Path(settings.warc))
