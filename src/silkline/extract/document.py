@@ -1,10 +1,12 @@
 """Parsing a page, unless it is of a shape that would take the parser minutes or gigabytes."""
 
+import html
 import re
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from silkline.errors import PageLimitError
+from silkline.extract import moves
 
 MAX_NESTING = 10_000
 MAX_TAGS = 1_500_000
@@ -22,10 +24,31 @@ _SAMPLE, _STRIDE = 2048, 32 * 1024
 _GLANCE, _GLANCE_STRIDE = 128, 8 * 1024
 _PIECE = 64 * 1024
 _USUAL_DEPTH = 32
+_VOID = frozenset({
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
+    "track", "wbr",
+})  # fmt: skip
+# XML allows no `<` in a tag, so a match that fails has read no further than the next one.
+_ATTRIBUTES = r"""(?:\s++[^\s<>=/]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))*+\s*+"""
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_XML_ONLY = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|/br\s*+>"
+    r"|!\[CDATA\[(?P<text>.*?)(?:\]\]>|\Z)"
+    rf"|(?P<empty>[a-zA-Z][^\s<>/]*+){_ATTRIBUTES}/>"
+    rf"|(?P<raw>script|style){_ATTRIBUTES}>"
+    r"(?P<code>(?:[^<]++|<!\[CDATA\[.*?(?:\]\]>|\Z)|<(?!/(?P=raw)))*+))",
+    re.DOTALL,
+)
 
 
-def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
-    """`as_utf8` saves encoding the text again, if it is to hand."""
+def parse(text: str, as_utf8: bytes | None = None, *, xhtml: bool = False) -> LexborHTMLParser:
+    """The tree as a browser would show it, with streamed content and shadow trees in place.
+
+    `as_utf8` saves encoding the text again, if it is to hand. `xhtml` is for a page that was sent
+    as `application/xhtml+xml`.
+    """
+    if xhtml:
+        text, as_utf8 = _XML_ONLY.sub(_as_html, text), None
     tags = text.count("<") if len(text) > 3 * MAX_NESTING else 0
     if len(text) > _SHORT and _repeats_long_tags(text, tags or len(text) // len("<p>")):
         raise PageLimitError("the page leaves a very long tag open over very many others")
@@ -37,9 +60,23 @@ def parse(text: str, as_utf8: bytes | None = None) -> LexborHTMLParser:
         if tags > MAX_NESTING and _nests_too_deeply(text):
             raise PageLimitError(f"the page nests more than {MAX_NESTING:,} elements")
     try:
-        return LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
+        tree = LexborHTMLParser(as_utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
     except SelectolaxError:  # any text is HTML, so nothing else can have gone wrong
         raise MemoryError from None
+    moves.settle(tree, text)
+    return tree
+
+
+def _as_html(xml: re.Match[str]) -> str:
+    """Respells what XML means otherwise than HTML. An XML parser would refuse a flawed page."""
+    if xml["text"] is not None:
+        return html.escape(xml["text"], quote=False)
+    if tag := xml["empty"]:
+        return xml[0] if tag.lower() in _VOID else f"{xml[0][:-2]}></{tag}>"
+    if tag := xml["raw"]:
+        code = _CDATA.sub(r"\1", xml["code"]).replace(f"</{tag}", rf"<\/{tag}")
+        return xml.string[xml.start() : xml.start("code")] + code
+    return "" if xml[0].startswith("</") else xml[0]  # HTML takes `</br>` for a second break
 
 
 def _repeats_long_tags(text: str, tags: int) -> bool:
@@ -94,7 +131,11 @@ def _nests_too_deeply(text: str) -> bool:
 
 def _left_open(piece: str) -> int:
     # In a cell, so that a piece from the middle of a table closes what its cells leave open.
-    whole_tags = piece[: piece.rfind("<")].lower().replace("<template", "<div")
+    whole_tags = piece[: piece.rfind("<")].lower()
+    # No selector sees into a template, so a tag that bounds its content as well stands in for it.
+    if "<marquee" not in whole_tags:
+        whole_tags = whole_tags.replace("</template", "</marquee")
+    whole_tags = whole_tags.replace("<template", "<marquee")
     node = LexborHTMLParser(f"<table><td>{whole_tags}<x-end>").css_first("x-end")
     depth = 0
     while node is not None:
