@@ -18,12 +18,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
+# SETS names the labelled pages for the main text, which are not in the repository.
 bench: .venv/installed-bench compiled
 	@scripts/install-servers debian
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.redis_memory
 	$(BIN)/python -m benchmarks.search
+	$(if $(SETS),$(BIN)/python -m benchmarks.main_text $(SETS))
 
 # Crawls on Redis and on SQLite through FAULTS seeded faults each; 200 take about five minutes.
 SEED ?= 1

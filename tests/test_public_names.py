@@ -46,16 +46,17 @@ MEMBERS = {
         follow_redirects headers idempotent max_size method priority proxy retries timeout url
     """,
     "Response": """
-        attempts bad_links base_url css encoding follow follow_all is_queued json links metas
-        redirects referrer request seconds selector submit text text_of texts_of tree urljoin
-        xpath
+        attempts bad_links base_url css encoding follow follow_all is_queued json links main_text
+        markdown metadata metas redirects referrer request script_json seconds selector structured
+        submit text text_of texts_of tree urljoin xpath
     """,
     "Spider": """
         add_request allowed_domains allows always_publish can_retry_failed count
         counts_every_attempt definition fingerprint gives_outlines item_for_failure
         logger login merge_redirects name name_in_redis obeys_noindex on_attempt on_close on_error
-        on_idle on_open outputs parse process_item requests_from_seed seeds_known_beforehand
-        settings skips_with_items start start_urls stop_crawl vet_settings wants_body
+        on_idle on_open outputs parse prepare_for_folder process_item requests_from_seed
+        seeds_known_beforehand settings skips_with_items start start_urls stop_crawl vet_settings
+        wants_body
     """,
 }
 PARAMETERS = {

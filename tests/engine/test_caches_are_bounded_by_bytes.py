@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from silkline import Response, Spider
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.visit import robots_cache
-from silkline.extract import content
 from silkline.options.settings import DEFAULTS
 from silkline.rules import traps
 from silkline.rules.addresses import is_private
@@ -75,7 +74,7 @@ def test_long_hosts_folders_and_classes_are_not_kept():
             url = f"http://a.test/{number}{LONG}/"
             page = Response(url, f'<div class="{number}{LONG} unhidden"><a href=a>b</a>'.encode())
             assert page.links() == [url + "a"]
-            assert content.read(page.tree).text == "b"
+            assert page.main_text == "b"
             assert not scope.allows(f"http://{number}{LONG}/", url)
             assert not is_private(f"{number}{LONG}")
 

@@ -2,16 +2,19 @@
 
 import pytest
 
-from silkline.extract import content
-from silkline.extract.document import parse
+from silkline import Response
 
 STORY = "Silk is spun by the larvae of moths. " * 10 + "The end."
 ARTICLE = f"<h1>Silk</h1><p>{STORY}</p>"
 LINKS = '<ul><li><a href="/a">Alpha</a></li><li><a href="/b">Beta</a></li></ul>'
 
 
+def reply(html):
+    return Response("http://shop.test/", html.encode())
+
+
 def text(html):
-    return content.read(parse(html), sections=False).text
+    return reply(html).main_text
 
 
 @pytest.mark.parametrize(
@@ -98,19 +101,19 @@ def test_preformatted_text_keeps_its_layout():
 
 @pytest.mark.parametrize("html", ["", "<frameset></frameset>", "<script>x</script>"])
 def test_a_page_with_no_words_has_no_text(html):
-    assert content.read(parse(html)) == ("", [])
+    assert (text(html), reply(html)._content.sections()) == ("", [])
 
 
 def test_sections_have_anchors_and_offsets():
-    tree = parse(
+    response = reply(
         '<nav><h2 id="no">Menu</h2></nav>Lead<h1 id="own">Own<a href="#own">¶</a></h1>'
         '<section id="outer"><span id="id1"></span><h2>Wrapped</h2><h3>Bare</h3></section>'
         '<h2><a name="inner"></a>Inside</h2><h2></h2><a name="above"></a>\n<h2>Before</h2>'
         '<dl><dt id="term">f(<i>x</i>)<dd>Does<dt>Plain<dd>Too</dl>'
     )
-    before = tree.html
-    found = content.read(tree)
-    assert [(each.anchor, each.heading) for each in found.sections] == [
+    before = response.tree.html
+    sections = response._content.sections()
+    assert [(each.anchor, each.heading) for each in sections] == [
         ("own", "Own"),
         ("outer", "Wrapped"),
         (None, "Bare"),
@@ -118,11 +121,10 @@ def test_sections_have_anchors_and_offsets():
         ("above", "Before"),
         ("term", "f(x)"),
     ]
-    assert all(found.text.startswith(each.heading, each.start) for each in found.sections)
-    assert found.text == content.read(tree, sections=False).text
-    assert tree.html == before
+    assert all(response.main_text.startswith(each.heading, each.start) for each in sections)
+    assert response.tree.html == before
 
 
 @pytest.mark.parametrize("level", ["<div>", '<div class="sidebar">', "<pre>", "<main>", "<b>"])
 def test_a_very_deep_page_is_read(level):
-    assert content.read(parse(level * 9_900 + ARTICLE)).text == f"Silk\n{STORY}"
+    assert text(level * 9_900 + ARTICLE) == f"Silk\n{STORY}"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from silkline.extract import formulas
+from silkline.extract.content import formulas
+from silkline.extract.content.formulas import Formula
 from silkline.extract.document import parse
-from silkline.extract.formulas import Formula
 
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 SQUARE = "<msup><mi>q</mi><mn>2</mn></msup>"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from silkline.extract import dates, metadata
 from silkline.extract.document import parse
+from silkline.extract.metadata import dates, summary
 
 HEAD = '<title>Silk hats | Shop</title><link rel=canonical href="http://shop.test/hats/">'
 MAY, JUNE = "2024-05-01", "2024-06-02"
@@ -16,8 +16,8 @@ NOTHING = (None, None, None)
 
 
 def said(html):
-    tree = parse(HEAD + html)
-    return metadata.author(tree), metadata.published(tree), metadata.modified(tree)
+    found = summary.Metadata(parse(HEAD + html))
+    return found.author, found.published, found.modified
 
 
 def ld(*entities):

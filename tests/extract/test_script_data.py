@@ -2,8 +2,8 @@
 
 import pytest
 
-from silkline.extract import script_data
 from silkline.extract.document import parse
+from silkline.extract.metadata import script_data
 
 
 def read(script, name):

@@ -6,8 +6,8 @@ import bson
 import msgspec
 import pytest
 
-from silkline.extract import structured
 from silkline.extract.document import parse
+from silkline.extract.metadata import structured
 
 
 def read(html, base="http://shop.test/a/"):

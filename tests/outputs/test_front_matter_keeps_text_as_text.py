@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from silkline.outputs.folder.front_matter import front_matter
 
@@ -29,7 +30,6 @@ def test_other_values_and_awkward_names():
 
 
 def test_a_yaml_parser_reads_back_every_field():
-    yaml = pytest.importorskip("yaml")
     fields = {text: text for text in TEXTS}
     fields |= {"nested": [dict(fields), 1e16, -1e-7, 2**70, None, False, []]}
     assert next(yaml.safe_load_all(front_matter(fields))) == fields

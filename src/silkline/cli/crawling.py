@@ -19,7 +19,7 @@ from silkline.spider import Spider
 
 
 def crawl(options: Namespace) -> int:
-    return _run(Site(*options.urls, fields=options.fields, **_reach(options)), options)
+    return _run(Site(*options.urls, **_items(options), **_reach(options)), options)
 
 
 def check(options: Namespace) -> int:
@@ -31,8 +31,13 @@ def _reach(options: Namespace) -> dict[str, Any]:
     return {"seed_files": options.seeds, **{name: getattr(options, name) for name in names}}
 
 
+def _items(options: Namespace) -> dict[str, Any]:
+    names = "fields", "types", "content", "drop", "plain_links", "chunk_size"
+    return {name: getattr(options, name) for name in names}
+
+
 def fetch(options: Namespace) -> int:
-    return _run(Fetch(*options.urls, seed_files=options.seeds, fields=options.fields), options)
+    return _run(Fetch(*options.urls, seed_files=options.seeds, **_items(options)), options)
 
 
 def run(options: Namespace) -> int:

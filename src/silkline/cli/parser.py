@@ -107,16 +107,17 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     crawl = command(
         "crawl",
         "crawling",
-        "follow a site's links, with one item for each HTML page",
+        "follow a site's links, with one item for each page",
         "URL... [-o OUTPUT] [options]",
     )
     _seeds(crawl)
     _scope(crawl)
-    crawl.add_argument(
-        "--fields",
-        metavar="A,B",
-        help="what each item holds: the default fields, links, headings, canonical, markdown or"
-        " html (default: url, status, title, description, language, depth, fetched_at, text)",
+    _items(
+        crawl,
+        "the default fields, markdown, chunks, hash, author, published, modified, structured,"
+        " links, headings, canonical or html"
+        " (default: url, status, title, description, language, depth, fetched_at, text)",
+        "html",
     )
     _crawling(crawl)
 
@@ -127,11 +128,10 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "URL... [--seeds FILE] [-o OUTPUT] [options]",
     )
     _seeds(fetch)
-    fetch.add_argument(
-        "--fields",
-        metavar="A,B",
-        help="what each item holds: error, final_url, content_type or any field of crawl"
-        " (default: url, status, error)",
+    _items(
+        fetch,
+        "error, final_url, content_type or any field of crawl (default: url, status, error)",
+        "html,text",
     )
     _crawling(fetch)
 
@@ -274,13 +274,46 @@ def _scope(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="RE", help=text)
 
 
+def _items(parser: argparse.ArgumentParser, fields: str, types: str) -> None:
+    parser.add_argument("--fields", metavar="A,B", help=f"what each item holds: {fields}")
+    parser.add_argument(
+        "--types",
+        metavar="html,pdf,text",
+        help=f"which documents are read; text covers Markdown files (default: {types})",
+    )
+    parser.add_argument(
+        "--content",
+        default="main",
+        metavar="main|all|CSS",
+        help="what a page's text and Markdown are of: its main content, all that is visible, or"
+        " what a selector finds (default: main)",
+    )
+    parser.add_argument(
+        "--drop",
+        action="append",
+        default=[],
+        metavar="CSS",
+        help="leave out of the content what a selector finds; repeatable",
+    )
+    parser.add_argument(
+        "--plain-links", action="store_true", help="leave the targets of links out of Markdown"
+    )
+    parser.add_argument(
+        "--chunk-size",
+        type=int,
+        default=2000,
+        metavar="N",
+        help="most characters in one of a page's chunks (default: 2000)",
+    )
+
+
 def _output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
         action="append",
         default=[],
-        help="a .jsonl, .jsonl.gz, .json, .csv, .parquet or .sqlite file,"
+        help="a .jsonl, .jsonl.gz, .json, .csv, .parquet or .sqlite file, DIR/ for Markdown files,"
         " mongodb://HOST/DB?collection=NAME or redis://HOST?key=KEY; repeatable"
         " (default: JSON Lines on standard output)",
     )

@@ -7,7 +7,7 @@ from silkline.cli.terminal import one_line
 from silkline.options.values import duration
 from silkline.report import Ending, Report, Totals
 from silkline.rules import health
-from silkline.rules.counters import WALL_PAGES
+from silkline.rules.counters import CONTENT_MATCHED, CONTENT_UNMATCHED, PDFS_PASSED_OVER, WALL_PAGES
 
 _STDOUT = "standard output"
 _FLAGGED = {
@@ -66,8 +66,21 @@ def summary(report: Report, command: list[str]) -> str:
         None,
         [_to_read(report, any(row[0] == "warning" for row in warnings)), _to_run(report, command)],
     )
-    rows += [*warnings, *(("" if n else "next", step) for n, step in enumerate(steps))]
+    rows += [
+        *warnings,
+        *_notes(report.counters),
+        *(("" if n else "next", step) for n, step in enumerate(steps)),
+    ]
     return f"{head}\n{table(rows)}"
+
+
+def _notes(counters: dict[str, int]) -> list[tuple[str, str]]:
+    notes = []
+    if pdfs := counters.get(PDFS_PASSED_OVER):
+        notes.append(f"PDFs passed over: {pdfs:,}; --types html,pdf reads them")
+    if (empty := counters.get(CONTENT_UNMATCHED)) and counters.get(CONTENT_MATCHED):
+        notes.append(f"pages with no text, as --content finds nothing in them: {empty:,}")
+    return [("note", note) for note in notes]
 
 
 def _items(report: Report) -> str:

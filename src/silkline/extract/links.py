@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline.extract.allowance import check_copies
+from silkline.extract.allowance import USUAL_URL, check_copies
 from silkline.rules import urls
 
 # One query, since each walk of the tree costs a quarter of the parse.
@@ -29,6 +29,25 @@ class Links(NamedTuple):
     malformed: list[str]
     metas: list[tuple[str, str]]
     """The name and content of each `<meta name>`."""
+
+
+class Resolver:
+    """Makes the links of one page absolute. Its methods raise ValueError for a malformed one."""
+
+    def __init__(self, base: str, encoding: str) -> None:
+        self._base = base
+        self._encoding = encoding
+        self._joined = 0  # links that were resolved against a long base
+
+    def whole(self, link: str) -> str:
+        link, mark, fragment = link.partition("#")
+        return self.without_fragment(link) + mark + fragment.strip()
+
+    def without_fragment(self, link: str) -> str:
+        if len(self._base) > USUAL_URL:
+            self._joined += 1
+            check_copies(len(self._base), self._joined)
+        return urls.resolve(encode_query(link, self._encoding), self._base)
 
 
 def base_url(tree: LexborHTMLParser, url: str) -> str:

@@ -3,7 +3,9 @@
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline.extract.allowance import Allowance
+from silkline.rules import urls
 
+HEADING_TAGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 UNSEEN = ["script", "style", "template", "svg"]
 BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details",
@@ -19,7 +21,7 @@ def tag_ids(*tags: str) -> frozenset[int]:
     return frozenset(document.create_node(tag).tag_id for tag in tags)
 
 
-HEADINGS = tag_ids("h1", "h2", "h3", "h4", "h5", "h6")
+HEADINGS = tag_ids(*HEADING_TAGS)
 
 
 def tidy(text: str | None) -> str:
@@ -41,6 +43,14 @@ def description(tree: LexborHTMLParser) -> str | None:
 def language(tree: LexborHTMLParser) -> str | None:
     attributes = tree.root.attributes if tree.root else {}
     return tidy(attributes.get("lang") or attributes.get("xml:lang")) or None
+
+
+def canonical(tree: LexborHTMLParser, base: str) -> str | None:
+    node = tree.css_first('link[rel~="canonical" i][href]')
+    try:
+        return urls.resolve(node.attributes["href"] or "", base) if node else None
+    except ValueError:
+        return None
 
 
 def headings(tree: LexborHTMLParser) -> list[str]:

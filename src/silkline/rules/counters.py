@@ -8,12 +8,15 @@ CALLBACK_ERRORS = "callback/errors"
 MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
 PLAIN_STATUSES = "items/plain_statuses"
+PDFS_PASSED_OVER = "pages/pdfs_passed_over"
+CONTENT_MATCHED = "content/matched"
+CONTENT_UNMATCHED = "content/unmatched"
 
 FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
 FAILURE_KINDS = (
     *FAULT_KINDS,
     *("http", "redirect_loop", "host_down", "blocked", "rejected", "callback", "crashed"),
-    *("output", "bad_seed"),
+    *("output", "bad_seed", "unreadable"),
 )
 SKIP_KINDS = (
     *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
@@ -53,6 +56,9 @@ MEANINGS = {
     "links/too_deep": "A spider's requests that were past `--depth`",
     "links/malformed": "Links that are not URLs",
     "pages/nofollow": "Pages that said `nofollow`",
+    PDFS_PASSED_OVER: "PDFs that were not read, as `--types` does not have `pdf`",
+    CONTENT_MATCHED: "Pages in which the selector of `--content` found something",
+    CONTENT_UNMATCHED: "Pages in which it found nothing",
     "sitemap/count": "Sitemaps that were read",
     "sitemap/urls": "Their URLs that were in scope",
     "sitemap/out_of_scope": "Their other URLs",

@@ -14,6 +14,8 @@ from silkline.rules.counters import (
     BROKEN_LINKS,
     BUILT_IN,
     CALLBACK_ERRORS,
+    CONTENT_MATCHED,
+    CONTENT_UNMATCHED,
     ERRBACK_ITEMS,
     FORBIDDEN_LINKS,
     MISSING,
@@ -81,6 +83,8 @@ def problems(
     for field in settings.required_fields:
         if lacking := counters.get(MISSING + field):
             found.append(f"{lacking:,} items have no {field}, which --required-fields names")
+    if whole and counters.get(CONTENT_UNMATCHED) and not counters.get(CONTENT_MATCHED):
+        found.append("the selector of --content finds nothing on any page")
     if (let_out := counters.get(WALL_PAGES, 0)) and not settings.ignore_walls:
         found.append(
             f"{let_out:,} pages got a wall's answer before the wall was seen"

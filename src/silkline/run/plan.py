@@ -15,7 +15,7 @@ from silkline.errors import UsageError
 from silkline.fetch import warc_files
 from silkline.options import values
 from silkline.options.values import without_password
-from silkline.outputs.choice import open_sinks
+from silkline.outputs.choice import is_folder, open_sinks
 from silkline.report import Totals, Verdict
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
@@ -50,6 +50,8 @@ class Plan:
         seeds = spider.seeds_known_beforehand()
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
+        if any(map(is_folder, outputs)):
+            spider.prepare_for_folder()
         self._definition = Definition(spider)
         self.name = self._definition.name
         self.seeds_duty = f"seeds {self._definition.seeds}"

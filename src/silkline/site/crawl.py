@@ -1,37 +1,40 @@
 """The spider behind `silkline crawl`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from silkline.errors import PageLimitError, Skip
+from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
 from silkline.options import values
 from silkline.options.settings import Settings
-from silkline.rules import identity, robots
+from silkline.rules import identity, media, robots
 from silkline.rules.directives import directives
 from silkline.rules.headers import media_type
 from silkline.rules.scope import Scope
 from silkline.rules.traps import Trail, Traps
-from silkline.site.fields import HTML, PAGE_FIELDS, chosen
+from silkline.site import documents
+from silkline.site.fields import PAGE_FIELDS
 from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
+from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Response
 
-_DEFAULT_FIELDS = "url,status,title,description,language,depth,fetched_at,text"
-_UNTYPED = ("", "*/*", "unknown/unknown", "application/unknown")
 _NO_TRAIL = Trail()
 
 
 class Site(FromSitemaps):
-    """Follows links from some seeds, and gives an item for each HTML page.
+    """Follows links from some seeds, and gives an item for each page.
 
     The arguments are the options of `silkline crawl`, with `seed_files` for `--seeds`. Pass an
     instance to `crawl()`.
     """
 
     merge_redirects = True
+    known_fields = tuple(PAGE_FIELDS)
+    default_fields = "url,status,title,description,language,depth,fetched_at,text"
 
     def __init__(
         self,
@@ -42,9 +45,14 @@ class Site(FromSitemaps):
         exclude: str | Iterable[str] = (),
         fields: str | Iterable[str] | None = None,
         sitemap: bool = False,
+        types: str | Iterable[str] | None = None,
+        content: str = MAIN,
+        drop: str | Iterable[str] = (),
+        plain_links: bool = False,
+        chunk_size: int = CHUNK_SIZE,
     ) -> None:
         super().__init__(seeds, seed_files)
-        self.fields = chosen(_DEFAULT_FIELDS if fields is None else fields, list(PAGE_FIELDS))
+        self._choose(fields, types, Choice(content, values.several(drop), plain_links, chunk_size))
         self._sitemap = sitemap
         patterns = sorted(values.several(include)), sorted(values.several(exclude))
         self._terms = {"scope": scope, "include": patterns[0], "exclude": patterns[1]}
@@ -54,7 +62,7 @@ class Site(FromSitemaps):
 
     def definition(self) -> dict[str, Any]:
         seeds = [*self.start_urls.definition(), *["--sitemap"] * self._sitemap]
-        return {"command": "crawl", "seeds": seeds, "fields": self.fields, **self._terms}
+        return {"command": "crawl", "seeds": seeds, **self._item_terms(), **self._terms}
 
     def vet_settings(self, settings: Settings) -> Settings:
         if settings.pace_by is None and self._terms["scope"] in ("domain", "any"):
@@ -68,21 +76,42 @@ class Site(FromSitemaps):
         return self._scope.allows(url, home)
 
     def wants_body(self, media_type: str) -> bool:
-        return media_type in HTML or media_type in _UNTYPED
+        return (
+            media_type in media.HTML
+            or media_type in media.UNTYPED
+            or media_type in self._types.media_types
+        )
 
     def parse(self, response: Response, trail: tuple[Any, ...] = ()) -> Iterator[Any]:
         if sitemap := self.as_sitemap(response):
             yield sitemap
             return
-        if not _is_html(response):
-            kind = media_type(response.headers) or "of no stated type"
-            raise Skip(
-                f"not HTML but {'empty' if response.status == 204 else kind}", kind="not_html"
-            )
+        response._choice = self._choice
+        kind = self._type_of(response)
+        is_wanted = kind in self._types.media_types and response.status not in (204, 205)
+        if _is_html(response):
+            yield from self._page(response, trail, "html" in self._types.names)
+        elif not is_wanted:
+            kind = "empty" if response.status == 204 else kind or "of no stated type"
+            yield Skip(f"not HTML but {kind}", kind="not_html")
+        elif kind == media.PDF:
+            yield Later(self._pdf(response, trail))
+        else:
+            yield from self._page(documents.from_text(response), trail)
+
+    async def _pdf(self, response: Response, trail: tuple[Any, ...]) -> AsyncIterator[Any]:
+        for each in self._page(await documents.from_pdf(response), trail):
+            yield each
+
+    def _page(
+        self, response: Response, trail: tuple[Any, ...], is_wanted: bool = True
+    ) -> Iterator[Any]:
+        """A page that is not wanted itself still leads to those that are."""
         said = self._directives(response)
         if "noindex" in said:
             yield Skip("the page says noindex", kind="noindex")
-        else:
+        elif is_wanted:
+            self._count_content(response)
             yield from self.describe(response)
         if "nofollow" in said:
             self.count("pages/nofollow")
@@ -91,7 +120,7 @@ class Site(FromSitemaps):
             yield from self._follow(response, Trail(*trail))
 
     def describe(self, response: Response) -> Iterator[Any]:
-        """Yield what is to be kept of an HTML page."""
+        """Yield what is to be kept of a page."""
         if self.gives_outlines:
             yield outlined(response, self.fields, self.allows)
         else:
@@ -135,7 +164,7 @@ class Site(FromSitemaps):
 
 def _is_html(response: Response) -> bool:
     kind = media_type(response.headers)
-    if kind in _UNTYPED:
+    if kind in media.UNTYPED:
         start = response.text[:2000].lstrip()
         return start.startswith("<") and (not start.startswith("<?xml") or "<html" in start)
-    return kind in HTML and response.status not in (204, 205)
+    return kind in media.HTML and response.status not in (204, 205)

@@ -1,50 +1,82 @@
 """The spider behind `silkline fetch`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any
 
+from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
+from silkline.options import values
 from silkline.options.settings import Settings
-from silkline.rules import counters, urls
+from silkline.rules import counters, media, urls
 from silkline.rules.headers import media_type
-from silkline.site.fields import HTML, PAGE_FIELDS, chosen
-from silkline.site.seeded import FromSeeds
+from silkline.site import documents
+from silkline.site.describing import Describing
+from silkline.site.fields import PAGE_FIELDS
+from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
-_KNOWN = (*PAGE_FIELDS, "error", "final_url", "content_type")
+_FROM_HEAD = frozenset({"url", "status", "depth", "fetched_at"})
 
 
-class Fetch(FromSeeds):
+class Fetch(Describing):
     """Asks for each seed, and gives an item with its status or its error: `silkline fetch`."""
 
     settings = Settings(again=True, min_items=0, max_failed=100, max_shrink=100)
     always_publish = True
+    known_fields = (*PAGE_FIELDS, "error", "final_url", "content_type")
+    default_fields = "url,status,error"
+    default_types = "html,text"
 
     def __init__(
-        self, *seeds: str, seed_files: Iterable[str] = (), fields: str | Iterable[str] | None = None
+        self,
+        *seeds: str,
+        seed_files: Iterable[str] = (),
+        fields: str | Iterable[str] | None = None,
+        types: str | Iterable[str] | None = None,
+        content: str = MAIN,
+        drop: str | Iterable[str] = (),
+        plain_links: bool = False,
+        chunk_size: int = CHUNK_SIZE,
     ) -> None:
         super().__init__(seeds, seed_files)
-        self.fields = chosen("url,status,error" if fields is None else fields, _KNOWN)
-        from_head = {"url", "status", "depth", "fetched_at"}
-        self._reads_pages = not from_head.issuperset(PAGE_FIELDS.keys() & self.fields)
+        self._choose(fields, types, Choice(content, values.several(drop), plain_links, chunk_size))
+
+    @property
+    def _reads_pages(self) -> bool:
+        return not _FROM_HEAD.issuperset(PAGE_FIELDS.keys() & self.fields)
 
     def definition(self) -> dict[str, Any]:
-        return {"command": "fetch", "seeds": self.start_urls.definition(), "fields": self.fields}
+        return {"command": "fetch", "seeds": self.start_urls.definition(), **self._item_terms()}
 
     def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
         return urls.fingerprint(url)  # every spelling on the list gets its own line
 
     def wants_body(self, media_type: str) -> bool:
-        return self._reads_pages and media_type in HTML
+        return self._reads_pages and media_type in self._types.media_types
 
     def parse(self, response: Response) -> Iterator[Any]:
-        yield self._item(response.request, response.status, None, response)
+        response._choice = self._choice
+        kind = self._type_of(response) if self._reads_pages else ""
+        if kind not in self._types.media_types:
+            yield self._item(response.request, response.status, None, response)
+        elif kind == media.PDF:
+            yield Later(self._pdf(response))
+        else:
+            page = documents.from_text(response) if kind in media.TEXT else response
+            self._count_content(page)
+            yield self._item(response.request, response.status, None, page)
+
+    async def _pdf(self, response: Response) -> AsyncIterator[Any]:
+        page = await documents.from_pdf(response)
+        yield self._item(response.request, response.status, None, page)
 
     def on_error(self, failure: Failure) -> Iterator[Any]:
         plain_status = failure.kind == "http" and failure.status not in self.settings.retry_status
         error = None if plain_status else f"{failure.kind}: {failure.message}"
         if plain_status:
             self.count(counters.PLAIN_STATUSES)
+        if failure.response:
+            failure.response._choice = self._choice
         yield self._item(failure.request, failure.status, error, failure.response)
 
     def _item(
@@ -53,6 +85,11 @@ class Fetch(FromSeeds):
         item: dict[str, Any] = {"url": request.url, "status": status, "error": error}
         if response:
             item |= {"final_url": response.url, "content_type": media_type(response.headers)}
+            is_pdf = media.likely_type(item["content_type"], response.url) == media.PDF
+            if is_pdf and not isinstance(
+                response, documents.Document
+            ):  # passed over, or unreadable
+                response = documents.Document(response, "")
             for name in PAGE_FIELDS.keys() & self.fields - item.keys():
                 item[name] = PAGE_FIELDS[name](response)
         return {name: item.get(name) for name in self.fields}

@@ -1,24 +1,21 @@
 """The fields of an item that describes a page. Only those asked for are computed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any
 
-from silkline.errors import UsageError
-from silkline.extract import content, markdown, text
-from silkline.options import values
-from silkline.rules import urls
+from silkline.extract import text
+from silkline.extract.content import chunks
+from silkline.site.documents import Document
 from silkline.spider.response import Response
 
-HTML = ("text/html", "application/xhtml+xml")
 
-
-def _canonical(response: Response) -> str | None:
-    node = response.tree.css_first('link[rel~="canonical" i][href]')
-    try:
-        return urls.resolve(node.attributes["href"] or "", response.base_url) if node else None
-    except ValueError:
-        return None
+def _chunks(response: Response) -> list[dict[str, Any]]:
+    content = response._content
+    return chunks.split(
+        content.markdown, content.headings(), response.url, response._choice.chunk_size
+    )
 
 
 PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
@@ -29,19 +26,17 @@ PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "language": lambda response: text.language(response.tree),
     "depth": lambda response: response.depth,
     "fetched_at": lambda _: datetime.now(UTC).replace(microsecond=0),
-    "text": lambda response: content.read(response.tree, sections=False).text,
+    "text": lambda response: response.main_text,
+    "markdown": lambda response: response.markdown,
+    "chunks": _chunks,
+    "hash": lambda response: sha256(response.main_text.encode()).hexdigest(),
+    "author": lambda response: response.metadata["author"],
+    "published": lambda response: response.metadata["published"],
+    "modified": lambda response: response.metadata["modified"],
+    "structured": lambda response: response.structured,
     "links": lambda response: response.links(),
     "headings": lambda response: text.headings(response.tree),
-    "canonical": _canonical,
-    "markdown": lambda response: markdown.render(response.tree, response.urljoin),
-    "html": lambda response: response.text,
+    "canonical": lambda response: text.canonical(response.tree, response.base_url),
+    "html": lambda response: None if isinstance(response, Document) else response.text,
 }
-
-
-def chosen(fields: str | Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
-    names = values.words(fields)
-    for name in names or ("",):
-        if name not in known:
-            hint = values.suggestion(name, known) or f"; it has {', '.join(known)}"
-            raise UsageError(f"--fields has no {name!r}{hint}")
-    return names
+CONTENT_FIELDS = frozenset({"text", "markdown", "chunks", "hash"})

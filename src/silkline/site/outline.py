@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from selectolax.lexbor import LexborNode
 
-from silkline.extract import content
 from silkline.extract.allowance import USUAL_URL, Allowance
 from silkline.extract.text import tidy
 from silkline.rules import urls
@@ -28,10 +27,10 @@ def outlined(
     response: Response, fields: Sequence[str], allows: Callable[[str, str], bool]
 ) -> Outlined | Item:
     """A page's item, with an outline if it has text. `allows` is the crawl's scope."""
+    item = {name: PAGE_FIELDS[name](response) for name in fields}
     if set(fields).isdisjoint(TEXT_FIELDS):
-        return {name: PAGE_FIELDS[name](response) for name in fields}
-    text, sections = content.read(response.tree)
-    item = {name: text if name == "text" else PAGE_FIELDS[name](response) for name in fields}
+        return item
+    text, sections = response.main_text, response._content.sections()
     anchors = _anchors(response)
     links = [link for link in _links(response, anchors) if allows(link[0], response.home)]
     return Outlined(item, Outline(list(sections), links, _listing(text, anchors)))

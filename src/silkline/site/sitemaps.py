@@ -8,8 +8,8 @@ from silkline.errors import Skip
 from silkline.extract import sitemaps
 from silkline.rules import robots, urls
 from silkline.rules.headers import media_type
-from silkline.site.fields import HTML
-from silkline.site.seeded import FromSeeds
+from silkline.rules.media import HTML
+from silkline.site.describing import Describing
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
@@ -19,7 +19,7 @@ _NAME = re.compile(
 _MEDIA_TYPE = re.compile(r"(text|application)/((x-)?(rss|atom|rdf)\+)?xml|application/(x-)?gzip")
 
 
-class FromSitemaps(FromSeeds):
+class FromSitemaps(Describing):
     """Reads seeds that are sitemaps. With `_sitemap`, it also looks for each origin's own.
 
     A sitemap's `level` is 0 for a seed, and one more for each file that led to it.

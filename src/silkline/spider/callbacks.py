@@ -29,6 +29,12 @@ class Outlined(NamedTuple):
     outline: Any
 
 
+class Later(NamedTuple):
+    """Yielded by a plain callback that has to wait for more to give, which `values` then yields."""
+
+    values: AsyncIterable[Any]
+
+
 class KeptItem(Struct):
     """An item that `process_item` has returned, and its entry for the item log."""
 
@@ -49,6 +55,9 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
             try:
                 if isinstance(value, (Request, Skip, Link)):
                     take(value)
+                    continue
+                if isinstance(value, Later):
+                    await drain(spider, value.values, take)
                     continue
                 item, outline = value if isinstance(value, Outlined) else (value, None)
                 if not isinstance(item := spider.process_item(checked(item)), dict):

@@ -12,9 +12,14 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import PageLimitError, UsageError
-from silkline.extract import allowance, document, element, forms, links
-from silkline.rules import urls
-from silkline.rules.headers import Headers
+from silkline.extract import document, element, forms, links
+from silkline.extract.content.choice import Choice
+from silkline.extract.content.page import PageContent
+from silkline.extract.content.text_file import TextContent
+from silkline.extract.metadata import script_data, structured
+from silkline.extract.metadata.summary import read as read_metadata
+from silkline.rules import media, urls
+from silkline.rules.headers import Headers, media_type
 from silkline.spider.request import Callback, Request
 
 if TYPE_CHECKING:
@@ -37,6 +42,8 @@ class Response:
     """How often the request was sent."""
     seconds: float = 0.0
     """How long the last attempt took."""
+    # The built-in spiders set this from `--content` and the like, and read `_content`.
+    _choice = Choice()
 
     def __init__(
         self,
@@ -58,7 +65,6 @@ class Response:
         self.home = home or url
         self._request = request
         self._is_known = is_known
-        self._joined = 0  # links that were resolved against a long base
 
     @cached_property
     def request(self) -> Request:
@@ -94,7 +100,45 @@ class Response:
         """The page as a browser parses it, from selectolax. Faster than `css`, but plainer."""
         encoding, text = self._decoded
         intact = encoding == "utf-8" and "\ufffd" not in text and self.body[:1] != b"\xef"
-        return document.parse(text, self.body if intact else None)
+        is_xhtml = media.XHTML in self.headers.get("content-type", "").lower()
+        return document.parse(text, self.body if intact else None, xhtml=is_xhtml)
+
+    @cached_property
+    def _content(self) -> PageContent | TextContent:
+        kind = media.likely_type(media_type(self.headers), self.url)
+        if kind == media.PDF:
+            raise UsageError(f"{self.url} is a PDF, which only crawl and fetch read, with --types")
+        if kind in media.TEXT:
+            return TextContent(self.text, kind == media.MARKDOWN, self._choice.plain_links)
+        return PageContent(self.tree, self.url, self.encoding, self._choice)
+
+    @property
+    def main_text(self) -> str:
+        """The page's content without menus, teasers or comments, as in the field `text`."""
+        return self._content.text
+
+    @property
+    def markdown(self) -> str:
+        """The same content as Markdown."""
+        return self._content.markdown
+
+    @cached_property
+    def metadata(self) -> dict[str, str | None]:
+        """`title`, `description`, `language`, `canonical`, `author`, `published` and `modified`."""
+        return read_metadata(self.tree, self.base_url)
+
+    @cached_property
+    def structured(self) -> dict[str, Any]:
+        """The page's `json_ld`, `microdata` and `open_graph`."""
+        return structured.read(self.tree, self.urljoin)
+
+    def script_json(self, name: str) -> Any:
+        """The JSON that a script holds, or None if there is no such script.
+
+        `name` is the script's id, such as `__NEXT_DATA__`, a variable that it assigns, or a CSS
+        query. Raises ValueError if what is there is not JSON.
+        """
+        return script_data.read(self.tree, name)
 
     @cached_property
     def selector(self) -> "Selector":
@@ -137,14 +181,11 @@ class Response:
 
     def urljoin(self, link: str) -> str:
         """The absolute URL of a link on this page. Raises ValueError if it is malformed."""
-        link, mark, fragment = link.partition("#")
-        return self._resolve(link) + mark + fragment.strip()
+        return self._resolver.whole(link)
 
-    def _resolve(self, link: str) -> str:
-        if len(self.base_url) > allowance.USUAL_URL:
-            self._joined += 1
-            allowance.check_copies(len(self.base_url), self._joined)
-        return urls.resolve(links.encode_query(link, self.encoding), self.base_url)
+    @cached_property
+    def _resolver(self) -> links.Resolver:
+        return links.Resolver(self.base_url, self.encoding)
 
     @cached_property
     def _links(self) -> links.Links:
@@ -188,7 +229,7 @@ class Response:
         if href is None:
             raise UsageError(f"there is no link to follow in {link!r}")
         try:
-            return Request(self._resolve(href), callback, **options)
+            return Request(self._resolver.without_fragment(href), callback, **options)
         except UsageError:
             raise
         except ValueError:  # the site's mistake: the engine lists it, and the callback goes on

@@ -189,6 +189,9 @@ class Spider:
         """Have the last word on the crawl's settings: return them, or raise `UsageError`."""
         return settings
 
+    def prepare_for_folder(self) -> None:
+        """Called first if an output is a folder, whose items need a `url` and `markdown`."""
+
     def seeds_known_beforehand(self) -> KnownSeeds:
         """The seeds that every worker knows without reading `start()`."""
         if isinstance(self.start_urls, str):

@@ -12,7 +12,7 @@ from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
 from silkline.options.request import RequestOptions, options_of
-from silkline.rules import cookies, identity, pace, urls
+from silkline.rules import cookies, identity, media, pace, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job
 from silkline.spider import Spider
@@ -48,7 +48,7 @@ class Sender:
         call = self.prepare(attempt, job.url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
         if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
-            call.wants_body = partial(self._wants_body, attempt.wants_body_errors)
+            call.wants_body = partial(self._wants_body, attempt.wants_body_errors, job.url)
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = bool(history.used or history.logouts or history.withheld or login or came_back)
         if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
@@ -59,9 +59,11 @@ class Sender:
             call.headers |= job.headers
         return call
 
-    def _wants_body(self, errors: list[Exception], media_type: str) -> bool:
+    def _wants_body(self, errors: list[Exception], url: str, stated: str) -> bool:
         try:
-            return self._spider.wants_body(media_type)
+            wants = self._spider.wants_body
+            likely = media.likely_type(stated, url)
+            return wants(stated) or (likely != stated and wants(likely))
         except Exception as error:  # libcurl would report it as a broken transfer
             errors.append(error)
             return False

@@ -8,9 +8,9 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.errors import PageLimitError
-from silkline.extract.room import MAX_DEPTH, VALUE, Room, size_of
+from silkline.extract.metadata.room import MAX_DEPTH, VALUE, Room, size_of
+from silkline.extract.metadata.words import pieces
 from silkline.extract.text import tidy
-from silkline.extract.words import pieces
 
 _SCHEMA_ORG = re.compile(r"(?i)^(?:https?:)?//(?:www\.)?schema\.org/(?=.)")
 _URLS = {

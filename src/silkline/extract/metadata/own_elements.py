@@ -7,9 +7,9 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline.extract import microdata
-from silkline.extract.own_entities import is_page, is_work, letters
-from silkline.extract.words import phrase
+from silkline.extract.metadata import microdata
+from silkline.extract.metadata.own_entities import is_page, is_work, letters
+from silkline.extract.metadata.words import phrase
 
 MAX_CANDIDATES = 200  # of one selector, so that a page of very many costs no more
 _MAX_NESTED = 4

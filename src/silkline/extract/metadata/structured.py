@@ -11,8 +11,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline.errors import PageLimitError
-from silkline.extract import json_text, microdata
-from silkline.extract.room import MAX_BYTES, MAX_DEPTH, VALUE, Room, size_of
+from silkline.extract.metadata import json_text, microdata
+from silkline.extract.metadata.room import MAX_BYTES, MAX_DEPTH, VALUE, Room, size_of
 
 _OPEN_GRAPH = re.compile(
     r"(?:og|article|books?|business|music|place|product|profile|restaurant|video):."

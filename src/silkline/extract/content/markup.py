@@ -4,20 +4,25 @@ import re
 from functools import partial
 from urllib.parse import quote as percent_encode
 
-_SPACES = re.compile(r"\s+")
-_RUNS = re.compile("  +")
+from silkline.extract.content.layout import LINE_BREAK
+
+_ESCAPED = "\\`*[]<~"
+_SPECIAL = re.compile(r"[\\`*\[\]<~&_]")
+_ENTITY = re.compile(r"&(?=#?\w{1,32};)")
+_SPREAD_ENTITY = re.compile(r"&(?=#?\w{0,32}\0,)")
 # An underscore inside a word means nothing, so snake_case stays readable.
-_SPECIAL = re.compile(r"[\\`*\[\]<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|!\Z")
-_OPENS_BLOCK = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[#>|]|[-+=](?:[-= ]|$)|:-))")
-_NOT_A_PARAGRAPH = re.compile(r"[-|>]|\d+\. |```")
-_HEADING = re.compile(r"(#+ )?(.*)", re.DOTALL)
+_LOOSE_UNDERSCORE = re.compile(r"_(?:(?<![^\W_]_)|(?![^\W_]))")
+_OPENS_BLOCK = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>|]|[-+=](?:[-= ]|$)|:-)")
+_MAY_OPEN_BLOCK = frozenset("0123456789#>|-+=:")
 _FENCED = re.compile(r"(`{3,})[^`\n]*\n(.*)\n\1", re.DOTALL)
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_URL = re.compile(r"[\s()<>\\|`\x00-\x1f]")
 
 # Whether `*` works depends on its neighbours, and two code spans that touch read as one. So their
 # edges are marked with NUL, which no page's text holds, until the whole paragraph is known.
-_CODE_EDGE = "\0`"
+_CODE_EDGE = "\0c"
+_BETWEEN_PARTS = "\0,"
+_LINK_START = "\0["
 _EMPHASES = {"*": ("i", "em"), "**": ("b", "strong"), "~~": ("s", "del")}
 _TOUCHING = re.compile(r"\0/([ibs])\0\1")
 _EMPHASISED = {
@@ -27,32 +32,63 @@ _EMPHASISED = {
 
 def escape(text: str) -> str:
     """Text as it may stand inside a line."""
-    return _SPECIAL.sub(r"\\\g<0>", _SPACES.sub(" ", text))
+    for special in _ESCAPED:
+        if special in text:
+            text = text.replace(special, f"\\{special}")
+    if "&" in text:
+        text = _ENTITY.sub(r"\\&", text)
+    return _LOOSE_UNDERSCORE.sub(r"\\_", text) if "_" in text else text
+
+
+def escape_each(parts: list[str], text: str) -> list[str]:
+    """A copy of the parts of one block, escaped. `text` is what they come to."""
+    if not _SPECIAL.search(text):
+        return parts.copy()
+    escaped = escape(_BETWEEN_PARTS.join(parts))
+    if "&" in escaped:  # an entity may be spread over parts
+        escaped = _SPREAD_ENTITY.sub(r"\\&", escaped)
+    return escaped.split(_BETWEEN_PARTS)
 
 
 def paragraph(inline: str) -> str:
-    """Inline Markdown as a block. A line feed in it is a line break."""
-    if "\0" in inline:
-        inline = _settle_emphasis(inline.replace(_CODE_EDGE * 2, "").replace(_CODE_EDGE, "`"))
-    lines = filter(None, map(str.strip, _RUNS.sub(" ", inline).split("\n")))
-    return "  \n".join(_OPENS_BLOCK.sub(r"\g<0>\\", line) for line in lines)
+    """Inline Markdown, with the marks of `code`, `link` and `emphasis`, as a block."""
+    inline = " ".join(inline.split())
+    if "\0" not in inline:
+        return line(inline)
+    inline = inline.replace(_CODE_EDGE * 2, "").replace(_CODE_EDGE, "`")
+    inline = inline.replace(f"!{_LINK_START}", "\\![").replace(_LINK_START, "[")
+    if "\0" not in inline:
+        return line(inline)
+    lines = _settle_emphasis(inline.replace(LINE_BREAK, "\n")).split("\n")
+    return "  \n".join(map(line, filter(None, map(str.strip, lines))))
 
 
-def emphasis(mark: str) -> tuple[str, str]:
-    """What to `wrap` round text for `paragraph` to emphasise it."""
+def line(text: str) -> str:
+    """Keeps its start from reading as that of a heading, a list or a quotation."""
+    if text[:1] in _MAY_OPEN_BLOCK and (opening := _OPENS_BLOCK.match(text)):
+        return f"{opening[0]}\\{text[opening.end() :]}"
+    return text
+
+
+def link(inline: str, url: str) -> str:
+    return wrap(inline, _LINK_START, f"]({url})")
+
+
+def emphasis(inline: str, mark: str) -> str:
     key = _EMPHASES[mark][0]
-    return f"\0{key}", f"\0/{key}"
+    return wrap(inline, f"\0{key}", f"\0/{key}")
 
 
 def _settle_emphasis(inline: str) -> str:
     inline = _TOUCHING.sub("", inline)
     for mark, pattern in _EMPHASISED.items():
-        inline = pattern.sub(partial(_emphasise, mark=mark), inline)
+        if f"\0{_EMPHASES[mark][0]}" in inline:
+            inline = pattern.sub(partial(_emphasise, mark=mark), inline)
     return inline
 
 
 def _emphasise(match: re.Match[str], mark: str) -> str:
-    """Where Markdown would ignore the marks, as in `**ListedRequest:**this`, it takes HTML."""
+    """Where Markdown would ignore the marks, as in `**Note:**this`, it takes HTML."""
     text, whole, (start, end) = match[1], match.string, match.span()
     before = "" if "\0" in whole[max(start - 3, 0) : start] else whole[start - 1 : start]
     after = whole[end : end + 1]
@@ -63,22 +99,23 @@ def _emphasise(match: re.Match[str], mark: str) -> str:
 
 
 def wrap(inline: str, before: str, after: str) -> str:
-    """Spaces at either end stay outside."""
-    if not (core := inline.strip()):
+    """Spaces and line breaks at either end stay outside."""
+    core = inline.strip()
+    if LINE_BREAK in core:
+        spaced = inline.replace(LINE_BREAK, "  ")
+        start, end = len(spaced) - len(spaced.lstrip()), len(spaced.rstrip())
+    elif len(core) == len(inline):
+        return core and f"{before}{core}{after}"
+    else:
+        start = len(inline) - len(inline.lstrip())
+        end = start + len(core)
+    if start >= end:
         return inline
-    start = len(inline) - len(inline.lstrip())
-    return f"{inline[:start]}{before}{core}{after}{inline[start + len(core) :]}"
-
-
-def wrap_block(block: str, before: str, after: str) -> str:
-    """Only a paragraph or a heading can be linked or emphasised as a whole."""
-    if _NOT_A_PARAGRAPH.match(block) or not before or not (match := _HEADING.fullmatch(block)):
-        return block
-    return (match[1] or "") + _settle_emphasis(before + match[2] + after)
+    return f"{inline[:start]}{before}{inline[start:end]}{after}{inline[end:]}"
 
 
 def code(text: str) -> str:
-    text = _SPACES.sub(" ", text)
+    text = text.replace(LINE_BREAK, " ")
     if "`" not in text:
         return wrap(text, _CODE_EDGE, _CODE_EDGE)
     ticks = _more_backticks(text, 1)
@@ -86,8 +123,7 @@ def code(text: str) -> str:
 
 
 def fence(text: str, language: str) -> str:
-    text = text.lstrip("\n").rstrip()
-    ticks = _more_backticks(text, 3)
+    ticks = _more_backticks(text, 3) if "```" in text else "```"
     return text and f"{ticks}{language}\n{text}\n{ticks}"
 
 
@@ -112,12 +148,16 @@ def quote(blocks: str) -> str:
 
 def indent(block: str, width: int) -> str:
     """Every line but the first."""
+    if "\n" not in block:
+        return block
     first, *rest = block.split("\n")
     return "\n".join([first, *(line and " " * width + line for line in rest)])
 
 
 def cell(blocks: list[str]) -> str:
     """A cell has to fit on one line."""
+    if len(blocks) == 1 and "\n" not in blocks[0] and "|" not in blocks[0]:
+        return blocks[0]
     lines: list[str] = []
     for block in blocks:
         if fenced := _FENCED.fullmatch(block):

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from silkline.extract.json_text import past_padding, value_at, without_lone_surrogates
+from silkline.extract.metadata.json_text import past_padding, value_at, without_lone_surrogates
 
 MAX_ASSIGNMENTS = 20  # each may cost a pass over its script
 _GLOBAL = r"(?:window|self|globalThis)"

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline.extract import mathml
+from silkline.extract.content import mathml
 
 
 class Formula(NamedTuple):
@@ -72,6 +72,16 @@ def read(node: LexborNode) -> Formula | None:
         return None
     tex = _one_line(formula.tex)
     return Formula(tex, formula.is_display) if tex else _NOTHING
+
+
+def may_be_drawn(image: dict[str, str | None]) -> bool:
+    """A quick test of an image's attributes, which spares `read` most pictures."""
+    if not (alt := image.get("alt")):
+        return False
+    names = f"{image.get('class')} {(image.get('src') or '')[:300]}".lower()
+    return alt.lstrip()[:1] in "$\\" or any(
+        word in names for word in ("tex", "math", "ql-", "equation", "cht=")
+    )
 
 
 def _read(node: LexborNode, depth: int) -> Formula | None:

@@ -7,10 +7,11 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline.extract import authors, dates, structured, text
-from silkline.extract.own_elements import OwnElements, ancestors
-from silkline.extract.own_entities import OwnEntities, listed, strings
-from silkline.extract.words import phrase
+from silkline.extract import text
+from silkline.extract.metadata import authors, dates, structured
+from silkline.extract.metadata.own_elements import OwnElements, ancestors
+from silkline.extract.metadata.own_entities import OwnEntities, listed, strings
+from silkline.extract.metadata.words import phrase
 
 # Names of meta tags, best first, with only their letters: `DC.date` and `dc:date` are `dcdate`.
 _CATALOGUE_AUTHOR = ("citationauthor", "dccreator", "dctermscreator")
@@ -185,16 +186,17 @@ class Metadata:
         return OwnElements(self._tree, self._titles)
 
 
-def author(tree: LexborHTMLParser) -> str | None:
-    return Metadata(tree).author
-
-
-def published(tree: LexborHTMLParser) -> str | None:
-    return Metadata(tree).published
-
-
-def modified(tree: LexborHTMLParser) -> str | None:
-    return Metadata(tree).modified
+def read(tree: LexborHTMLParser, base_url: str) -> dict[str, str | None]:
+    said = Metadata(tree)
+    return {
+        "title": text.title(tree),
+        "description": text.description(tree),
+        "language": text.language(tree),
+        "canonical": text.canonical(tree, base_url),
+        "author": said.author,
+        "published": said.published,
+        "modified": said.modified,
+    }
 
 
 def _nearest(node: LexborNode) -> set[int]:

@@ -1,0 +1,146 @@
+"""Listings of code as highlighters publish them: their text without numbers, and their language."""
+
+import re
+from enum import Enum, auto
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from silkline.extract.content import looks
+from silkline.extract.text import BLOCKS, UNSEEN, tag_ids
+from silkline.rules.recent import cached
+
+
+class _Piece(Enum):
+    """What a class says of an element in a listing."""
+
+    LINE = auto()
+    NUMBERS = auto()
+    OTHER = auto()  # a toolbar, or anything hidden
+
+
+_LINE = re.compile(r"(code|token|cm|view|ec|giallo)?[-_]?line")
+_NUMBERS = re.compile(
+    r"(\w+-)?gutter|lnt?|(\w+-)*line-?(nos?|num|numbers?)(-rows|-wrapper)?"
+    r"|hljs-ln-(n|numbers)|blob-num|[\w-]+-nums"
+)
+_OTHER = re.compile(r"[\w-]*(toolbar|copy-?button|crayon-plain-wrap|highlighter-plain-wrap)")
+_ONLY_NUMBERS = re.compile(r"[\d\s.:|]*")
+_COUNTING = re.compile(r"\s*1(\s+2(\s+\d+)*)?\s*")
+_LANGUAGE = re.compile(
+    r"(?:^|\s)(?:language-|(?:mw-highlight-)?lang[-:]|highlight-(?:source-|text-)?|brush:\s*"
+    r"|(?:hljs|sourceCode|highlight|syntaxhighlighter(?:\s+nogutter)?)\s+(?![\w-]*-))([\w+#-]{1,40})"
+)
+_NO_LANGUAGE = {"default", "none", "plaintext", "notranslate", "highlight", "highlighter", "hljs"}
+_LANGUAGE_ATTRIBUTES = ("data-lang", "data-language", "data-code-language", "data-tagsearch-lang")
+_OWN_LINES = tag_ids(*BLOCKS - {"br", "td", "th"})
+_UNREAD = tag_ids(*UNSEEN, "button", "textarea")
+(_BREAK,) = tag_ids("br")
+_NEARBY = 8
+_LEVELS = 6  # up to which a wrapper may name the language
+
+
+def text(listing: LexborNode, dropped: set[int]) -> str:
+    """Each line as it is shown, with its indentation. `dropped` has `mem_id`s to leave out."""
+    parts = [""]
+    above: list[tuple[LexborNode | None, bool]] = []
+    node = listing.first_child
+    in_markup = listing.tag != "pre"  # where space between the rows of a table is not shown
+    line_ended = False
+    while node is not None or above:
+        if node is None:
+            node, was_line = above.pop()
+            line_ended |= was_line
+            continue
+        tag = node.tag_id
+        if (words := "\n" if tag == _BREAK else node.text_content) is not None:
+            if words and not (in_markup and _is_between_blocks(node, words)):
+                if line_ended and words[0] != "\n" and parts[-1][-1:] not in ("", "\n"):
+                    parts.append("\n")
+                parts.append(words)
+                line_ended = False
+        elif tag not in _UNREAD and node.is_element_node and node.mem_id not in dropped:
+            attributes = node.attributes
+            piece = _piece(attributes.get("class") or "")
+            if not (piece is _Piece.OTHER or looks.is_hidden(attributes)) and not (
+                piece is _Piece.NUMBERS and _holds_only_numbers(node)
+            ):
+                is_line = tag in _OWN_LINES or piece is _Piece.LINE
+                if is_line and line_ended and node.first_child is None:
+                    parts.append("\n")
+                line_ended |= is_line
+                above.append((node.next, is_line))
+                node = node.first_child
+                continue
+        node = node.next
+    return "".join(parts).replace("\xa0", " ").lstrip("\n").rstrip()
+
+
+def _is_between_blocks(node: LexborNode, words: str) -> bool:
+    if "\n" not in words or words.strip(" \t\r\n") or node.tag_id == _BREAK:
+        return False
+    parent = node.parent
+    return parent is not None and parent.tag in ("table", "tbody", "tr", "td", "div")
+
+
+@cached(1 << 20)
+def _piece(classes: str) -> _Piece | None:
+    names = classes.split()
+    if any(map(_NUMBERS.fullmatch, names)):
+        return _Piece.NUMBERS
+    if any(map(_OTHER.fullmatch, names)) or looks.by_class(classes) is looks.Look.HIDDEN:
+        return _Piece.OTHER
+    return _Piece.LINE if names and _LINE.fullmatch(names[0]) else None
+
+
+def _holds_only_numbers(node: LexborNode) -> bool:
+    """A class such as `line-numbers` may also be on a whole listing, to ask for them."""
+    start = islice(node.traverse(include_text=True), 8 * _NEARBY)
+    return all(_ONLY_NUMBERS.fullmatch(each.text_content or "") for each in start)
+
+
+def beside_numbers(table: LexborNode) -> LexborNode | None:
+    """The listing, if a table is only there to put line numbers beside one."""
+    cell = next((each for each in islice(table.traverse(), _NEARBY) if each.tag == "td"), None)
+    if cell is None or (row := cell.parent) is None:
+        return None
+    cells = [each for each in islice(row.iter(), _NEARBY) if each.tag == "td"]
+    if len(cells) != 2 or not _holds_only_numbers(cell):
+        return None
+    if _piece(cell.attrs.get("class") or "") is not _Piece.NUMBERS:
+        numbers = cell.css_first("pre")
+        is_gutter = numbers and (numbers.css_first(".lnt") or _COUNTING.fullmatch(numbers.text()))
+        return cells[1].css_first("pre") if is_gutter else None
+    has_more_rows = any(each is not row and each.tag == "tr" for each in _next_few(row))
+    return table if has_more_rows else cells[1].css_first("pre") or cells[1]
+
+
+def _next_few(node: LexborNode) -> list[LexborNode]:
+    following = node.next
+    return [each for each in (following, following and following.next) if each is not None]
+
+
+def language(listing: LexborNode) -> str:
+    """As the listing names it, or the element in it, or one round it. Empty if none does."""
+    nodes = [each for each in islice(listing.traverse(), _NEARBY) if each.tag == "code"][:1]
+    node: LexborNode | None = listing
+    for _ in range(_LEVELS + 3):
+        if node is None or node.tag in ("body", "main", "article", "section"):
+            break
+        nodes.append(node)
+        node = node.parent
+    for node in nodes:
+        attributes = node.attributes
+        given = next(filter(None, map(attributes.get, _LANGUAGE_ATTRIBUTES)), None)
+        given = given or (node.tag == "pre" and attributes.get("lang")) or None
+        if (
+            found := _named(f"lang-{given}" if given else attributes.get("class") or "")
+        ) is not None:
+            return found
+    return ""
+
+
+@cached(1 << 20)
+def _named(classes: str) -> str | None:
+    names = _LANGUAGE.findall(classes)
+    return next((name for name in names if name not in _NO_LANGUAGE), "" if names else None)

@@ -1,0 +1,1 @@
+"""What a page says of itself: its author and dates, its structured data and JSON."""

@@ -1,0 +1,67 @@
+"""What `crawl` and `fetch` share: the options that say what an item holds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from silkline.errors import UsageError
+from silkline.extract.content.choice import Choice
+from silkline.options import values
+from silkline.rules import counters, media
+from silkline.rules.headers import media_type
+from silkline.site.documents import Document, Types
+from silkline.site.fields import CONTENT_FIELDS
+from silkline.site.seeded import FromSeeds
+from silkline.spider.response import Response
+
+
+class Describing(FromSeeds):
+    """The base of the spiders whose items describe pages."""
+
+    known_fields: Sequence[str]
+    default_fields: str
+    default_types = "html"
+
+    def _choose(
+        self, fields: str | Iterable[str] | None, types: str | Iterable[str] | None, choice: Choice
+    ) -> None:
+        self.fields = _chosen(self.default_fields if fields is None else fields, self.known_fields)
+        self._has_own_fields = fields is not None
+        self._types = Types(self.default_types if types is None else types)
+        self._choice = choice
+
+    def prepare_for_folder(self) -> None:
+        if not self._has_own_fields:
+            names = ("url", "title", *values.words(self.default_fields), "markdown")
+            self.fields = tuple(dict.fromkeys(names))
+        elif "url" not in self.fields or not {"markdown", "text"} & set(self.fields):
+            raise UsageError("a folder of Markdown needs url and markdown among --fields")
+
+    def _item_terms(self) -> dict[str, Any]:
+        """For `definition`. Defaults are left out, so that a crawl keeps its name without them."""
+        usual = asdict(Choice()) | {"types": Types(self.default_types).names}
+        given = asdict(self._choice) | {"types": self._types.names}
+        return {"fields": self.fields} | {k: v for k, v in given.items() if v != usual[k]}
+
+    def _type_of(self, response: Response) -> str:
+        """Also counts a PDF that is to be passed over."""
+        kind = media.likely_type(media_type(response.headers), response.url)
+        if kind == media.PDF and kind not in self._types.media_types:
+            self.count(counters.PDFS_PASSED_OVER)
+        return kind
+
+    def _count_content(self, response: Response) -> None:
+        """A selector that finds nothing would otherwise give a healthy crawl of empty items."""
+        applies = self._choice.is_selector and not isinstance(response, Document)
+        if applies and not CONTENT_FIELDS.isdisjoint(self.fields):
+            is_matched = response.tree.css_first(self._choice.content) is not None
+            self.count(counters.CONTENT_MATCHED if is_matched else counters.CONTENT_UNMATCHED)
+
+
+def _chosen(fields: str | Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+    names = values.words(fields)
+    for name in names or ("",):
+        if name not in known:
+            hint = values.suggestion(name, known) or f"; it has {', '.join(known)}"
+            raise UsageError(f"--fields has no {name!r}{hint}")
+    return names
