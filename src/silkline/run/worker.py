@@ -162,10 +162,12 @@ class CrawlWorker:
     async def _release(self, store: Store, writer: OutputWriter) -> None:
         writer.close()
         spent = self._exit.ending is Ending.FINISHED
-        if spent and not self._plan.keeps_items:  # --retry-failed would need what the output kept
+        if self._plan.keeps_items:
+            spent = spent and writer.duty.mine
+        elif spent:  # --retry-failed would need what the output kept; a cleared run has no owners
             spent = self._settings.no_persist and (await store.snapshot()).cleared
         try:
-            await in_thread(writer.sink.release, spent and writer.duty.mine)
+            await in_thread(writer.sink.release, spent)
         except OutputError as error:
             self._exit = WorkerExit(Ending.STOPPED, str(error))
 
