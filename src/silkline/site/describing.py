@@ -8,7 +8,6 @@ from silkline.errors import UsageError
 from silkline.extract.content.choice import Choice
 from silkline.options import values
 from silkline.rules import counters, media
-from silkline.rules.headers import media_type
 from silkline.site.documents import Document, Types
 from silkline.site.fields import CONTENT_FIELDS
 from silkline.site.seeded import FromSeeds
@@ -45,7 +44,7 @@ class Describing(FromSeeds):
 
     def _type_of(self, response: Response) -> str:
         """Also counts a PDF that is to be passed over."""
-        kind = media.likely_type(media_type(response.headers), response.url)
+        kind = response._media_type()
         if kind == media.PDF and kind not in self._types.media_types:
             self.count(counters.PDFS_PASSED_OVER)
         return kind

@@ -1,19 +1,22 @@
 """Which types of reply become items, and how a PDF or a text file is made to look like a page."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline import pdf
 from silkline.errors import PageLimitError, UsageError
 from silkline.extract import document
-from silkline.extract.content.choice import ALL, Choice
-from silkline.extract.content.page import PageContent
-from silkline.extract.content.text_file import TextContent
+from silkline.extract.content.choice import ALL
 from silkline.options import values
 from silkline.rules import media
 from silkline.spider.response import Response
+
+if TYPE_CHECKING:
+    from silkline.extract.content.text_file import TextContent
 
 _TYPES = {"html": media.HTML, "pdf": (media.PDF,), "text": media.TEXT}
 
@@ -35,10 +38,10 @@ class Types:
 class Document(Response):
     """A reply that is not HTML, whose `tree` is that of a page with the same title and links."""
 
-    def __init__(self, reply: Response, html: str, content: TextContent | None = None) -> None:
+    def __init__(self, reply: Response, html: str) -> None:
         vars(self).update(vars(reply))
         self._html = html
-        self._own_content = content
+        self._choice = replace(reply._choice, content=ALL, drop=())
         self.base_url = reply.url
 
     @property
@@ -49,16 +52,13 @@ class Document(Response):
     def tree(self) -> LexborHTMLParser:
         return document.parse(self._html)
 
-    @cached_property
-    def _content(self) -> PageContent | TextContent:
-        whole = Choice(ALL, plain_links=self._choice.plain_links)
-        return self._own_content or PageContent(self.tree, self.url, self.encoding, whole)
+    def _media_type(self) -> str:
+        kind = super()._media_type()
+        return kind if kind in media.TEXT else "text/html"
 
 
 def from_text(reply: Response) -> Document:
-    content = reply._content
-    assert isinstance(content, TextContent)
-    return Document(reply, content.as_html(), content)
+    return Document(reply, cast("TextContent", reply._content).as_html())
 
 
 async def from_pdf(reply: Response) -> Document:

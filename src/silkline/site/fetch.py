@@ -85,10 +85,7 @@ class Fetch(Describing):
         item: dict[str, Any] = {"url": request.url, "status": status, "error": error}
         if response:
             item |= {"final_url": response.url, "content_type": media_type(response.headers)}
-            is_pdf = media.likely_type(item["content_type"], response.url) == media.PDF
-            if is_pdf and not isinstance(
-                response, documents.Document
-            ):  # passed over, or unreadable
+            if response._media_type() == media.PDF:  # passed over, or unreadable
                 response = documents.Document(response, "")
             for name in PAGE_FIELDS.keys() & self.fields - item.keys():
                 item[name] = PAGE_FIELDS[name](response)

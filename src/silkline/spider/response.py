@@ -14,16 +14,16 @@ from w3lib.encoding import html_to_unicode
 from silkline.errors import PageLimitError, UsageError
 from silkline.extract import document, element, forms, links
 from silkline.extract.content.choice import Choice
-from silkline.extract.content.page import PageContent
-from silkline.extract.content.text_file import TextContent
-from silkline.extract.metadata import script_data, structured
-from silkline.extract.metadata.summary import read as read_metadata
 from silkline.rules import media, urls
 from silkline.rules.headers import Headers, media_type
 from silkline.spider.request import Callback, Request
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
+
+    # These take a tenth of the start-up, and many crawls need none of them.
+    from silkline.extract.content.page import PageContent
+    from silkline.extract.content.text_file import TextContent
 
 
 class Response:
@@ -103,14 +103,21 @@ class Response:
         is_xhtml = media.XHTML in self.headers.get("content-type", "").lower()
         return document.parse(text, self.body if intact else None, xhtml=is_xhtml)
 
+    def _media_type(self) -> str:
+        return media.likely_type(media_type(self.headers), self.url)
+
     @cached_property
-    def _content(self) -> PageContent | TextContent:
-        kind = media.likely_type(media_type(self.headers), self.url)
+    def _content(self) -> "PageContent | TextContent":
+        from silkline.extract.content import page, text_file
+
+        kind = self._media_type()
         if kind == media.PDF:
             raise UsageError(f"{self.url} is a PDF, which only crawl and fetch read, with --types")
         if kind in media.TEXT:
-            return TextContent(self.text, kind == media.MARKDOWN, self._choice.plain_links)
-        return PageContent(self.tree, self.url, self.encoding, self._choice)
+            return text_file.TextContent(
+                self.text, kind == media.MARKDOWN, self._choice.plain_links
+            )
+        return page.PageContent(self.tree, self.url, self.encoding, self._choice)
 
     @property
     def main_text(self) -> str:
@@ -125,11 +132,15 @@ class Response:
     @cached_property
     def metadata(self) -> dict[str, str | None]:
         """`title`, `description`, `language`, `canonical`, `author`, `published` and `modified`."""
-        return read_metadata(self.tree, self.base_url)
+        from silkline.extract.metadata import summary
+
+        return summary.read(self.tree, self.base_url)
 
     @cached_property
     def structured(self) -> dict[str, Any]:
         """The page's `json_ld`, `microdata` and `open_graph`."""
+        from silkline.extract.metadata import structured
+
         return structured.read(self.tree, self.urljoin)
 
     def script_json(self, name: str) -> Any:
@@ -138,6 +149,8 @@ class Response:
         `name` is the script's id, such as `__NEXT_DATA__`, a variable that it assigns, or a CSS
         query. Raises ValueError if what is there is not JSON.
         """
+        from silkline.extract.metadata import script_data
+
         return script_data.read(self.tree, name)
 
     @cached_property
