@@ -72,7 +72,7 @@ class Example:
         def note(box: Box) -> Naming:
             each = map(names.telling_words, features.names_of(box))
             named[box] = [f"<{box.kind}", *sorted(w for words in each for w in words if len(w) > 2)]
-            return 0, False, False
+            return 0, 0
 
         self.pieces = Regions(self.layout, note).pieces
         self.words = [

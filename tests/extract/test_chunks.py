@@ -57,6 +57,14 @@ def test_paragraphs_are_cut_only_if_too_long_and_then_after_a_sentence():
     ]
 
 
+def test_a_term_stays_with_its_meaning_and_a_heading_in_a_tab_begins_no_section():
+    assert (
+        texts(f"<dl><dt>a()<dd>{'x' * 35}<dt>b()<dd>{'y' * 20}</dl>", 50)[1] == "b()\n\n" + "y" * 20
+    )
+    tabs = '<div class="tabs"><label>A</label></div><div><div><h2>Inner</h2>a</div></div>After'
+    assert [each["headings"] for each in chunks(f"<h1>Top</h1>{tabs}")] == [["Top"]]
+
+
 def test_a_listing_that_fits_is_never_cut_even_inside_a_list():
     code = "one\n\ntwo\n\nthree"
     found = texts(f"<ol><li>{'word ' * 9}<pre>{code}</pre>{'word ' * 9}</ol>", 60)

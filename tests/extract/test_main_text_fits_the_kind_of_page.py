@@ -93,13 +93,35 @@ def test_a_thread_keeps_its_replies(said, url):
     assert (text.count("Story"), text.count("Reply")) == (6, 5)
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<article><h1>How silk is made</h1>{}<div id="card"><h2>Take</h2><ul><li>Kept</ul></div>',
+        '<h1>Silk</h1>{}<div class="poem"><div>One line</div><div>Kept</div></div>',
+        '<h1>Silk</h1>{}<h2>Sources</h2><ol><li><a href="/1">Kept</a></ol><p>And a correction.',
+        "<article><h1>How silk is made</h1>{}</article><article><p>Kept. " + SENTENCES[0] * 3,
+        '<article><h1>How silk is made</h1>{}</article><ol class="footnotes"><li>Kept</ol>',
+        '<article><h1>How silk is made</h1>{}<footer class="footnotes">Kept</footer>',
+        '<meta property="og:type" content="product"><h1>Hat</h1><p class="price">Kept<div>{}</div>',
+        '<div class="post"><b>Ann</b><div class="said">{}</div></div>'
+        '<div class="post"><p>Bob<div class="said">Kept</div></div>',
+    ],
+)
+def test_what_is_short_is_not_therefore_clutter(page):
+    assert "Kept" in read(page.format(prose("Story"))).main_text
+
+
 def test_a_listing_keeps_its_entries():
     assert read(f"<h1>Wool</h1><div>{cards('x1', 12)}</div>").main_text.count("Teaser number") == 12
 
 
-def test_a_manual_keeps_all_but_its_furniture():
-    made = '<meta name="generator" content="mkdocs-1.6"><nav><a href="/">Menu</a></nav>'
-    text = read(f"{made}{ARTICLE}<div><h2>See also</h2>{cards('x1')}</div>").main_text
+@pytest.mark.parametrize(
+    "made", ['<meta name="generator" content="mkdocs-1.6">', '<link href="_static/pygments.css">']
+)
+def test_a_manual_keeps_all_but_its_furniture(made):
+    text = read(
+        f"{made}<nav><a href=/>Menu</a></nav>{ARTICLE}<div><h2>See also</h2>{cards('x1')}</div>"
+    ).main_text
     assert (text.count("Teaser number"), "Menu" in text) == (4, False)
 
 

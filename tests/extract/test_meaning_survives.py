@@ -27,6 +27,20 @@ def reply(html):
         ('in 1990<a class="footnote-ref" href="#n">2</a>.', "in 1990[2]."),
         ('in 1990<sup><a href="#n">[2]</a></sup>.', "in 1990[2]."),
         ("<sup>1</sup>A note", "1 A note"),
+        ('<pre>2<sup>32</sup></pre>10<span style="vertical-align: super">6</span>', "2^32\n10^6"),
+        ("1<sup>1</sup>/<sub>2</sub> cups", "1 1/2 cups"),
+        ('<span>1</span><span class="sr-only">/</span><span>2</span>', "1/2"),
+        ('<span class="sr-only">5 dollars</span><span aria-hidden="true">$5</span>', "$5"),
+        ('Claim<span class="sidenote">Aside</span> ends', "Claim (Aside) ends"),
+        ("Click <button>Save</button> now<button>Copy</button>", "Click Save now"),
+        (
+            'The <a href="#n">∞</a> norm<h2><a href="/lou">Skip to my Lou</a>',
+            "The ∞ norm\nSkip to my Lou",
+        ),
+        ('<div class="modal-verbs">Can</div><aside class="alert">Hot</aside>', "Can\nHot"),
+        ('<p>Kept<table><td class="section nav" id="x">', "Kept"),
+        ('<button class="accordion">Why?</button><p style="display:none">So', "Why?\nSo"),
+        ('<div role="tablist"><p role="tab">Q<p role="tabpanel">A</div><div><p>B', "Q\nA\nB"),
         ("<ruby>絹<rp>(</rp><rt>kinu</rt><rp>)</rp></ruby>", "絹(kinu)"),
         ("He said <q>no</q>", "He said “no”"),
         ("<del>20</del><ins>10</ins> <s>20</s>10", "20 10 20 10"),
@@ -87,6 +101,8 @@ LINES = '<div class="line">if x:</div><div class="line">&nbsp;&nbsp;&nbsp;&nbsp;
         '<span class="token-line">    y()<br></span></pre>',
         '<pre data-language="python"><span class="line">if x:</span>'
         '<span class="line">    y()</span>',
+        '<pre lang="python"><span style="padding-right: 5px">1</span>if x:\n'
+        '<span style="padding-right: 5px">2</span>    y()</pre>',
         '<pre class="sourceCode python"><code>if x:\n    y()</code></pre>',
         '<div class="mw-highlight mw-highlight-lang-python"><pre>if x:\n    y()</pre></div>',
         '<pre><code class="hljs python">if x:\n    y()</code></pre>',
@@ -96,9 +112,14 @@ def test_code_comes_alone_with_its_language(html):
     assert reply(html).markdown == CODE
 
 
-def test_a_table_of_numbered_rows_is_not_code():
-    table = "<table><tr><td>1<td><pre>a</pre><tr><td>2<td><pre>b</pre></table>"
-    assert reply(table).markdown == "| 1 | `a` |\n| --- | --- |\n| 2 | `b` |"
+@pytest.mark.parametrize(
+    "cell", ["<td><pre>", '<td class="tabular-nums">', '<td class="line-number">']
+)
+def test_a_table_of_numbered_rows_is_not_code(cell):
+    written = reply(
+        f"<table><tr>{cell}1<td><pre>a</pre><tr>{cell}4<td><pre>b</pre></table>"
+    ).markdown
+    assert written.replace("`", "") == "| 1 | a |\n| --- | --- |\n| 4 | b |"
 
 
 @pytest.mark.parametrize(
@@ -107,6 +128,9 @@ def test_a_table_of_numbered_rows_is_not_code():
         '<img src="data:image/gif;base64,R0" data-lazy-src="/pier.jpg">',
         '<img src="/blank.gif" data-original="/pier.jpg" width="1" height="1">',
         '<img src="data:," data-srcset="/small.jpg 300w, /pier.jpg 1200w">',
+        '<img src="/pier.jpg" data-fallback-src="/missing.png" data-src="/p_{width}.jpg">',
+        '<img srcset="/small.jpg 1.5x,/pier.jpg 2x' + "," * 9000 + '">',
+        '<noscript><img src="/pier.jpg"></noscript>',
         '<picture><source srcset="/pier.jpg"><img></picture>',
         '<img src="/spacer.gif"><noscript><img src="/pier.jpg"></noscript>',
         '<img src="/pier.jpg" data-lazy="true"><img src="/count" width="1" height="1">',
@@ -150,6 +174,28 @@ TABS = "**Linux**\n\napt\n\n**macOS**\n\nbrew"
             "> **Hot**\n>\n> Wait\n\nGo",
         ),
         ('<details class="tip"><summary>Tip</summary>Wait</details>', "> **Tip**\n>\n> Wait"),
+        (
+            '<ol type="a"><li>p<li><li>q</ol><ol type="I" start="4"><li>r',
+            "- a. p\n- c. q\n\n- IV. r",
+        ),
+        ('<span style="text-decoration: line-through">30</span> 25', "~~30~~ 25"),
+        ("<p>So \\(\\frac{a_1}{b}\\), for $5 or $6", "So $\\frac{a_1}{b}$, for $5 or $6"),
+        ("<math><mtext>&lt;img src=x&gt;</mtext></math>", "$\\text{< img src=x>}$"),
+        ("<code>a</code><code>`&lt;b&gt;</code> <q><code>ls</code></q>", "`` a`<b> `` “`ls`”"),
+        ("<ul><li><pre>a&#13;&lt;b&gt;</pre></ul>", "- ```\n  a\n  <b>\n  ```"),
+        ('<div class="note"><ul><li><h4>Tip</h4><p>Wait</ul></div>', "> - #### Tip\n>\n>   Wait"),
+        ("<h2>Title<ul><li>a</ul><p>b", "## Title\n\n- a\n\nb"),
+        (
+            '<div role="tablist"><a role="tab" href="#a">Linux</a><a role="tab" href="#b">macOS</a>'
+            '</div><pre role="tabpanel" id="b" hidden>brew</pre><p role="tabpanel" id="a">apt',
+            "**macOS**\n\n```\nbrew\n```\n\n**Linux**\n\napt",
+        ),
+        (
+            '<div role="table"><div role="row"><span role="cell">a</span><span role="cell">b</span>'
+            '</div><div role="row"><span role="cell">1</span><span role="cell">'
+            '<svg aria-label="Yes"></svg></span></div></div>',
+            "| a | b |\n| --- | --- |\n| 1 | Yes |",
+        ),
         ('<code><a href="/f">f()</a></code>', "[`f()`](http://shop.test/f)"),
     ],
 )

@@ -40,6 +40,12 @@ def test_a_user_who_knows_the_site_can_be_exact(site, silkline, options, expecte
     assert item["hash"] == sha256(item["text"].encode()).hexdigest()
 
 
+def test_fetch_gives_a_line_for_a_page_that_it_cannot_read(site, silkline):
+    site.routes = {"/": "<div>" * 20_000}
+    line = json.loads(silkline.run("fetch", site.url(), "--fields", "url,error,text").stdout)
+    assert (line["error"].partition(":")[0], line["text"]) == ("too_large", None)
+
+
 def test_a_selector_that_finds_nothing_is_not_healthy(site, silkline):
     site.routes = {"/": PAGE}
     said = silkline.crawl(site.url(), "--depth", 0, "--content", ".none", exits=1).stderr

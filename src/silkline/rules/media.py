@@ -20,3 +20,8 @@ def likely_type(stated: str, url: str) -> str:
         return _SPELLINGS.get(stated, stated)
     ending = urls.path_of(url).partition("?")[0].rpartition(".")[2].lower()
     return _BY_ENDING.get(ending, stated)
+
+
+def looks_like_html(text: str) -> bool:
+    start = text[:2000].lstrip()
+    return start.startswith("<") and (not start.startswith("<?xml") or "<html" in start)

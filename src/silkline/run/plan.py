@@ -140,7 +140,7 @@ class Plan:
         if self._settings.retry_failed and not snapshot.run:
             raise UsageError(
                 f"there is no crawl named {self.name} for --retry-failed; it goes with the same"
-                " seeds, scope, depth, fields and arguments as the first command"
+                " seeds, scope, depth, fields, content and arguments as the first command"
             )
         for sink in self._occupied:
             if sink.name not in snapshot.outputs and not self._settings.overwrite:

@@ -64,6 +64,9 @@ class Check(Site):
         rules = dict.fromkeys([*Check.settings.fail_if, *settings.fail_if])
         return super().vet_settings(settings.replace(fail_if=tuple(rules)))
 
+    def prepare_for_folder(self) -> None:
+        raise UsageError("check lists broken links, which have no place in a folder of Markdown")
+
     def definition(self) -> dict[str, Any]:
         terms = {"command": "check", "fields": None, "external": bool(self._outside)}
         return super().definition() | terms

@@ -11,7 +11,6 @@ from silkline.options import values
 from silkline.options.settings import Settings
 from silkline.rules import identity, media, robots
 from silkline.rules.directives import directives
-from silkline.rules.headers import media_type
 from silkline.rules.scope import Scope
 from silkline.rules.traps import Trail, Traps
 from silkline.site import documents
@@ -86,14 +85,11 @@ class Site(FromSitemaps):
         if sitemap := self.as_sitemap(response):
             yield sitemap
             return
-        response._choice = self._choice
-        kind = self._type_of(response)
-        is_wanted = kind in self._types.media_types and response.status not in (204, 205)
-        if _is_html(response):
-            yield from self._page(response, trail, "html" in self._types.names)
-        elif not is_wanted:
-            kind = "empty" if response.status == 204 else kind or "of no stated type"
-            yield Skip(f"not HTML but {kind}", kind="not_html")
+        kind = "empty" if response.status in (204, 205) else self._begin_reading(response)
+        if kind in media.HTML:
+            yield from self._page(response, trail, is_wanted=kind in self._types.media_types)
+        elif kind not in self._types.media_types:
+            yield Skip(f"not HTML but {kind or 'of no stated type'}", kind="not_html")
         elif kind == media.PDF:
             yield Later(self._pdf(response, trail))
         else:
@@ -160,11 +156,3 @@ class Site(FromSitemaps):
     @cached_property
     def _token(self) -> str:
         return robots.product_token(identity.user_agent(self.settings))
-
-
-def _is_html(response: Response) -> bool:
-    kind = media_type(response.headers)
-    if kind in media.UNTYPED:
-        start = response.text[:2000].lstrip()
-        return start.startswith("<") and (not start.startswith("<?xml") or "<html" in start)
-    return kind in media.HTML and response.status not in (204, 205)

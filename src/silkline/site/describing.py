@@ -1,7 +1,7 @@
 """What `crawl` and `fetch` share: the options that say what an item holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from silkline.errors import UsageError
@@ -27,7 +27,7 @@ class Describing(FromSeeds):
         self.fields = _chosen(self.default_fields if fields is None else fields, self.known_fields)
         self._has_own_fields = fields is not None
         self._types = Types(self.default_types if types is None else types)
-        self._choice = choice
+        self._choice = replace(choice, drop=tuple(sorted(choice.drop)))
 
     def prepare_for_folder(self) -> None:
         if not self._has_own_fields:
@@ -42,8 +42,9 @@ class Describing(FromSeeds):
         given = asdict(self._choice) | {"types": self._types.names}
         return {"fields": self.fields} | {k: v for k, v in given.items() if v != usual[k]}
 
-    def _type_of(self, response: Response) -> str:
-        """Also counts a PDF that is to be passed over."""
+    def _begin_reading(self, response: Response) -> str:
+        """Has its content chosen as the user said, and returns its media type."""
+        response._choice = self._choice
         kind = response._media_type()
         if kind == media.PDF and kind not in self._types.media_types:
             self.count(counters.PDFS_PASSED_OVER)

@@ -15,6 +15,7 @@ from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
+_OF_READING = ("callback", "too_large", "unreadable")
 _FROM_HEAD = frozenset({"url", "status", "depth", "fetched_at"})
 
 
@@ -55,8 +56,7 @@ class Fetch(Describing):
         return self._reads_pages and media_type in self._types.media_types
 
     def parse(self, response: Response) -> Iterator[Any]:
-        response._choice = self._choice
-        kind = self._type_of(response) if self._reads_pages else ""
+        kind = self._begin_reading(response) if self._reads_pages else ""
         if kind not in self._types.media_types:
             yield self._item(response.request, response.status, None, response)
         elif kind == media.PDF:
@@ -75,9 +75,11 @@ class Fetch(Describing):
         error = None if plain_status else f"{failure.kind}: {failure.message}"
         if plain_status:
             self.count(counters.PLAIN_STATUSES)
-        if failure.response:
-            failure.response._choice = self._choice
-        yield self._item(failure.request, failure.status, error, failure.response)
+        # A reply that could not be read would only fail again.
+        response = failure.response if failure.kind not in _OF_READING else None
+        if response:
+            self._begin_reading(response)
+        yield self._item(failure.request, failure.status, error, response)
 
     def _item(
         self, request: Request, status: int | None, error: str | None, response: Response | None
@@ -85,7 +87,7 @@ class Fetch(Describing):
         item: dict[str, Any] = {"url": request.url, "status": status, "error": error}
         if response:
             item |= {"final_url": response.url, "content_type": media_type(response.headers)}
-            if response._media_type() == media.PDF:  # passed over, or unreadable
+            if response._media_type() == media.PDF:  # it was passed over
                 response = documents.Document(response, "")
             for name in PAGE_FIELDS.keys() & self.fields - item.keys():
                 item[name] = PAGE_FIELDS[name](response)

@@ -14,7 +14,11 @@ from silkline.spider.response import Response
 def _chunks(response: Response) -> list[dict[str, Any]]:
     content = response._content
     return chunks.split(
-        content.markdown, content.headings(), response.url, response._choice.chunk_size
+        content.markdown,
+        content.headings(),
+        content.leads(),
+        response.url,
+        response._choice.chunk_size,
     )
 
 

@@ -104,7 +104,10 @@ class Response:
         return document.parse(text, self.body if intact else None, xhtml=is_xhtml)
 
     def _media_type(self) -> str:
-        return media.likely_type(media_type(self.headers), self.url)
+        stated = media_type(self.headers)
+        if stated in media.UNTYPED and media.looks_like_html(self.text):
+            return "text/html"
+        return media.likely_type(stated, self.url)
 
     @cached_property
     def _content(self) -> "PageContent | TextContent":

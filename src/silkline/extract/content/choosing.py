@@ -1,16 +1,18 @@
 """Chooses the content of a page: which part is read, and which of its blocks are kept."""
 
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract import text
-from silkline.extract.content import furniture, kinds, looks, scorer, title, weighing
+from silkline.extract.content import furniture, kinds, looks, names, scorer, tabs, title, weighing
+from silkline.extract.content.builder import MAX_DEPTH
 from silkline.extract.content.choice import ALL, MAIN, Choice
 from silkline.extract.content.kinds import Kind
 from silkline.extract.content.layout import Box, Layout
-from silkline.extract.content.reader import MAX_DEPTH, Reader
+from silkline.extract.content.reader import Reader
 from silkline.extract.content.regions import PARAGRAPH
 
 _ENOUGH = 600  # characters, with which no more of a page is looked at
@@ -27,9 +29,9 @@ class Reading(NamedTuple):
 
 def choose(tree: LexborHTMLParser, url: str, choice: Choice) -> Layout:
     dropped = {node.mem_id for selector in choice.drop for node in tree.css(selector)}
-    if choice.content != MAIN:
-        body = body_of(tree)
-        roots = [body] if choice.content == ALL else outermost(tree.css(choice.content))
+    body = body_of(tree)
+    if choice.content != MAIN or not dropped.isdisjoint(_ids_round(body)):
+        roots = [body] if not choice.is_selector else outermost(tree.css(choice.content))
         roots = [root for root in roots if not dropped or dropped.isdisjoint(_ids_round(root))]
         return Reader(body, dropped, buttons=choice.content == ALL).read(roots)
     kind = kinds.declared(tree, url)
@@ -61,7 +63,7 @@ def reading(tree: LexborHTMLParser, dropped: set[int], kind: Kind) -> Reading:
 
     marked = body.css("main,[role=main]" if is_manual else "main,[role=main],h1")
     if not kind & (Kind.THREAD | Kind.LISTING) and (article := _article(marked, dropped, declared)):
-        found = read([article], False)
+        found = read([article, *_continuations(article, dropped)], False)
         if _prose(found.layout) > _AN_ARTICLE:
             return found
     main = _main_part(marked, dropped, declared)
@@ -95,6 +97,17 @@ def _article(marked: list[LexborNode], dropped: set[int], declared: str) -> Lexb
             if articles and _is_shown(heading, dropped):
                 return articles[-1]
     return None
+
+
+def _continuations(article: LexborNode, dropped: set[int]) -> list[LexborNode]:
+    """The answers or the footnotes that stand right beside it."""
+    beside = islice(tabs.after(article), _MAX_MAINS)
+    return [
+        node
+        for node in beside
+        if (node.tag == "article" or names.has_footnotes(node.attributes))
+        and _is_shown(node, dropped)
+    ]
 
 
 def _main_part(found: list[LexborNode], dropped: set[int], declared: str) -> list[LexborNode]:

@@ -13,6 +13,7 @@ from silkline.extract.content import stretches
 from silkline.extract.content.stretches import Form, Stretch
 
 _ITEM = re.compile(r"[> ]{0,3}([-*+]|\d{1,9}[.)]) ")
+_LINE = re.compile(".+")
 _OPENING = re.compile(r"^([^`~]*)(`+|~+)")  # of a listing: its margin and its fence
 # A line is cut after a sentence, or else at a space that is not in a link's text, or else at any.
 _LINE_CUTS = [
@@ -30,8 +31,13 @@ class Heading(NamedTuple):
     anchor: str | None
 
 
-def split(markdown: str, headings: list[Heading], url: str, size: int) -> list[dict[str, Any]]:
-    """Each with its `id`, `url`, `headings` and `text`, which has at most `size` characters."""
+def split(
+    markdown: str, headings: list[Heading], leads: set[int], url: str, size: int
+) -> list[dict[str, Any]]:
+    """Each with its `id`, `url`, `headings` and `text`, which has at most `size` characters.
+
+    `leads` are the ends of blocks that are best kept with the next, as a term is.
+    """
     chunks: list[dict[str, Any]] = []
     seen = Counter[str]()
     page = blake2b(url.encode(), digest_size=32).digest()
@@ -39,7 +45,7 @@ def split(markdown: str, headings: list[Heading], url: str, size: int) -> list[d
         anchor = next((each.anchor for each in reversed(path) if each.anchor), "")
         fragment = anchor and "#" + quote(anchor[:_LONGEST_ANCHOR], safe="!$&'()*+,/:;=?@")
         titles = [each.text[:_LONGEST_HEADING] for each in path]
-        for text in _Section(markdown, size, body).cut(start, end):
+        for text in _Section(markdown, size, body, leads).cut(start, end):
             seen[text] += 1  # a text that is on a page twice gets two ids
             digest = blake2b(f"{seen[text]} {text}".encode(), digest_size=16, key=page).hexdigest()
             chunks.append({"id": digest, "url": url + fragment, "headings": titles, "text": text})
@@ -69,7 +75,8 @@ def _sections(
 class _Section:
     """Fills chunks in order. `body` is where the headings end, which are best not left alone."""
 
-    def __init__(self, markdown: str, size: int, body: int) -> None:
+    def __init__(self, markdown: str, size: int, body: int, leads: set[int]) -> None:
+        self._leads = leads
         self._markdown = markdown
         self._size = size
         self._body = body
@@ -94,6 +101,9 @@ class _Section:
                 self._close()
                 self._take(start, end)
             elif len(group) > 1:
+                if group[0].end in self._leads and not self._has_only_headings():
+                    self._close()
+                    self._body = group[0].end
                 self._add(group, level + 1)
             elif is_divisible:
                 self._cut_line(start, end)
@@ -106,6 +116,7 @@ class _Section:
         def number(part: Stretch) -> int:
             nonlocal count
             begins_paragraph = part.gap > 1 and self._markdown[part.start] not in " \t"
+            begins_paragraph &= level > 0 or part.start - part.gap not in self._leads
             begins_item = level == 1 and _ITEM.match(self._markdown, part.start)
             count += bool(begins_paragraph or begins_item or level > 1)
             return count
@@ -155,9 +166,12 @@ class _Section:
         else:
             margin, fence = _OPENING.findall(first)[0]
             head, foot = f"{first}\n", f"\n{re.sub('[^>]', ' ', margin)}{fence}"
-            rows = rows[:-1] if rows and rows[-1].strip("> \t").startswith(fence) else rows
-        if len(head + foot) > self._size // 2 or not rows:
-            self._cut_line(part.start, part.end)
+            rows = (
+                rows[:-1] if rows and fence in rows[-1] and not rows[-1].strip("> \t`~") else rows
+            )
+        if len(head + foot) > self._size // 2 or not rows:  # too long to repeat
+            for line in _LINE.finditer(self._markdown, part.start, part.end):
+                self._add([Stretch(*line.span(), Form.LINE, 1)], 2)
             return
         lead = self._markdown[self._start : part.start] if self._has_only_headings() else ""
         if lead and len(lead + head + rows[0] + foot) <= self._size:

@@ -3,11 +3,12 @@
 import re
 from enum import Enum, auto
 from itertools import islice
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from silkline.extract.content import looks
-from silkline.extract.text import BLOCKS, UNSEEN, tag_ids
+from silkline.extract.content import looks, tabs
+from silkline.extract.text import BLOCKS, UNSEEN, tag_ids, tidy
 from silkline.rules.recent import cached
 
 
@@ -22,7 +23,7 @@ class _Piece(Enum):
 _LINE = re.compile(r"(code|token|cm|view|ec|giallo)?[-_]?line")
 _NUMBERS = re.compile(
     r"(\w+-)?gutter|lnt?|(\w+-)*line-?(nos?|num|numbers?)(-rows|-wrapper)?"
-    r"|hljs-ln-(n|numbers)|blob-num|[\w-]+-nums"
+    r"|hljs-ln-(n|numbers)|blob-num|(crayon|[\w-]+-highlighter)-nums"
 )
 _OTHER = re.compile(r"[\w-]*(toolbar|copy-?button|crayon-plain-wrap|highlighter-plain-wrap)")
 _ONLY_NUMBERS = re.compile(r"[\d\s.:|]*")
@@ -35,6 +36,7 @@ _NO_LANGUAGE = {"default", "none", "plaintext", "notranslate", "highlight", "hig
 _LANGUAGE_ATTRIBUTES = ("data-lang", "data-language", "data-code-language", "data-tagsearch-lang")
 _OWN_LINES = tag_ids(*BLOCKS - {"br", "td", "th"})
 _UNREAD = tag_ids(*UNSEEN, "button", "textarea")
+_SHIFTS = dict.fromkeys(tag_ids("sup"), "^") | dict.fromkeys(tag_ids("sub"), "_")
 (_BREAK,) = tag_ids("br")
 _NEARBY = 8
 _LEVELS = 6  # up to which a wrapper may name the language
@@ -62,6 +64,8 @@ def text(listing: LexborNode, dropped: set[int]) -> str:
         elif tag not in _UNREAD and node.is_element_node and node.mem_id not in dropped:
             attributes = node.attributes
             piece = _piece(attributes.get("class") or "")
+            if _is_styled_as_number(attributes.get("style") or ""):
+                piece = _Piece.NUMBERS
             if not (piece is _Piece.OTHER or looks.is_hidden(attributes)) and not (
                 piece is _Piece.NUMBERS and _holds_only_numbers(node)
             ):
@@ -69,11 +73,18 @@ def text(listing: LexborNode, dropped: set[int]) -> str:
                 if is_line and line_ended and node.first_child is None:
                     parts.append("\n")
                 line_ended |= is_line
+                if tag in _SHIFTS and parts[-1][-1:].isalnum():
+                    parts.append(_SHIFTS[tag])
                 above.append((node.next, is_line))
                 node = node.first_child
                 continue
         node = node.next
-    return "".join(parts).replace("\xa0", " ").lstrip("\n").rstrip()
+    shown = "".join(parts).replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    return shown.lstrip("\n").rstrip()
+
+
+def _is_styled_as_number(style: str) -> bool:
+    return "padding-right" in style or "user-select" in style
 
 
 def _is_between_blocks(node: LexborNode, words: str) -> bool:
@@ -88,7 +99,7 @@ def _piece(classes: str) -> _Piece | None:
     names = classes.split()
     if any(map(_NUMBERS.fullmatch, names)):
         return _Piece.NUMBERS
-    if any(map(_OTHER.fullmatch, names)) or looks.by_class(classes) is looks.Look.HIDDEN:
+    if any(map(_OTHER.fullmatch, names)) or looks.by_class(classes) in (looks.HIDDEN, looks.SPOKEN):
         return _Piece.OTHER
     return _Piece.LINE if names and _LINE.fullmatch(names[0]) else None
 
@@ -99,29 +110,46 @@ def _holds_only_numbers(node: LexborNode) -> bool:
     return all(_ONLY_NUMBERS.fullmatch(each.text_content or "") for each in start)
 
 
-def beside_numbers(table: LexborNode) -> LexborNode | None:
-    """The listing, if a table is only there to put line numbers beside one."""
-    cell = next((each for each in islice(table.traverse(), _NEARBY) if each.tag == "td"), None)
-    if cell is None or (row := cell.parent) is None:
+class Numbered(NamedTuple):
+    """A listing in a table, and the name of its file, if a row above it has that."""
+
+    listing: LexborNode
+    title: str
+
+
+def beside_numbers(table: LexborNode) -> Numbered | None:
+    """If a table is only there to put line numbers beside a listing."""
+    first = next((each for each in islice(table.traverse(), _NEARBY) if each.tag == "td"), None)
+    if first is None or (row := first.parent) is None or not _holds_only_numbers(first):
         return None
     cells = [each for each in islice(row.iter(), _NEARBY) if each.tag == "td"]
-    if len(cells) != 2 or not _holds_only_numbers(cell):
+    is_named = _piece(first.attrs.get("class") or "") is _Piece.NUMBERS
+    if len(cells) != 2:
         return None
-    if _piece(cell.attrs.get("class") or "") is not _Piece.NUMBERS:
-        numbers = cell.css_first("pre")
-        is_gutter = numbers and (numbers.css_first(".lnt") or _COUNTING.fullmatch(numbers.text()))
-        return cells[1].css_first("pre") if is_gutter else None
-    has_more_rows = any(each is not row and each.tag == "tr" for each in _next_few(row))
-    return table if has_more_rows else cells[1].css_first("pre") or cells[1]
+    if (below := next(tabs.after(row), None)) is not None:  # a row for each line
+        numbers = [each.text().strip() for each in (first, below.css_first("td")) if each]
+        is_counting = not any(numbers) or numbers == ["1", "2"]
+        return Numbered(table, "") if is_named and is_counting else None
+    listing, numbers_in = cells[1].css_first("pre"), first.css_first("pre")
+    if not is_named and not (listing and numbers_in and _is_gutter(numbers_in)):
+        return None
+    if not first.text().strip() or (
+        listing and len(cells[1].text().split()) > len(listing.text().split()) + _NEARBY
+    ):
+        return None  # a margin with no numbers, or more than a listing beside them
+    head = table.css_first("caption,th")
+    return Numbered(listing or cells[1], tidy(head.text()) if head else "")
 
 
-def _next_few(node: LexborNode) -> list[LexborNode]:
-    following = node.next
-    return [each for each in (following, following and following.next) if each is not None]
+def _is_gutter(numbers: LexborNode) -> bool:
+    return bool(numbers.css_first(".lnt") or _COUNTING.fullmatch(numbers.text()))
 
 
-def language(listing: LexborNode) -> str:
-    """As the listing names it, or the element in it, or one round it. Empty if none does."""
+def language(listing: LexborNode, known: dict[int, str | None]) -> str:
+    """As the listing names it, or the element in it, or one round it. Empty if none does.
+
+    `known` keeps what each element says, as one may be round very many listings.
+    """
     nodes = [each for each in islice(listing.traverse(), _NEARBY) if each.tag == "code"][:1]
     node: LexborNode | None = listing
     for _ in range(_LEVELS + 3):
@@ -130,17 +158,21 @@ def language(listing: LexborNode) -> str:
         nodes.append(node)
         node = node.parent
     for node in nodes:
-        attributes = node.attributes
-        given = next(filter(None, map(attributes.get, _LANGUAGE_ATTRIBUTES)), None)
-        given = given or (node.tag == "pre" and attributes.get("lang")) or None
-        if (
-            found := _named(f"lang-{given}" if given else attributes.get("class") or "")
-        ) is not None:
+        if node.mem_id not in known:
+            known[node.mem_id] = _stated(node)
+        if (found := known[node.mem_id]) is not None:
             return found
     return ""
 
 
+def _stated(node: LexborNode) -> str | None:
+    attributes = node.attributes
+    given = next(filter(None, map(attributes.get, _LANGUAGE_ATTRIBUTES)), None)
+    given = given or (node.tag == "pre" and attributes.get("lang")) or None
+    return _named(f"lang-{given}" if given else attributes.get("class") or "")
+
+
 @cached(1 << 20)
 def _named(classes: str) -> str | None:
-    names = _LANGUAGE.findall(classes)
+    names = _LANGUAGE.findall(classes) or ["mermaid"] * ("mermaid" in classes.split())
     return next((name for name in names if name not in _NO_LANGUAGE), "" if names else None)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from silkline.extract.content import names
 from silkline.extract.content.kinds import Kind
 from silkline.extract.content.layout import Box
-from silkline.extract.content.regions import Naming, Region, Regions
+from silkline.extract.content.regions import ABOUT, FACT, WANTED, Naming, Region, Regions
 from silkline.extract.text import HEADING_TAGS
 from silkline.rules.recent import cached
 
@@ -52,19 +52,19 @@ class Vocabulary:
         def weigh_name(name: str) -> Naming | None:
             words = names.telling_words(name)
             weight = sum([weights[word] for word in weights.keys() & words])
-            naming = weight, names.ABOUT in words, not names.FOOTNOTES.isdisjoint(words)
+            says = ABOUT * (names.ABOUT in words) | WANTED * bool(words & names.WANTED)
+            naming = weight, says | FACT * bool(words & names.FACTS)
             return naming if any(naming) else None
 
         self._weigh_name = weigh_name
 
     def weigh_box(self, box: Box) -> Naming:
-        weight, is_about, is_footnote = self._of_tag.get(box.kind, 0.0), False, False
+        weight, says = self._of_tag.get(box.kind, 0.0), 0
         if box.attributes:
             for naming in filter(None, map(self._weigh_name, names_of(box))):
                 weight += naming[0]
-                is_about |= naming[1]
-                is_footnote |= naming[2]
-        return weight, is_about, is_footnote
+                says |= naming[1]
+        return weight, says
 
     def weigh_text(self, text: str) -> float:
         return sum(filter(None, map(self._in_text.get, words_of_text(text))))

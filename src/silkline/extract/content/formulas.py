@@ -62,6 +62,7 @@ _COMMENT = re.compile(r"(\\.)|%.*")
 _STYLED = re.compile(r"\{\\(?:display|text|script)style(?![a-zA-Z])(.*)\}")
 _TEX_ENCODING = re.compile(r"(?i)(?:application/(?:x-)?|text/)?(?:la)?tex")
 _RENDERER = re.compile(r"(?i)(?:tex|math)(?:\.[a-z]+)?\?|\.latex\?|/math/render/|[?&]cht=tx\b")
+_BEGINS_MARKUP = re.compile(r"<(?=[^\s\d=\\])|\](?=\()")
 _CDATA = re.compile(r"\s*(?:%\s*)?<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
 
 
@@ -72,6 +73,12 @@ def read(node: LexborNode) -> Formula | None:
         return None
     tex = _one_line(formula.tex)
     return Formula(tex, formula.is_display) if tex else _NOTHING
+
+
+def written(formula: Formula) -> str:
+    """Spaces, which TeX ignores, keep a reader of Markdown from finding a tag or a link in it."""
+    mark = "$$" if formula.is_display else "$"
+    return formula.tex and mark + _BEGINS_MARKUP.sub(r"\g<0> ", formula.tex) + mark
 
 
 def may_be_drawn(image: dict[str, str | None]) -> bool:

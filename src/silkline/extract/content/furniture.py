@@ -6,7 +6,7 @@ from itertools import accumulate
 from selectolax.lexbor import LexborNode
 
 from silkline.extract.content.kinds import Kind
-from silkline.extract.content.layout import Box, Layout
+from silkline.extract.content.layout import Block, Box, Layout
 from silkline.extract.content.names import Named, Part
 from silkline.extract.text import HEADING_TAGS
 
@@ -79,7 +79,8 @@ class _Page:
         if named.part is Part.COMMENTS:  # in a thread, they are the content
             return not self._follows_an_article(box)
         if named.part is Part.POPUP:
-            return not named.is_sure and size > max(whole / 2, _FEW_WORDS)
+            is_dismissed = box.node.css_first("button,form,input,a[href]") is not None
+            return not named.is_sure and (not is_dismissed or size > max(whole / 2, _FEW_WORDS))
         is_declared = named.is_declared
         if not is_declared and (named.part is Part.MENU or not named.is_sure):
             linked = self._linked(box)
@@ -133,7 +134,7 @@ def _is_named_after_heading(box: Box) -> bool:
         return False
     if box.kind != "section" and "sect" not in (box.attributes.get("class") or ""):
         return False
-    first = box.children[0]
+    first: Box | Block = box
     while isinstance(first, Box) and first.children:
         first = first.children[0]
     if isinstance(first, Box) or first.box.kind not in HEADING_TAGS:

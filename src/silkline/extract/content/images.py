@@ -7,9 +7,11 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 # Each lazy loader has its own name: data-src, data-lazy-src, data-original, data-echo and more.
-_LAZY = re.compile(r"(?:[\w-]+-)(?:src|original|lazy(?:load)?|echo|(?:orig|large)-file)")
+_LAZY = re.compile(
+    r"(?!.*(?:fallback|hover|error|mobile|thumb))(?:[\w-]+-)(?:src|original|lazy(?:load)?|echo|(?:orig|large)-file)"
+)
 _LAZY_SET = re.compile(r"(?:[\w-]+-)?srcset")
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+\s|\s+([\d.]+)[wx]|\s|$)")
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<!,)\s++(\d++\.?\d*+)[wx])?")
 _LOOKS_LIKE_URL = re.compile(r"[./]")
 _PLACEHOLDER = re.compile(r"(?i)(?:blank|spacer|pixel|placeholder|transparent|loading|1x1)[^/]*$")
 _NEARBY = 4
@@ -19,7 +21,7 @@ def sources(image: LexborNode) -> Iterator[str]:
     """The URLs that it may have, as written, with the likeliest first. None for a tracker."""
     attributes = {name: value.strip() for name, value in image.attributes.items() if value}
     lazy = [value for name, value in attributes.items() if _LAZY.fullmatch(name)]
-    yield from filter(_LOOKS_LIKE_URL.search, lazy)
+    yield from (value for value in lazy if _LOOKS_LIKE_URL.search(value) and "{" not in value)
     if {attributes.get("width"), attributes.get("height")} <= {"0", "1"}:
         return
     own = attributes.get("src", "")
@@ -28,6 +30,16 @@ def sources(image: LexborNode) -> Iterator[str]:
     yield from (_largest(value) for name, value in attributes.items() if _LAZY_SET.fullmatch(name))
     yield from _stand_ins(image)
     yield own
+
+
+def is_only_copy(noscript: LexborNode) -> bool:
+    """Whether it holds just an image, for which a script would have made the element."""
+    inside = [node.tag for node in islice(noscript.iter(include_text=True, skip_empty=True), 2)]
+    before = noscript.prev
+    if before is not None and not before.is_element_node:
+        before = before.prev
+    nearby = islice(before.traverse(), _NEARBY) if before else ()
+    return inside == ["img"] and not any(node.tag == "img" for node in nearby)
 
 
 def _stand_ins(image: LexborNode) -> Iterator[str]:
@@ -45,5 +57,5 @@ def _stand_ins(image: LexborNode) -> Iterator[str]:
 
 def _largest(srcset: str) -> str:
     found = _CANDIDATE.findall(srcset[:10_000]) if not srcset.startswith("data:") else []
-    url: str = max(found, key=lambda each: (len(each[1]), each[1]), default=[""])[0]
-    return url
+    url: str = max(found, key=lambda each: float(each[1] or 1), default=[""])[0]
+    return url.rstrip(",")

@@ -7,7 +7,8 @@ from selectolax.lexbor import LexborNode
 from silkline.extract.content.layout import LINE_BREAK, Attributes
 from silkline.extract.text import tidy
 
-SPELT = frozenset({"^", "_", "annotation", "quotation"})
+_ENCLOSING = {"annotation": ("(", ")"), "remark": (" (", ")"), "quotation": ("“", "”")}
+SPELT = frozenset({"^", "_", *_ENCLOSING})
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|es|o|a|os|as")
 _ABBREVIATION = re.compile(r"(?:\bM|\bD|\b[Nn]|\bS|\bC|\b[IVX]{2,})$")
 _NEEDS_NO_MARK = re.compile(r"[^\w+\-\u2212]*|\[.*\]|TM|SM|\(R\)|[ºª]")
@@ -19,8 +20,8 @@ def spell(kind: str, node: LexborNode, parts: list[str], start: int, is_link: bo
     """Puts marks round the parts of a block from `start` on, which are all of `node`."""
     if not (text := tidy("".join(parts[start:]))):
         return
-    if kind in ("annotation", "quotation"):
-        before, after = ("(", ")") if kind == "annotation" else ("“", "”")
+    if kind in _ENCLOSING:
+        before, after = _ENCLOSING[kind]
     else:
         parent, following = node.parent, node.next
         is_link |= parent is not None and parent.tag == "a" and node.prev is None
@@ -28,11 +29,13 @@ def spell(kind: str, node: LexborNode, parts: list[str], start: int, is_link: bo
         right = (following and following.text_content) or ""
         before, after = _shifted(text, kind, left, right, is_link)
     parts[start] = before + parts[start]
-    parts[-1] += after
+    parts.append(after)
 
 
-def is_footnote_link(attributes: Attributes) -> bool:
+def is_footnote_link(attributes: Attributes, parts: list[str]) -> bool:
     """One that only a style sheet raises."""
+    if len(parts) > 1 or not parts[0].isalnum():
+        return False
     return (
         "footnote-ref" in (attributes.get("class") or "") or attributes.get("role") == "doc-noteref"
     )
@@ -54,6 +57,8 @@ def _shifted(text: str, mark: str, before: str, after: str, is_link: bool) -> tu
         return "", ""
     if is_link:  # a footnote's mark
         return "[", "]"
+    if text.isdigit() and (after if mark == "^" else before[-1:]) in ("/", "\u2044"):  # a fraction
+        return " " * before[-1:].isdigit(), ""
     if len(text) > _LONGEST:
         return " ", " "
     if not before.strip():

@@ -10,8 +10,8 @@ _MANUAL_MAKERS = re.compile(
     r"|pdoc|texinfo|makeinfo|texi2|latex2html|pandoc|groff|haddock|ex_?doc|vitepress|vuepress"
     r"|docusaurus|starlight|docfx|gitbook|mediawiki|dokuwiki"
 )
-# Sphinx names no generator on a page that was not written in reStructuredText.
-_MANUAL_SCRIPT = re.compile(r"_static/(documentation_options|doctools)\.js")
+# Sphinx names no generator in some themes.
+_SPHINX_STYLE = re.compile(r"_static/(pygments|basic)\.css")
 _FORUM_URL = re.compile(
     r"(?i)[/.](forums?|boards?|discuss(ions?)?|community|answers)[./]"
     r"|/(threads?|questions|comments|t)/|(view|show)(topic|thread)"
@@ -40,11 +40,11 @@ _BY_TYPE = {
 
 
 def _is_manual(tree: LexborHTMLParser) -> bool:
-    for node in tree.head.css('[name="generator" i],[src*="_static/"]') if tree.head else ():
+    for node in tree.head.css('[name="generator" i],[href*="_static/"]') if tree.head else ():
         attributes = node.attributes
         if _MANUAL_MAKERS.search(attributes.get("content") or ""):
             return True
-        if _MANUAL_SCRIPT.search(attributes.get("src") or ""):
+        if _SPHINX_STYLE.search(attributes.get("href") or ""):
             return True
     return False
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from silkline.extract.allowance import Allowance
-from silkline.extract.content import anchors, code, images, markup
+from silkline.extract.content import anchors, bare_tex, code, images, markup
 from silkline.extract.content.chunks import Heading
 from silkline.extract.content.layout import Block, Box, Layout
+from silkline.extract.content.looks import LABEL
 from silkline.extract.text import HEADING_TAGS, tidy
 
 # Each level copies the text inside it, so deeper lists, quotations and tables give only words.
@@ -17,7 +19,8 @@ _MAX_LEVELS = 32
 _MAX_SPAN = 20
 _MAX_REPEATED = 4000  # characters of one link's URL, over all the blocks that it is round
 _EMPHASIS = {"italic": "*", "bold": "**", "struck": "~~"}
-_TITLE_CLASS = re.compile("title|heading", re.IGNORECASE)
+_NUMBERINGS = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
+_TITLE_CLASS = re.compile("title|heading|^icon$", re.IGNORECASE)
 _LONGEST_TITLE = 100  # characters
 
 
@@ -25,6 +28,10 @@ class _Titled(str):
     """A heading's Markdown, and its box."""
 
     box: Box
+
+
+class _Lead(str):
+    """The Markdown of a term or a label, which means nothing without the block after it."""
 
 
 class _Cell(NamedTuple):
@@ -47,6 +54,7 @@ class Markdown:
         self._has_links = links
         self._urls: dict[str, str] = {}
         self._repeated: dict[LexborNode, int] = {}
+        self._languages: dict[int, str | None] = {}
         self._level = 0
         self._blocks = self._inside(layout.boxes[0])
         self.text = "\n\n".join(self._blocks)
@@ -61,6 +69,12 @@ class Markdown:
             start += len(block) + len("\n\n")
         return found
 
+    def leads(self) -> set[int]:
+        """Where the blocks end that belong with the next."""
+        ends = accumulate(len(block) + len("\n\n") for block in self._blocks)
+        pairs = zip(self._blocks, ends, strict=True)
+        return {end - len("\n\n") for block, end in pairs if isinstance(block, _Lead)}
+
     def _inside(self, box: Box) -> list[str]:
         written: list[str] = []
         self._write(box.children, written)
@@ -72,7 +86,8 @@ class Markdown:
                 if child.is_kept and (paragraph := self._paragraph(child)):
                     written.append(paragraph)
             elif write := _LEAVES.get(child.kind):
-                if self._layout.blocks[child.first].is_kept and (leaf := write(self, child)):
+                is_kept = any(each.is_kept for each in self._layout.blocks[child.first : child.end])
+                if is_kept and (leaf := write(self, child)):
                     written.append(leaf)
             elif (nest := _NESTING.get(child.kind)) and self._level < _MAX_LEVELS:
                 self._level += 1
@@ -84,6 +99,8 @@ class Markdown:
     # Inside a block
 
     def _paragraph(self, block: Block, without: str = "") -> str:
+        if "\\" in block.text:
+            block = bare_tex.marked(block)
         if not block.spans and "\n" not in block.text:
             return markup.line(markup.escape(block.text))
         return markup.paragraph(self._inline(block, without))
@@ -145,28 +162,42 @@ class Markdown:
     # Boxes that hold no others
 
     def _listing(self, box: Box) -> str:
-        return markup.fence(self._layout.blocks[box.first].text, code.language(box.node))
+        return markup.fence(
+            self._layout.blocks[box.first].text, code.language(box.node, self._languages)
+        )
 
     def _formula(self, box: Box) -> str:
         return self._layout.blocks[box.first].text
 
     def _rule(self, box: Box) -> str:
-        return "---"
+        return (
+            "***" if self._level else "---"
+        )  # dashes under a line of a list would make it a heading
 
     def _label(self, box: Box) -> str:
         blocks = self._layout.blocks[box.first : box.end]
         text = " ".join([self._inline(block, "bold") for block in blocks if block.is_kept])
-        return markup.paragraph(markup.emphasis(text, "**"))
+        return _Lead(markup.paragraph(markup.emphasis(text, "**")))
 
     # Boxes that may
 
     def _heading(self, box: Box) -> list[str]:
         """One that a page forgot to close is round the text below it, which stays as it is."""
-        blocks = self._inside(box)
-        count = len(blocks) if sum(map(len, blocks)) < 10 * _LONGEST_TITLE else 1
+        blocks, count = self._inside(box), 1
+        if any(isinstance(child, Box) for child in box.children):
+            lines = [self._paragraph(each) for each in self._layout.blocks[box.first : box.end][:3]]
+            count = len(list(takewhile(lines.__contains__, blocks[:3])))
+            count = min(count, 1) if sum(map(len, blocks[:count])) > 3 * _LONGEST_TITLE else count
         heading = _Titled(markup.heading("#" * int(box.kind[1]), " ".join(blocks[:count])))
         heading.box = box
         return [heading, *blocks[count:]]
+
+    def _term(self, box: Box) -> list[str]:
+        return list(map(_Lead, self._inside(box)))
+
+    def _panel(self, box: Box) -> list[str]:
+        """A heading in one tab is not over the next tabs, so it begins no section."""
+        return [_Lead(each) if isinstance(each, _Titled) else each for each in self._inside(box)]
 
     def _quote(self, box: Box) -> list[str]:
         return [self._quoted(self._inside(box))]
@@ -177,7 +208,9 @@ class Markdown:
 
     def _note(self, box: Box) -> list[str]:
         blocks, first = self._inside(box), self._layout.blocks[box.first : box.end][:1]
-        if blocks and first and first[0].is_kept and _is_title(first[0], box):
+        is_titled = first and first[0].is_kept and _is_title(first[0], box)
+        # Not if the first block is a list or a table, with the title somewhere in it.
+        if is_titled and blocks and blocks[0].lstrip("# ") == self._paragraph(first[0]):
             blocks[0] = self._label(first[0].box)
         return [self._quoted(blocks)]
 
@@ -185,19 +218,21 @@ class Markdown:
         items = [child for child in box.children if isinstance(child, Box) and child.kind == "li"]
         step = -1 if "reversed" in box.attributes else 1
         number = _number(box, "start", len(items) if step < 0 else 1)
-        marker, lines = "", []
+        marker, lines, style = "", [], _numbering(box)
         for child in _unwrapped(box):
             blocks: list[str] = []
             is_item = isinstance(child, Box) and child.kind == "li"
             self._write(child.children if isinstance(child, Box) and is_item else [child], blocks)
+            number = _number(child, "value", number) if isinstance(child, Box) else number
             if not blocks:
+                number += step * is_item
                 continue
             if is_item or not marker:
-                number = _number(child, "value", number) if isinstance(child, Box) else number
-                start = marker = f"{max(number, 0)}. " if box.kind == "ol" else "- "
+                start = markup.marker(max(number, 0), style)
+                marker = start[: start.index(" ") + 1]
                 number += step
             else:  # a list put straight into a list belongs to the item before it
-                start = " " * len(marker)
+                start = "\n" * (not blocks[0].startswith(("- ", "1. "))) + " " * len(marker)
             self._allowance.spend(len(marker) * _lines(blocks))
             lines.append(start + markup.indent(_item(blocks), len(marker)))
         return ["\n".join(lines)]
@@ -217,23 +252,30 @@ class Markdown:
         return others + [block for row in rows for blocks in row for block in blocks]
 
     def _cell(self, box: Box) -> _Cell:
+        blocks = [block for block in self._inside(box) if block != "***"]
+        if box.kind == "th":  # which is a heading already
+            blocks = [
+                each.partition(" ")[2] if isinstance(each, _Titled) else each for each in blocks
+            ]
         if not box.attributes:
-            return _Cell(self._inside(box), 1, 1)
+            return _Cell(blocks, 1, 1)
         columns = min(_number(box, "colspan", 1), _MAX_SPAN)
-        return _Cell(self._inside(box), columns, _number(box, "rowspan", 1))
+        return _Cell(blocks, columns, _number(box, "rowspan", 1))
 
 
 _LEAVES: dict[str, Callable[[Markdown, Box], str]] = {
     "pre": Markdown._listing,
     "formula": Markdown._formula,
     "hr": Markdown._rule,
-    "label": Markdown._label,
+    LABEL: Markdown._label,
 }
 _NESTING: dict[str, Callable[[Markdown, Box], list[str]]] = {
     **dict.fromkeys(HEADING_TAGS, Markdown._heading),
     **dict.fromkeys(("ul", "ol", "menu"), Markdown._list),
     "blockquote": Markdown._quote,
     "note": Markdown._note,
+    "dt": Markdown._term,
+    "panel": Markdown._panel,
     "table": Markdown._table,
 }
 
@@ -244,6 +286,13 @@ def _is_title(block: Block, note: Box) -> bool:
         return False
     is_named = _TITLE_CLASS.search(box.attributes.get("class") or "")
     return bool(is_named) or box.kind in HEADING_TAGS or box.kind == "summary"
+
+
+def _numbering(box: Box) -> str | None:
+    """As the `type` of an `<ol>` has it, or None for bullets."""
+    named = _NUMBERINGS.keys() & (box.attributes.get("class") or "").split()
+    style = _NUMBERINGS[min(named)] if named else box.attributes.get("type") or "1"
+    return style if box.kind == "ol" else None
 
 
 def _unwrapped(box: Box) -> Iterator[Box | Block]:

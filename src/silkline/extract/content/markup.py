@@ -15,12 +15,14 @@ _LOOSE_UNDERSCORE = re.compile(r"_(?:(?<![^\W_]_)|(?![^\W_]))")
 _OPENS_BLOCK = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>|]|[-+=](?:[-= ]|$)|:-)")
 _MAY_OPEN_BLOCK = frozenset("0123456789#>|-+=:")
 _FENCED = re.compile(r"(`{3,})[^`\n]*\n(.*)\n\1", re.DOTALL)
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_URL = re.compile(r"[\s()<>\\|`\x00-\x1f]")
 
 # Whether `*` works depends on its neighbours, and two code spans that touch read as one. So their
 # edges are marked with NUL, which no page's text holds, until the whole paragraph is known.
-_CODE_EDGE = "\0c"
+_CODE_START, _CODE_END = "\0c", "\0d"
+_CODE = re.compile(r"\0c([^\0]*)\0d")
 _BETWEEN_PARTS = "\0,"
 _LINK_START = "\0["
 _EMPHASES = {"*": ("i", "em"), "**": ("b", "strong"), "~~": ("s", "del")}
@@ -55,7 +57,12 @@ def paragraph(inline: str) -> str:
     inline = " ".join(inline.split())
     if "\0" not in inline:
         return line(inline)
-    inline = inline.replace(_CODE_EDGE * 2, "").replace(_CODE_EDGE, "`")
+    inline = (_TOUCHING.sub("", inline) if "\0/" in inline else inline).replace(
+        _CODE_END + _CODE_START, ""
+    )
+    if "`" in inline:
+        inline = _CODE.sub(_in_backticks, inline)
+    inline = inline.replace(_CODE_START, "`").replace(_CODE_END, "`")
     inline = inline.replace(f"!{_LINK_START}", "\\![").replace(_LINK_START, "[")
     if "\0" not in inline:
         return line(inline)
@@ -80,7 +87,6 @@ def emphasis(inline: str, mark: str) -> str:
 
 
 def _settle_emphasis(inline: str) -> str:
-    inline = _TOUCHING.sub("", inline)
     for mark, pattern in _EMPHASISED.items():
         if f"\0{_EMPHASES[mark][0]}" in inline:
             inline = pattern.sub(partial(_emphasise, mark=mark), inline)
@@ -92,7 +98,8 @@ def _emphasise(match: re.Match[str], mark: str) -> str:
     text, whole, (start, end) = match[1], match.string, match.span()
     before = "" if "\0" in whole[max(start - 3, 0) : start] else whole[start - 1 : start]
     after = whole[end : end + 1]
-    opens = text[:1].isalnum() or not before.isalnum()
+    follows_another = whole[max(start - 3, 0) : start - 1] == "\0/" or before == "*"
+    opens = (text[:1].isalnum() or not before.isalnum()) and not follows_another
     closes = (text[-1:].isalnum() and "\0" not in text[-3:]) or not after.isalnum()
     tag = _EMPHASES[mark][1]
     return f"{mark}{text}{mark}" if opens and closes else f"<{tag}>{text}</{tag}>"
@@ -115,11 +122,12 @@ def wrap(inline: str, before: str, after: str) -> str:
 
 
 def code(text: str) -> str:
-    text = text.replace(LINE_BREAK, " ")
-    if "`" not in text:
-        return wrap(text, _CODE_EDGE, _CODE_EDGE)
-    ticks = _more_backticks(text, 1)
-    return wrap(text, f"{ticks} ", f" {ticks}")
+    return wrap(text.replace(LINE_BREAK, " "), _CODE_START, _CODE_END)
+
+
+def _in_backticks(code: re.Match[str]) -> str:
+    ticks = _more_backticks(code[1], 1)
+    return f"{ticks} {code[1]} {ticks}" if "`" in code[1] else f"`{code[1]}`"
 
 
 def fence(text: str, language: str) -> str:
@@ -132,7 +140,8 @@ def _more_backticks(text: str, least: int) -> str:
 
 
 def destination(url: str) -> str:
-    return _UNSAFE_IN_URL.sub(lambda match: percent_encode(match[0]), url)
+    url = _UNSAFE_IN_URL.sub(lambda match: percent_encode(match[0]), url)
+    return _ENTITY.sub(r"\\&", url) if ";" in url else url
 
 
 def heading(mark: str, inline: str) -> str:
@@ -140,6 +149,16 @@ def heading(mark: str, inline: str) -> str:
     if text.endswith(" #"):  # would be dropped, as a closing mark
         text = text[:-1] + r"\#"
     return text and f"{mark} {text}"
+
+
+def marker(number: int, style: str | None) -> str:
+    """Markdown has only digits, so a letter or a Roman numeral follows a bullet."""
+    if style in ("a", "A") and 0 < number <= 26:
+        return f"- {chr(ord(style) + number - 1)}. "
+    if style in ("i", "I") and 0 < number < 40:
+        numeral = "x" * (number // 10) + _ROMAN[number % 10]
+        return f"- {numeral.upper() if style == 'I' else numeral}. "
+    return f"{number}. " if style else "- "
 
 
 def quote(blocks: str) -> str:

@@ -47,7 +47,12 @@ _PLACING = _set(
 )
 _COMMENTS = _set("comments commentlist kommentare commentaires comentarios disqus respond")
 _ROUND_COMMENTS = _set("comment list section block holder thread post entry article user blog")
-FOOTNOTES = _set("footnote footnotes endnote endnotes sidenote bibliography")
+WANTED = _set(
+    "footnote footnotes endnote endnotes sidenote bibliography references ingredients instructions"
+)
+"""Words for parts of a text that are often too short, or too full of links, to look like it."""
+FACTS = _set("price stock availability specs specifications")
+"""The same, of a product."""
 ABOUT = "~about"
 """Stands for any word for what surrounds a text: comments, teasers, promotions, bylines."""
 _ABOUT_THE_TEXT = _set(
@@ -91,7 +96,8 @@ def of(tag: str, attributes: dict[str, str | None]) -> Named | None:
     """For one of `CONTAINERS`."""
     if tag in _BY_TAG or "role" in attributes:
         role = attributes.get("role") or ""
-        if tag == "aside" and _NOTE.search(f"{attributes.get('class')} {role}"):
+        is_note = tag == "aside" and _NOTE.search(f"{attributes.get('class')} {role}")
+        if is_note or (tag == "footer" and has_footnotes(attributes)):
             return None
         if part := _BY_ROLE.get(role) or _BY_TAG.get(tag):
             return Named(part, True, True)
@@ -102,6 +108,11 @@ def of(tag: str, attributes: dict[str, str | None]) -> Named | None:
     # An id has to be sure, as ids are often made from headings: "the-file-menu".
     by_id = _named(attributes["id"] or "") if "id" in attributes else None
     return by_id if by_id and by_id.is_sure else found
+
+
+def has_footnotes(attributes: dict[str, str | None]) -> bool:
+    named = " ".join(filter(None, map(attributes.get, NAMING_ATTRIBUTES))).lower()
+    return "footnote" in named or "endnote" in named
 
 
 def telling_words(name: str) -> set[str]:

@@ -38,9 +38,13 @@ class PageContent:
         return self._markdown.text
 
     def sections(self) -> list[Section]:
-        """Where the text's begin."""
+        """Each with its offset in `text`."""
         return plain.sections(self._layout)
 
+    def leads(self) -> set[int]:
+        """Where its terms and labels end."""
+        return self._markdown.leads()
+
     def headings(self) -> list[Heading]:
-        """Where the Markdown's are."""
+        """Each with its offset in `markdown`."""
         return self._markdown.headings()

@@ -20,9 +20,10 @@ _NEARLY_ALL = 0.9  # of the text, round which a box's name says nothing of any p
 _UNSET: Any = None
 
 
-Naming: TypeAlias = tuple[float, bool, bool]
-"""How much a box's tag and names speak for its text, whether they say that it is only about the
-text, as a byline or a comment is, and whether they say that it is a footnote."""
+# What names may say of a text: see `names.ABOUT`, `names.WANTED` and `names.FACTS`.
+ABOUT, WANTED, FACT = 1, 2, 4
+Naming: TypeAlias = tuple[float, int]
+"""How much a box's tag and names speak for its text, and which of those they say."""
 
 
 class Region(Struct, eq=False):
@@ -36,8 +37,8 @@ class Region(Struct, eq=False):
     names: float = 0
     worst_name: float = 0
     best_name: float = 0
-    is_about: bool = False
-    is_footnote: bool = False
+    says: int = 0
+    """What the names in its branch say."""
     end: int = 0
     size: int = 0
     branch: "Region" = _UNSET
@@ -99,7 +100,7 @@ class Regions:
         region = Region(box, parent, len(self.pieces))
         self.all.append(region)
         if parent:
-            region.names, region.is_footnote = parent.names, parent.is_footnote
+            region.names = parent.names
             region.worst_name, region.best_name = parent.worst_name, parent.best_name
         while True:
             if size < _NEARLY_ALL * size_to[-1]:
@@ -132,15 +133,14 @@ class Regions:
         return region
 
     def _name(self, region: Region, box: Box) -> None:
-        weight, is_about, is_footnote = self._weigh(box)
+        weight, says = self._weigh(box)
         region.name += weight
         region.names += weight
         if weight < region.worst_name:
             region.worst_name = weight
         elif weight > region.best_name:
             region.best_name = weight
-        region.is_about |= is_about
-        region.is_footnote |= is_footnote
+        region.says |= says
 
     def _is_whole(self, box: Box) -> bool:
         """Unless it only lays out other things."""
@@ -191,10 +191,10 @@ class Regions:
                 region.branch = region.card = region
                 continue
             if region in round_body:
-                region.branch, region.is_about = region, False
+                region.branch, region.says = region, 0
             else:
                 region.branch = region if parent in round_body else parent.branch
-                region.is_about |= parent.is_about
+                region.says |= parent.says
                 worst = parent.worst_in_branch
                 region.worst_in_branch = min(worst, region.name)
             if region in styles and (cards := alike[styles[region]]) >= _FEWEST_CARDS:

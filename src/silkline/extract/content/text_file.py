@@ -14,7 +14,13 @@ _FIELD = re.compile(r"(?m)^(title|description|author|date): *(.*)")
 _META = {"description": "description", "author": "author", "date": "article:published_time"}
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r"\n(=+|--+) *(?:\n|\Z)")
-_LINK = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\]){0,300}+)\]\(<?([^\s()<>]*+)[^()\n]{0,300}+\)")
+# Code comes first, as what looks like a link in it is none.
+_LINK = re.compile(
+    r"`++[^`]*+`++|(!?)\[((?:[^\[\]]|\[[^\[\]]*+\]){0,300}+)\]"
+    r"\(<?((?:[^\s()<>]|\([^\s()]*+\)){0,2000}+)[^()\n]{0,300}+\)"
+)
+_NOT_A_PARAGRAPH = re.compile(r" {4}|\s*(?:[-*+>]|\d+[.)])\s")
+_INDENTED_CODE = re.compile(r"(?: {4}|\t)\s*+(?![-*+] |\d+[.)] )")
 _OTHER_LINK = re.compile(r"^ {0,3}\[[^\]^]{1,200}+\]: *<?([^\s>]+)|<(https?://[^\s<>]{1,2000}+)>")
 _BLANK_LINES = re.compile(r"\n[ \t]*+\n(?:[ \t]*+\n)*")
 _LAID_OUT = re.compile(r"(?m)^(?: {4}|\t)|\S(?: {3,}+|\t)\S")
@@ -45,6 +51,9 @@ class TextContent:
     def headings(self) -> list[Heading]:
         return _headings(self.markdown) if self._is_markdown else []
 
+    def leads(self) -> set[int]:
+        return set()
+
     def as_html(self) -> str:
         """A page with the file's title, headings and links, and what its front matter says."""
         fields = {name: value.strip().strip("\"'") for name, value in self._fields.items()}
@@ -57,7 +66,7 @@ class TextContent:
         parts += (f"<h2>{escape(heading)}</h2>" for heading in headings)
         for line in _lines(self.text) if self._is_markdown else ():
             text = self.text[line.start : line.end]
-            links = [(url, label) for image, label, url in _LINK.findall(text) if not image]
+            links = [(url, label) for image, label, url in _LINK.findall(text) if url and not image]
             links += (("".join(found), "") for found in _OTHER_LINK.findall(text))
             parts += (f'<a href="{escape(url)}">{escape(label)}</a>' for url, label in links)
         return "".join(parts)
@@ -73,11 +82,15 @@ def _paragraph(text: str) -> str:
 
 def _lines(markdown: str) -> list[Stretch]:
     found = stretches.of(markdown, 0, len(markdown))
-    return [each for each in found if each.form is not Form.LISTING]
+    return [
+        each
+        for each in found
+        if each.form is not Form.LISTING and not _INDENTED_CODE.match(markdown, each.start)
+    ]
 
 
 def _unlinked(text: str) -> str:
-    return _LINK.sub(lambda link: link[0] if link[1] else link[2], text)
+    return _LINK.sub(lambda link: link[2] if link[1] == "" else link[0], text)
 
 
 def _without_targets(markdown: str) -> str:
@@ -95,7 +108,9 @@ def _headings(markdown: str) -> list[Heading]:
         if marked := _HEADING.match(markdown, start, end):
             level, text = len(marked[1]), marked[2].strip()
             text = text.rstrip("#") if text.rstrip("#").endswith(" ") else text
-        elif form is Form.LINE and gap > 1 and (underline := _UNDERLINE.match(markdown, end)):
+        elif form is not Form.LINE or gap < 2 or _NOT_A_PARAGRAPH.match(markdown, start):
+            continue
+        elif underline := _UNDERLINE.match(markdown, end):
             level, text = 1 + underline[1].startswith("-"), markdown[start:end]
         else:
             continue

@@ -1,25 +1,18 @@
-"""Turns the scores of a page's pieces into verdicts that leave a text whole.
-
-The scorer is often right and never certain. So it may not take a heading from its section, or a
-listing, a table or a plain paragraph out of an article.
-"""
+"""Turns the scores of a page's pieces into verdicts that leave a text whole."""
 
 from itertools import pairwise
 
 from silkline.extract.content import features
 from silkline.extract.content.kinds import Kind
 from silkline.extract.content.layout import Block, Box, Layout
-from silkline.extract.content.regions import WITHIN_TEXT, Region, Regions
+from silkline.extract.content.regions import Region, Regions
 from silkline.extract.content.scorer import Scorer
+from silkline.extract.content.sparing import SHORT_PAGE, UNLIKELY, spared
 from silkline.extract.text import HEADING_TAGS
 
 MAX_BLOCKS = 20_000  # a page with more is a table of data or a whole book, and is kept
 _LIKELY = 0.35  # under a half, as to lose text is worse than to keep too much
-_UNLIKELY = 0.15
-_SHORT_PAGE, _LONGEST_TEASER, _SHORTEST_HEADLINE = 1000, 600, 15  # characters
-_PLAIN = WITHIN_TEXT | HEADING_TAGS | {"details", "summary", "figure", "figcaption"}
-_LISTINGS = ("pre", "formula")
-_EXHIBITS = frozenset({"table", "note", "label"})
+_LONGEST_TEASER, _SHORTEST_HEADLINE = 600, 15  # characters
 _NEARBY = 3  # pieces
 
 
@@ -31,7 +24,7 @@ def weigh(layout: Layout, title: Box | None, kind: Kind, scorer: Scorer) -> None
     scores = scorer.score(features.of_pieces(page, title, kind, scorer.vocabulary))
     if not kind & (Kind.THREAD | Kind.LISTING):
         _doubt_teasers(page, scores)
-    for piece, is_kept in zip(page.pieces, _verdicts(page, scores), strict=True):
+    for piece, is_kept in zip(page.pieces, _verdicts(page, scores, kind), strict=True):
         if not is_kept:
             for block in piece.blocks:
                 block.is_kept = False
@@ -47,7 +40,7 @@ def _doubt_teasers(page: Regions, scores: list[float]) -> None:
         each for each in page.all if each.cards and each.card is each and _is_teaser(page, each)
     ]
     prose = sum([piece.prose for piece in body if not piece.region.cards])
-    if prose > max(_SHORT_PAGE, sum(card.size for card in teasers)):
+    if prose > max(SHORT_PAGE, sum(card.size for card in teasers)):
         for card in teasers:
             scores[card.first : card.end] = [0.0] * (card.end - card.first)
 
@@ -59,33 +52,14 @@ def _is_teaser(page: Regions, card: Region) -> bool:
     return any(piece.links == piece.size > _SHORTEST_HEADLINE for piece in start)
 
 
-def _verdicts(page: Regions, scores: list[float]) -> list[bool]:
+def _verdicts(page: Regions, scores: list[float], kind: Kind) -> list[bool]:
     least = min(_LIKELY, max(scores) / 2)
     verdicts = [score >= least for score in scores]
-    if page.whole.size < _SHORT_PAGE:  # there is too little to go by but names
-        return [verdicts[at] or not each.region.is_about for at, each in enumerate(page.pieces)]
-    _mend_body(page, verdicts, scores)
-    _keep_headings_with_their_text(page, verdicts, scores)
+    for at in spared(page, kind, scores, verdicts):
+        verdicts[at] = True
+    if page.whole.size >= SHORT_PAGE:
+        _keep_headings_with_their_text(page, verdicts, scores)
     return verdicts
-
-
-def _mend_body(page: Regions, verdicts: list[bool], scores: list[float]) -> None:
-    """Keeps what an author would have put in the text, unless it is named as something else."""
-    body = page.body
-    if not (kept := [at for at in range(body.first, body.end) if verdicts[at]]):
-        return
-    for at, piece in enumerate(page.pieces):
-        if verdicts[at] or piece.region.is_about:
-            continue
-        branch = piece.region.branch
-        if piece.box.kind in _LISTINGS or piece.region.is_footnote:
-            verdicts[at] = True
-        elif body.first <= at < body.end and page.link_share(branch) <= 0.5:
-            levels = 0 if branch is body else piece.box.depth - branch.box.depth + 1
-            boxes = piece.box.lineage()[:levels]
-            is_plain = all(box.kind in _PLAIN or not box.attributes for box in boxes)
-            is_likely = kept[0] < at < kept[-1] or scores[at] > _UNLIKELY
-            verdicts[at] = (is_plain and is_likely) or any(box.kind in _EXHIBITS for box in boxes)
 
 
 def _keep_headings_with_their_text(
@@ -95,7 +69,7 @@ def _keep_headings_with_their_text(
         if page.pieces[at].box.kind in HEADING_TAGS:
             following = verdicts[at + 1 : at + 1 + _NEARBY]
             if following[:1] == [True] and not page.pieces[at].links:
-                verdicts[at] |= scores[at] > _UNLIKELY / 3
+                verdicts[at] |= scores[at] > UNLIKELY / 3
             elif not any(following) and scores[at] < 2 * _LIKELY:
                 verdicts[at] = False
 
