@@ -22,6 +22,8 @@ class Outline(Struct, omit_defaults=True):
     """Target and text, each pair once."""
     listing: float = 0.0
     """How much of the content is lists of links, from 0 to 1."""
+    cells: list[str] = []
+    """How paragraphs in the cells of tables begin, which counts as the start of a line does."""
 
 
 class Page(NamedTuple):

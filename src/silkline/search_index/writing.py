@@ -42,7 +42,8 @@ def _add_content(db: apsw.Connection, row: int, page: Page) -> None:
     )
     _insert(db, "titles", row, title)
     _insert(db, "headings", row, words.indexable("\n".join(page.headings)))
-    _insert(db, "openings", row, keys.openings(f"{words.fold(page.title)}\n{folded}"), "keys")
+    other_lines = words.fold("\n".join([page.title, *page.outline.cells]))
+    _insert(db, "openings", row, keys.openings(f"{other_lines}\n{folded}"), "keys")
     _insert(db, "spellings", row, f"{title}\n{text}", "keys")
     db.execute(
         "INSERT INTO waiting VALUES (?, ?, ?, ?, ?, ?, ?)",

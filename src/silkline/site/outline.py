@@ -33,7 +33,8 @@ def outlined(
     text, sections = response.main_text, response._content.sections()
     anchors = _anchors(response)
     links = [link for link in _links(response, anchors) if allows(link[0], response.home)]
-    return Outlined(item, Outline(list(sections), links, _listing(text, anchors)))
+    cells = response._content.later_cells()
+    return Outlined(item, Outline([*sections], links, _listing(text, anchors), cells))
 
 
 def _links(response: Response, anchors: list[_Anchor]) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LOWER_WORD = re.compile("[a-z]+")  # quicker, and enough for most names
 _MENU = _set(
     "navigation breadcrumb breadcrumbs pagination pager related share sharing social toolbar skip"
 ) | {
@@ -119,7 +120,9 @@ def telling_words(name: str) -> set[str]:
     """Those of one name, if it says what an element is, with `ABOUT` for any of those."""
     if ":" in name or "[" in name:  # "md:top-nav" and "w-[--sidebar-width]" are only about looks
         return set()
-    words = set(map(str.lower, _WORD.findall(name)))
+    words = set(
+        _LOWER_WORD.findall(name) if name.islower() else map(str.lower, _WORD.findall(name))
+    )
     if not _DESCRIBING.isdisjoint(words):
         return set()
     return words if _ABOUT_THE_TEXT.isdisjoint(words) else words | {ABOUT}

@@ -41,6 +41,9 @@ class PageContent:
         """Each with its offset in `text`."""
         return plain.sections(self._layout)
 
+    def later_cells(self) -> list[str]:
+        return plain.later_cells(self._layout)
+
     def leads(self) -> set[int]:
         """Where its terms and labels end."""
         return self._markdown.leads()

@@ -1,5 +1,6 @@
 """The blocks that are kept as plain text, and where its sections begin."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from silkline.extract.content import anchors
@@ -7,6 +8,7 @@ from silkline.extract.content.layout import Block, Box, Layout
 from silkline.extract.text import HEADING_TAGS, tidy
 
 _TITLES = HEADING_TAGS | {"dt", "summary", "caption", "figcaption", "legend"}
+_OPENING = 40  # characters
 _CELLS = ("td", "th")
 
 
@@ -29,6 +31,16 @@ def text(layout: Layout) -> str:
         before, row = row, _row(block)
         parts += (" " if row is not None and row is before else "\n", block.text)
     return "".join(parts[1:])
+
+
+def later_cells(layout: Layout) -> list[str]:
+    """How the paragraphs begin that are cells in the middle of a line of the text."""
+    later = [
+        block.text[:_OPENING]
+        for before, block in pairwise(layout.kept())
+        if block.box.kind not in _CELLS and (row := _row(block)) and row is _row(before)
+    ]
+    return list(dict.fromkeys(later))
 
 
 def _row(block: Block) -> Box | None:

@@ -51,6 +51,9 @@ class TextContent:
     def headings(self) -> list[Heading]:
         return _headings(self.markdown) if self._is_markdown else []
 
+    def later_cells(self) -> list[str]:
+        return []
+
     def leads(self) -> set[int]:
         return set()
 
