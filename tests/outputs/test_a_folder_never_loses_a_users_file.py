@@ -101,6 +101,18 @@ def test_added_and_edited_files_outlive_a_new_run():
     assert Path("docs").stat().st_mode & 0o777 == 0o750
 
 
+def test_what_is_set_aside_never_takes_the_name_of_a_users_file():
+    names = "abcdefgh"
+    publish(items("old", *names[:4]))
+    mine = {f"docs/h/{name}.md.kept": "mine" for name in names}
+    put(mine | {f"docs/h/{name}.md": "aside" for name in names})
+
+    publish(items("new", *names))
+    pages = {f"docs/h/{name}.md": "new" for name in names}
+    aside = {f"docs/h/{name}.md.kept-2": "aside" for name in names}
+    assert last_lines("docs") == pages | mine | aside
+
+
 def test_within_a_run_an_edit_needs_overwrite_and_a_removed_page_comes_back():
     lines = items("page", "a", "b")
     place = publish(lines)

@@ -32,7 +32,16 @@ def _clear(
     Only folders with pages, old or new, are entered. Others move whole, so two `.git` never mix.
     """
     names = {inner + path.name for path in (old / inner).iterdir()} - {manifest.NAME}
-    for name in sorted(names, key=listed.has_folder):  # so that a `.git` is back in place at once
+
+    def turn(name: str) -> tuple[bool, bool, str]:
+        """What keeps its name goes first, so that nothing set aside can take that name.
+
+        Folders of pages are slow, and wait so that a `.git` is back in place at once.
+        """
+        is_taken = listed.has_page(name) or os.path.lexists(new / name)
+        return is_taken, listed.has_folder(name), name
+
+    for name in sorted(names, key=turn):
         path = old / name
         try:
             if _is_folder(path) and (listed.has_folder(name) or fresh.has_folder(name)):
