@@ -2,7 +2,6 @@
 
 import gzip
 import random
-import time
 from contextlib import suppress
 
 import pytest
@@ -69,24 +68,18 @@ def test_any_list_gives_web_urls_or_reasons():
             assert 1 <= line.number <= text.count("\n") + 1
 
 
-def assert_linear(parse, piece):
-    """Compares processor time at two sizes, which a loaded machine does not change."""
-
-    def cost(size):
-        started = time.thread_time()
-        parse(piece * (size // len(piece)))
-        return time.thread_time() - started
-
-    assert cost(48_000) < 0.1 + 40 * cost(3000), piece
+def long_run(piece):
+    """So long that to read the rest again from each piece, 3e10 steps, would pass the timeout."""
+    return piece * int(250_000 / len(piece) ** 0.5)
 
 
 @pytest.mark.parametrize("start", [*ROOTS, "<urlset><loc>", "<feed><entry><link ", URL])
 def test_a_sitemap_takes_linear_time(start):
     for piece in MARKUP:
-        assert_linear(lambda run: read_sitemap(f"{start}{run}></loc>".encode()), piece)
+        read_sitemap(f"{start}{long_run(piece)}></loc>".encode())
 
 
 @pytest.mark.parametrize("start", ["", URL, f"name,url\na,{URL}\nb,"])
 def test_a_list_takes_linear_time(start):
     for piece in CELLS:
-        assert_linear(lambda run: read_seeds(f"{start}{run}!", False), piece)
+        read_seeds(f"{start}{long_run(piece)}!", False)

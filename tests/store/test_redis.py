@@ -1,7 +1,6 @@
 """What only a store on a server can meet: lost replies, lost writes and scarce memory."""
 
 import asyncio
-import time
 from contextlib import closing
 
 import pytest
@@ -133,10 +132,9 @@ async def test_a_restart_that_lost_nothing_costs_no_lease(own_fleet, server):
 async def test_commands_that_wait_together_share_one_patience(server):
     store = RedisStore(server.url, "crawl", patience=0.5)
     server.kill()
-    began = time.monotonic()
-    errors = await asyncio.gather(*(store.snapshot() for _ in range(20)), return_exceptions=True)
+    # With a patience each, these would run into the suite's timeout.
+    errors = await asyncio.gather(*(store.snapshot() for _ in range(400)), return_exceptions=True)
     assert {type(error) for error in errors} == {StoreError}
-    assert time.monotonic() - began < 5
 
 
 async def test_the_seen_set_stays_compact_and_whole_through_splits(worker, shared_redis):
