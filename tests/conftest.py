@@ -6,6 +6,7 @@ import pytest
 
 from silkline import crawl
 from support.command import OUTPUT, QUICK, Silkline
+from support.in_process import InProcess
 from support.mongo_server import Collection, MongoServer
 from support.nginx import Nginx
 from support.redis_server import RedisServer
@@ -42,6 +43,12 @@ def silkline(tmp_path):
     """The command, run in `tmp_path`. Whatever is still running at the end is killed."""
     with closing(Silkline(tmp_path)) as command:
         yield command
+
+
+@pytest.fixture
+def cli(tmp_path, capfd):
+    """The command as a call, where signals, limits, the environment and workers play no part."""
+    return InProcess(tmp_path, capfd)
 
 
 @pytest.fixture(autouse=True)

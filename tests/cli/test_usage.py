@@ -26,11 +26,11 @@ from support.site import hub
         ("-o folder.jsonl", "folder.jsonl"),
     ],
 )
-def test_a_wrong_option_is_refused_before_any_request(site, silkline, tmp_path, options, named):
+def test_a_wrong_option_is_refused_before_any_request(site, cli, tmp_path, options, named):
     # Paths that cannot be written even by root, which permissions do not stop.
     (tmp_path / "file").touch()
     (tmp_path / "folder.jsonl").mkdir()
-    result = silkline.run("crawl", site.url(), *options.split(), exits=2)
+    result = cli.run("crawl", site.url(), *options.split(), exits=2)
     assert named in result.stderr
     assert "Traceback" not in result.stderr
     assert result.stdout == ""
@@ -72,8 +72,8 @@ def test_help_lists_the_commands(silkline):
 @pytest.mark.parametrize(
     ("rule", "meant"), [("faild > 0", "'failed'"), ("status/5xx > 0", "'status/500'")]
 )
-def test_a_misspelt_counter_is_refused_with_a_suggestion(site, silkline, command, rule, meant):
-    assert meant in silkline.run(command, site.url(), "--fail-if", rule, exits=2).stderr
+def test_a_misspelt_counter_is_refused_with_a_suggestion(site, cli, command, rule, meant):
+    assert meant in cli.run(command, site.url(), "--fail-if", rule, exits=2).stderr
     assert site.count() == 0
 
 
@@ -83,22 +83,22 @@ def test_a_file_name_is_not_taken_for_a_host(name):
         parse(["crawl", name])
 
 
-def test_several_crawls_are_offered_with_what_tells_them_apart(site, silkline, tmp_path):
+def test_several_crawls_are_offered_with_what_tells_them_apart(site, cli, tmp_path):
     site.routes = hub(3)
-    silkline.crawl(site.url(), "--name", "whole")
-    silkline.run("fetch", site.url(), "--name", "list")
+    cli.crawl(site.url(), "--name", "whole")
+    cli.run("fetch", site.url(), "--name", "list")
     (tmp_path / ".silkline/notes.db").write_text("not a crawl\n" * 100)
-    offer = silkline.run("status", exits=2).stderr
+    offer = cli.run("status", exits=2).stderr
     assert "--name whole  crawl -o pages.jsonl: finished, items: 3" in offer
     assert "--name list   fetch: finished, items: 1" in offer
     assert "--name notes  cannot be read" in offer
 
 
-def test_a_refused_command_leaves_no_second_crawl_to_choose_from(site, silkline):
+def test_a_refused_command_leaves_no_second_crawl_to_choose_from(site, cli):
     site.routes = hub(3)
-    silkline.crawl(site.url())
-    silkline.crawl(site.url(), "--depth", 0, exits=2)
-    assert silkline.status()["items"] == 3
+    cli.crawl(site.url())
+    cli.crawl(site.url(), "--depth", 0, exits=2)
+    assert cli.status()["items"] == 3
 
 
 @pytest.mark.parametrize("seed", ["ann:hunter2@a.test", "https://ann:hunter2/x@a.test"])

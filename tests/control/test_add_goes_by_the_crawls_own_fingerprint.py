@@ -33,15 +33,16 @@ class Shop(silkline.Spider):
     ids=["tracked", "reordered", "own"],
 )
 def test_a_seen_page_is_not_doubled_nor_a_new_one_dropped(
-    silkline, site, state, source, seen, same, different
+    cli, silkline, site, state, source, seen, same, different
 ):
     site.fallback = page()
-    (silkline.directory / "shop.py").write_text(source.format(seed=site.url(seen)))
+    (cli.directory / "shop.py").write_text(source.format(seed=site.url(seen)))
     command = "run", "shop.py", "-o", OUTPUT, *QUICK, "--state", state
-    silkline.run(*command)
+    cli.run(*command)
+    # In a process of its own, which has never seen the spider.
     silkline.run("add", site.url(same), site.url(different), "--state", state)
-    silkline.run(*command)
-    assert silkline.paths() == site.paths() == sorted([seen, different])
+    cli.run(*command)
+    assert cli.paths() == site.paths() == sorted([seen, different])
 
 
 def test_a_site_crawl_counts_another_spelling_as_seen(silkline, site):

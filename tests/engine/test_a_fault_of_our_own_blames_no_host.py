@@ -21,15 +21,15 @@ def urls(site):
 
 
 @pytest.mark.parametrize("flags", [(), ("--ignore-robots",)], ids=str)
-def test_a_dead_proxy_stops_fetch_and_spares_its_file(silkline, urls, dead_proxy, state, flags):
+def test_a_dead_proxy_stops_fetch_and_spares_its_file(cli, urls, dead_proxy, state, flags):
     command = "fetch", *urls, "-o", OUTPUT, *QUICK, "--state", state, *flags
-    silkline.run(*command)
-    good = silkline.items()
-    said = silkline.run(*command, "--proxy", dead_proxy, "--patience", 0.5, exits=3).stderr
+    cli.run(*command)
+    good = cli.items()
+    said = cli.run(*command, "--proxy", dead_proxy, "--patience", 0.5, exits=3).stderr
     assert dead_proxy in said
-    assert (silkline.items(), silkline.failures("--state", state)) == (good, [])
-    silkline.run(*command)
-    assert [item["status"] for item in silkline.items()] == [200] * 6
+    assert (cli.items(), cli.failures("--state", state)) == (good, [])
+    cli.run(*command)
+    assert [item["status"] for item in cli.items()] == [200] * 6
 
 
 def test_a_dead_proxy_among_others_costs_no_page(urls, dead_proxy):

@@ -109,14 +109,12 @@ def test_pace_by_host_keeps_the_names_apart(site):
 
 
 @pytest.mark.parametrize("name", ["shop.localhost", "n3.shop.localhost"])
-def test_pace_takes_either_name_and_a_run_keeps_its_choice(site, silkline, state, name):
+def test_pace_takes_either_name_and_a_run_keeps_its_choice(site, cli, state, name):
     command = subdomains(site, 5), "--scope", "domain", "--allow-private", "--state", state
-    silkline.crawl(*command, "--max-pages", 1)
-    assert "shop.localhost now" in silkline.run("pace", name, 0, "--state", state).stderr
-    assert "keeps --pace-by domain" in silkline.crawl(*command, "--pace-by", "host").stderr
-    assert [each["name"] for each in silkline.status("--state", state)["hosts"]] == [
-        "shop.localhost"
-    ]
+    cli.crawl(*command, "--max-pages", 1)
+    assert "shop.localhost now" in cli.run("pace", name, 0, "--state", state).stderr
+    assert "keeps --pace-by domain" in cli.crawl(*command, "--pace-by", "host").stderr
+    assert [each["name"] for each in cli.status("--state", state)["hosts"]] == ["shop.localhost"]
 
 
 @pytest.mark.parametrize("status", [302, 500, 502])

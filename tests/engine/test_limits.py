@@ -12,7 +12,7 @@ def test_depth_zero_fetches_only_the_seed(site, silkline):
 
 
 @pytest.mark.parametrize("slow", ["/short", "/long1"])
-def test_depth_gives_the_same_pages_whatever_order_replies_arrive_in(site, silkline, slow):
+def test_depth_gives_the_same_pages_whatever_order_replies_arrive_in(site, cli, slow):
     site.routes = {
         "/": page("/short", "/long1"),
         "/short": page("/meet"),
@@ -23,23 +23,23 @@ def test_depth_gives_the_same_pages_whatever_order_replies_arrive_in(site, silkl
         "/beyond": page(),
     }
     site.routes[slow] = Reply(body=site.routes[slow], delay=0.4)
-    silkline.crawl(site.url(), "--depth", 3, "--per-host", 8)
+    cli.crawl(site.url(), "--depth", 3, "--per-host", 8)
     depths = {"/": 0, "/short": 1, "/long1": 1, "/long2": 2, "/meet": 2, "/edge": 3}
     assert site.paths() == sorted(depths)
-    assert {item["url"]: item["depth"] for item in silkline.items()} == {
+    assert {item["url"]: item["depth"] for item in cli.items()} == {
         site.url(path): depth for path, depth in depths.items()
     }
 
 
-def test_max_pages_counts_for_one_invocation_and_leaves_the_run_resumable(site, silkline):
+def test_max_pages_counts_for_one_invocation_and_leaves_the_run_resumable(site, cli):
     site.routes = tree(30)
     for expected in (7, 14):
-        silkline.crawl(site.url(), "--max-pages", 7, "--per-host", 8)
-        assert len(silkline.items()) == expected
-    assert silkline.status()["state"] == "paused"
+        cli.crawl(site.url(), "--max-pages", 7, "--per-host", 8)
+        assert len(cli.items()) == expected
+    assert cli.status()["state"] == "paused"
 
-    silkline.crawl(site.url())
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url())
+    assert cli.paths() == sorted(site.routes)
 
 
 def test_max_pages_does_not_count_failed_requests(site, silkline):

@@ -117,10 +117,10 @@ def assert_whole(silkline):
 @pytest.mark.parametrize(
     "refusal", [redirect("/login"), "<form></form>", Reply(401)], ids=["redirect", "form", "401"]
 )
-def test_an_expired_login_is_renewed_once_and_loses_no_product(shop, silkline, command, refusal):
+def test_an_expired_login_is_renewed_once_and_loses_no_product(shop, cli, command, refusal):
     shop.refusal = refusal
-    result = silkline.run(*command)
-    assert_whole(silkline)
+    result = cli.run(*command)
+    assert_whole(cli)
     assert shop.logins == 2
     assert PASSWORD not in result.stderr
 

@@ -10,10 +10,10 @@ ENDLESS_CHUNKS = HEAD + b"Transfer-Encoding: chunked\r\n\r\n13\r\n<title>Half</t
 
 
 @pytest.mark.parametrize("status", [408, 429, 500, 502, 503, 504, 522, 524])
-def test_a_passing_error_is_retried(site, silkline, status):
+def test_a_passing_error_is_retried(site, cli, status):
     site.routes = {"/": page("/flaky"), "/flaky": in_turn(Reply(status), page())}
-    silkline.crawl(site.url(), "--retries", 1)
-    assert silkline.paths() == ["/", "/flaky"]
+    cli.crawl(site.url(), "--retries", 1)
+    assert cli.paths() == ["/", "/flaky"]
     assert site.count("/flaky") == 2
 
 
@@ -55,17 +55,17 @@ def test_retries_back_off_and_the_failure_is_kept_with_its_cause(site, silkline)
 @pytest.mark.parametrize(
     "accident", [SHORT_BODY, ENDLESS_CHUNKS, b""], ids=["short body", "cut chunks", "no reply"]
 )
-def test_a_cut_reply_is_retried_and_half_a_page_is_never_a_result(site, silkline, accident):
+def test_a_cut_reply_is_retried_and_half_a_page_is_never_a_result(site, cli, accident):
     site.routes = {"/": page("/cut", title="Whole"), "/cut": in_turn(accident, page(title="Whole"))}
-    silkline.crawl(site.url(), "--retries", 1)
-    assert [item["title"] for item in silkline.items()] == ["Whole", "Whole"]
+    cli.crawl(site.url(), "--retries", 1)
+    assert [item["title"] for item in cli.items()] == ["Whole", "Whole"]
 
 
-def test_a_body_that_is_always_cut_fails_as_protocol(site, silkline):
+def test_a_body_that_is_always_cut_fails_as_protocol(site, cli):
     site.routes = {"/": page("/cut"), "/cut": SHORT_BODY}
-    silkline.crawl(site.url(), "--retries", 1, exits=1)
-    assert silkline.paths() == ["/"]
-    [failure] = silkline.failures()
+    cli.crawl(site.url(), "--retries", 1, exits=1)
+    assert cli.paths() == ["/"]
+    [failure] = cli.failures()
     assert (failure["kind"], failure["attempts"]) == ("protocol", 2)
 
 

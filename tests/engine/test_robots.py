@@ -12,11 +12,11 @@ def site(make_site):
     return make_site({"/": page("/public", "/private"), "/public": page(), "/private": page()})
 
 
-def test_robots_txt_is_read_first_and_once_and_its_refusals_are_listed(site, silkline):
+def test_robots_txt_is_read_first_and_once_and_its_refusals_are_listed(site, cli):
     site.routes[ROBOTS] = NO_PRIVATE
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert [hit.path for hit in site.hits()] == [ROBOTS, "/", "/public"]
-    [skipped] = silkline.skipped()
+    [skipped] = cli.skipped()
     assert (skipped["url"], skipped["kind"]) == (site.url("/private"), "robots")
 
 
@@ -51,10 +51,10 @@ def test_a_redirected_robots_txt_holds(site, silkline):
 
 
 @pytest.mark.parametrize("answer", [Reply(403), page()], ids=["403", "html"])
-def test_a_site_without_rules_allows_everything(site, silkline, answer):
+def test_a_site_without_rules_allows_everything(site, cli, answer):
     site.routes[ROBOTS] = answer
-    silkline.crawl(site.url())
-    assert silkline.paths() == ["/", "/private", "/public"]
+    cli.crawl(site.url())
+    assert cli.paths() == ["/", "/private", "/public"]
 
 
 @pytest.mark.parametrize("trouble", [503, 429])

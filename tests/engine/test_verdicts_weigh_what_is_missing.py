@@ -17,19 +17,19 @@ def again(state):
 
 
 @pytest.mark.parametrize("refusal", [Reply(403), page(text="Log in")], ids=["403", "200"])
-def test_a_lost_seed_weighs_what_it_held(make_site, silkline, state, refusal):
+def test_a_lost_seed_weighs_what_it_held(make_site, cli, state, refusal):
     sites = [make_site(hub(30)) for _ in range(4)]
     command = *(each.url() for each in sites), "--state", state, "--again"
-    silkline.crawl(*command)
+    cli.crawl(*command)
     for lost in (1, 2, 3):
         sites[lost].routes["/"] = refusal
-        said = silkline.crawl(*command, exits=1).stderr
+        said = cli.crawl(*command, exits=1).stderr
         assert [f":{each.port} (" in said for each in sites] == [0 < n <= lost for n in range(4)]
-        assert len(silkline.items()) == 120
+        assert len(cli.items()) == 120
     assert "--max-shrink 100" in said
-    silkline.crawl(*command, "--max-shrink", 100, "--max-failed", 50)
-    silkline.crawl(*command, "--max-failed", 50)
-    assert len(silkline.items()) < 40
+    cli.crawl(*command, "--max-shrink", 100, "--max-failed", 50)
+    cli.crawl(*command, "--max-failed", 50)
+    assert len(cli.items()) < 40
 
 
 def test_a_failed_page_weighs_the_pages_behind_it(site, again):
@@ -75,34 +75,34 @@ def meta(word):
     ],
     ids=["nofollow", "noindex", "robots"],
 )
-def test_a_small_crawl_says_why_and_which_flag_changes_it(site, silkline, routes, words, flag):
+def test_a_small_crawl_says_why_and_which_flag_changes_it(site, cli, routes, words, flag):
     site.routes = hub(6) | {"/a/": hub(6)["/"]} | routes
-    said = silkline.crawl(site.url("/a/")).stderr
+    said = cli.crawl(site.url("/a/")).stderr
     assert words in said
     assert flag in said
-    assert " note " not in silkline.crawl(site.url("/a/"), flag, "--again").stderr
-    assert len(silkline.items()) == 6
+    assert " note " not in cli.crawl(site.url("/a/"), flag, "--again").stderr
+    assert len(cli.items()) == 6
 
 
-def test_so_does_one_that_its_scope_kept_small(site, silkline):
+def test_so_does_one_that_its_scope_kept_small(site, cli):
     site.routes = hub(6) | {"/a/": hub(6)["/"]}
-    said = silkline.crawl(site.url("/a/"), "--scope", "prefix").stderr
+    said = cli.crawl(site.url("/a/"), "--scope", "prefix").stderr
     assert "5 links are out of scope; --scope" in said
 
 
-def test_check_at_a_limit_gives_the_broken_links_so_far(site, silkline, state):
+def test_check_at_a_limit_gives_the_broken_links_so_far(site, cli, state):
     site.routes = hub(6) | {"/1": Reply(404), "/5": Reply(404)}
     command = "check", site.url(), "-o", OUTPUT, *QUICK, "--per-host", 1, "--state", state
-    assert "broken links: 1" in silkline.run(*command, "--max-pages", 2, exits=1).stderr
-    assert silkline.paths() == ["/1"]
-    silkline.run(*command, exits=1)
-    assert silkline.paths() == ["/1", "/5"]
+    assert "broken links: 1" in cli.run(*command, "--max-pages", 2, exits=1).stderr
+    assert cli.paths() == ["/1"]
+    cli.run(*command, exits=1)
+    assert cli.paths() == ["/1", "/5"]
 
 
-def test_the_summarys_advice_after_a_wall_works(site, silkline):
+def test_the_summarys_advice_after_a_wall_works(site, cli):
     leaves = {f"/{n}": page(text="Checking your browser") for n in range(1, 9)}
     site.routes = leaves | {"/": lambda hit: leaves["/1"] if hit.is_probe else hub(9)["/"]}
-    said = silkline.crawl(site.url(), "--patience", 0, exits=1).stderr
+    said = cli.crawl(site.url(), "--patience", 0, exits=1).stderr
     site.routes = hub(9)
-    silkline.run(*shlex.split(said.partition("once the wall has gone: silkline")[2]))
-    assert len(silkline.items()) == 9
+    cli.run(*shlex.split(said.partition("once the wall has gone: silkline")[2]))
+    assert len(cli.items()) == 9

@@ -171,10 +171,10 @@ def test_pages_that_are_gone_while_others_work_raise_no_alarm(shop, site, state,
     assert (len(site.paths()), site.probes()[1:]) == (PAGES, ["/"])
 
 
-def test_a_merged_redirect_is_listed_with_its_target(site, silkline, state):
+def test_a_merged_redirect_is_listed_with_its_target(site, cli, state):
     site.routes = {"/": page("/old", "/new"), "/old": redirect("/new", 301), "/new": page()}
-    silkline.crawl(site.url(), "--state", state)
-    (line,) = silkline.skipped("--state", state)
+    cli.crawl(site.url(), "--state", state)
+    (line,) = cli.skipped("--state", state)
     assert (line["url"], line["kind"], line["referrer"]) == (site.url("/old"), "merged", site.url())
     assert site.url("/new") in line["message"]
 

@@ -25,7 +25,7 @@ def test_sloppy_redirects_are_followed(site, silkline):
     assert silkline.paths() == sorted(["/", "/cookie", *ends])
 
 
-def test_a_redirect_that_leads_nowhere_has_its_reason(site, make_site, silkline):
+def test_a_redirect_that_leads_nowhere_has_its_reason(site, make_site, cli):
     outside = make_site(address="127.0.0.2")
     moves = {
         "/self": (redirect("/self"), "redirect_loop"),
@@ -34,25 +34,25 @@ def test_a_redirect_that_leads_nowhere_has_its_reason(site, make_site, silkline)
         "/none": (Reply(302), "http"),
         "/out": (redirect(outside.url()), "scope"),
         "/ftp": (redirect(f"ftp://127.0.0.2:{outside.port}/"), "scope"),
-        "/file": (redirect((silkline.directory / "secret.html").as_uri()), "scope"),
+        "/file": (redirect((cli.directory / "secret.html").as_uri()), "scope"),
         "/door": (redirect("/shut"), "robots"),
     }
     site.routes = {path: route for path, (route, _) in moves.items()}
     site.routes |= {"/": page(*moves), "/pong": redirect("/ping")}
     site.routes[ROBOTS] = plain("User-agent: *\nDisallow: /shut")
-    silkline.crawl(site.url(), "--allow-private", exits=1)
-    kinds = [line["kind"] for line in silkline.failures() + silkline.skipped()]
+    cli.crawl(site.url(), "--allow-private", exits=1)
+    kinds = [line["kind"] for line in cli.failures() + cli.skipped()]
     assert sorted(kinds) == sorted(kind for _, kind in moves.values())
     assert site.count("/shut") == outside.count() == 0
 
 
-def test_twenty_hops_are_followed_and_no_more(site, silkline):
+def test_twenty_hops_are_followed_and_no_more(site, cli):
     for name, hops in ("a", 20), ("b", 21):
         site.routes |= {f"/{name}{n}": redirect(f"/{name}{n + 1}") for n in range(hops)}
     site.routes["/"], site.fallback = page("/a0", "/b0"), page()
-    silkline.crawl(site.url(), exits=1)
-    assert silkline.paths() == ["/", "/a20"]
-    assert [failure["kind"] for failure in silkline.failures()] == ["redirect_loop"]
+    cli.crawl(site.url(), exits=1)
+    assert cli.paths() == ["/", "/a20"]
+    assert [failure["kind"] for failure in cli.failures()] == ["redirect_loop"]
 
 
 def test_credentials_and_headers_stay_with_their_origin(site, make_site, silkline):

@@ -56,19 +56,19 @@ def lists(make_redis):
 
 @pytest.mark.parametrize("then", [("--max-pages", 9), ()], ids=["stopped", "finished"])
 def test_every_output_while_no_worker_runs(
-    silkline, site, state, back_up, lists, collection, expect, then
+    cli, site, state, back_up, lists, collection, expect, then
 ):
     changing(site, 20)
     collection.driver.create_index("url", unique=True)
     outputs = into(*FILES, collection.url, f"{lists.url}?key=items")
     command = "crawl", site.url(), *QUICK, "--concurrency", 1, "--state", state, *outputs
-    silkline.run(*command, "--max-pages", 3)
+    cli.run(*command, "--max-pages", 3)
     go_back = back_up()
-    silkline.run(*command, *then)
+    cli.run(*command, *then)
     items = popped(lists)
     go_back()
-    silkline.run(*command, "--max-pages", 2)  # what the list is ahead by must outlast a command
-    silkline.run(*command)
+    cli.run(*command, "--max-pages", 2)  # what the list is ahead by must outlast a command
+    cli.run(*command)
     expect(site.routes)
     assert paths_of(items + popped(lists)) == collection.paths() == sorted(site.routes)
     numbers = sorted(int(each["_id"].partition(":")[2]) for each in collection.documents())
@@ -103,7 +103,7 @@ def test_every_output_under_a_running_worker(silkline, site, server, lists, coll
 
 
 def test_a_list_tells_equal_items_and_repeated_requests_apart(
-    silkline, site, state, back_up, lists, spider
+    cli, site, state, back_up, lists, spider
 ):
     site.routes = {"/": page(), "/a": page(), "/b": page(), "/c": page(), "/poll": page()}
     site.routes["/moved"] = redirect("/c")
@@ -118,13 +118,13 @@ def test_a_list_tells_equal_items_and_repeated_requests_apart(
             yield from [{"same": 1}, {"same": 1}, {"url": response.url}]
     """)
     command += ("--concurrency", 1, "--state", state, "-o", f"{lists.url}?key=items")
-    silkline.run(*command, "--max-pages", 1)
+    cli.run(*command, "--max-pages", 1)
     go_back = back_up()
-    silkline.run(*command, "--max-pages", 4)
+    cli.run(*command, "--max-pages", 4)
     go_back()
     site.routes["/a"] = in_turn(Reply(500), page())
     site.routes["/c"] = in_turn(Reply(500), page())
-    silkline.run(*command)
+    cli.run(*command)
     items = popped(lists)
     assert items.count({"same": 1}) == 12
     assert paths_of(each for each in items if "url" in each) == ["/a", "/b", "/c", *["/poll"] * 3]
@@ -163,19 +163,19 @@ def test_nothing_is_left_under_ids_that_the_run_does_not_reach_again(
         assert sorted(each["n"] for each in items) == sorted([*range(19), 0, 1])
 
 
-def test_a_second_run_that_was_published_resumes(silkline, site, state, back_up, expect, tmp_path):
+def test_a_second_run_that_was_published_resumes(cli, site, state, back_up, expect, tmp_path):
     command = "crawl", site.url(), *QUICK, "--concurrency", 1, "--state", state, *into(*FILES)
     site.routes = hub(10)
-    silkline.run(*command)
+    cli.run(*command)
     changing(site, 12)
-    silkline.run(*command, "--again", "--max-pages", 3)
+    cli.run(*command, "--again", "--max-pages", 3)
     go_back = back_up()
-    silkline.run(*command, "--again")
+    cli.run(*command, "--again")
     published = [read(tmp_path / name) for name in FILES]
     go_back()
-    silkline.run(*command, "--again", "--max-pages", 2)
+    cli.run(*command, "--again", "--max-pages", 2)
     assert [read(tmp_path / name) for name in FILES] == published
-    silkline.run(*command, "--again")
+    cli.run(*command, "--again")
     expect(site.routes)
     assert {name for name in names_in(tmp_path) if not name.endswith(".spool")} == set(FILES)
 
@@ -197,18 +197,18 @@ def test_a_later_copy_put_back_after_an_earlier_one(silkline, site, state, back_
     assert paths_of(popped(lists)) == sorted(site.routes)
 
 
-def test_a_file_edited_after_the_lost_writes_is_still_spared(silkline, site, state, back_up):
+def test_a_file_edited_after_the_lost_writes_is_still_spared(cli, site, state, back_up):
     site.routes = hub(6)
     command = site.url(), "--state", state
-    silkline.crawl(*command, "--max-pages", 2)
+    cli.crawl(*command, "--max-pages", 2)
     go_back = back_up()
-    silkline.crawl(*command)
+    cli.crawl(*command)
     with Path("pages.jsonl").open("a") as file:
         file.write("{}\n")
     go_back()
-    assert "--overwrite" in silkline.crawl(*command, exits=2).stderr
-    silkline.crawl(*command, "--overwrite")
-    assert silkline.paths() == sorted(site.routes)
+    assert "--overwrite" in cli.crawl(*command, exits=2).stderr
+    cli.crawl(*command, "--overwrite")
+    assert cli.paths() == sorted(site.routes)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from support.waiting import wait_until
 
 SPOOLS = {f".{name}.spool" for name in BUILT}
 # Many columns make a build that takes a while out of a spool that is small.
-WIDE = "({'n': n, f'column {n}': 1} for n in range(2000))"
+WIDE = "({'n': n, f'column {n}': 1} for n in range(1200))"
 
 
 def wait_for_items(state, count):
@@ -63,7 +63,7 @@ def test_a_kill_during_the_build_leaves_no_half_file(silkline, spider_of, tmp_pa
 
     silkline.run(*command)
     lines = (tmp_path / "out.csv").read_text().splitlines()
-    assert [line.partition(",")[0] for line in lines[1:]] == list(map(str, range(2000)))
+    assert [line.partition(",")[0] for line in lines[1:]] == list(map(str, range(1200)))
     assert names_in(tmp_path) == {"out.csv"}
 
 

@@ -72,7 +72,7 @@ def test_trouble_in_the_server_is_waited_out_and_blamed_on_no_item(
 
 
 def test_items_that_it_cannot_hold_are_failures_and_the_rest_are_written(
-    site, silkline, collection, spider
+    site, cli, collection, spider
 ):
     site.routes["/"] = page()
     collection.driver.create_index("sku", unique=True, sparse=True)
@@ -93,20 +93,20 @@ def test_items_that_it_cannot_hold_are_failures_and_the_rest_are_written(
                 yield {"name": f"{depth} deep", "value": value}
             yield {"name": "last"}
     """)
-    result = silkline.run(*command, "-o", collection.url, "-o", "all.jsonl", exits=1)
+    result = cli.run(*command, "-o", collection.url, "-o", "all.jsonl", exits=1)
     assert "cannot hold an item" in result.stderr
     written = {each["name"] for each in collection.documents()}
     assert written == {"first", "50 deep", "last"}
 
-    refused = {each["name"] for each in silkline.items("all.jsonl")} - written
-    failures = silkline.failures()
+    refused = {each["name"] for each in cli.items("all.jsonl")} - written
+    failures = cli.failures()
     assert [each["kind"] for each in failures] == ["output"] * 8
     for name in refused:
         assert sum(f'{{"name":"{name}"' in each["message"] for each in failures) == 1
 
 
 def test_a_new_run_updates_documents_with_their_own_id_and_adds_the_others(
-    site, silkline, collection, spider
+    site, cli, collection, spider
 ):
     command = spider("""
         start_urls = [SITE]
@@ -121,7 +121,7 @@ def test_a_new_run_updates_documents_with_their_own_id_and_adds_the_others(
     """)
     for price in ("10", "12"):
         site.routes["/"] = page(text=price)
-        silkline.run(*command, "-o", collection.url, "--again")
+        cli.run(*command, "-o", collection.url, "--again")
     kettle = collection.driver.find_one("kettle")
     assert kettle["price"] == "12"
     this_run = collection.driver.find({"_run": kettle["_run"]})
@@ -152,12 +152,10 @@ def test_a_password_is_never_printed_or_kept(site, silkline, collection, crawl, 
 
 @pytest.mark.parametrize("option", ["tlsCAFile", "tlsCertificateKeyFile"])
 @pytest.mark.parametrize("exists", [False, True])
-def test_a_tls_file_that_cannot_be_used_is_named(
-    silkline, collection, crawl, tmp_path, option, exists
-):
+def test_a_tls_file_that_cannot_be_used_is_named(cli, collection, crawl, tmp_path, option, exists):
     if exists:
         (tmp_path / "my.pem").write_text("not a certificate")
-    said = silkline.run(*crawl, "-o", f"{collection.url}&{option}=my.pem", exits=2).stderr
+    said = cli.run(*crawl, "-o", f"{collection.url}&{option}=my.pem", exits=2).stderr
     assert f"{option}=my.pem is not a readable PEM file" in said
 
 

@@ -71,33 +71,33 @@ def test_a_volatile_policy_finds_nothing_to_evict(silkline, site, make_redis):
         ("rediss", "ssl_certfile=missing.pem"),
     ],
 )
-def test_an_option_that_cannot_be_honoured_is_named(silkline, server, crawl, scheme, option):
+def test_an_option_that_cannot_be_honoured_is_named(cli, server, crawl, scheme, option):
     url = f"{scheme}://:s3cret@127.0.0.1:{server.port}/0?{option}"
-    said = silkline.run(*crawl, url, "--patience", 1, exits=2).stderr
+    said = cli.run(*crawl, url, "--patience", 1, exits=2).stderr
     assert f"?{option.partition('=')[0]}=" in said
     assert "cannot read the Redis URL" in said
     assert "s3cret" not in said
 
 
-def test_the_options_that_are_honoured_work(silkline, site, server, crawl):
+def test_the_options_that_are_honoured_work(cli, site, server, crawl):
     options = "protocol=3&client_name=me&socket_timeout=30&health_check_interval=1&db=2"
-    silkline.run(*crawl, f"{server.url}?{options}&retry_on_timeout=true&max_connections=5")
-    assert silkline.paths() == sorted(site.routes)
+    cli.run(*crawl, f"{server.url}?{options}&retry_on_timeout=true&max_connections=5")
+    assert cli.paths() == sorted(site.routes)
     assert list(server.client.info("keyspace")) == ["db2"]
 
 
 @pytest.mark.parametrize("program", ["redis-server", "valkey-server"])
-def test_a_missing_right_is_named(silkline, site, crawl, tmp_path_factory, program):
+def test_a_missing_right_is_named(cli, site, crawl, tmp_path_factory, program):
     is_list = crawl[-1] == "-o"
     rights = "~a:items ~silkline:written:* +eval +type +get +set" if is_list else "~* +@all -zadd"
     missing = "rpush" if is_list else "zadd"
     with closing(RedisServer(tmp_path_factory.mktemp("redis"), program=program)) as server:
         server.client.execute_command(f"ACL SETUSER ann on >s3cret {rights}")
         url = server.url.replace("://", "://ann:s3cret@")
-        said = silkline.run(*crawl, url, exits=2).stderr
+        said = cli.run(*crawl, url, exits=2).stderr
         assert "does not allow this user enough" in said
         assert program == "redis-server" or f"'{missing}'" in said  # Redis 7.0 does not say
         assert not site.count()
         server.client.execute_command(f"ACL SETUSER ann +{missing}")
-        silkline.run(*crawl, url, "--fresh")
-    assert silkline.paths() == sorted(site.routes)
+        cli.run(*crawl, url, "--fresh")
+    assert cli.paths() == sorted(site.routes)

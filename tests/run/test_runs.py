@@ -24,10 +24,10 @@ def test_a_finished_crawl_is_not_repeated_and_names_again(site, silkline, tmp_pa
     assert (tmp_path / OUTPUT).read_bytes() == good_file
 
 
-def test_a_finished_crawl_keeps_its_exit_status(site, silkline):
-    silkline.crawl(site.url(), exits=1)
+def test_a_finished_crawl_keeps_its_exit_status(site, cli):
+    cli.crawl(site.url(), exits=1)
     site.routes = hub(3)
-    silkline.crawl(site.url(), exits=1)
+    cli.crawl(site.url(), exits=1)
     assert site.count("/") == 1
 
 
@@ -45,45 +45,43 @@ def test_a_new_run_replaces_the_file_only_at_its_end(site, silkline, tmp_path, g
     assert not (tmp_path / PARTIAL).exists()
 
 
-def test_a_bad_run_never_replaces_a_good_file_until_mended(site, silkline, tmp_path, good_file):
+def test_a_bad_run_never_replaces_a_good_file_until_mended(site, cli, tmp_path, good_file):
     site.routes = hub(12) | dict.fromkeys(["/1", "/2", "/3"], Reply(500))
-    result = silkline.crawl(site.url(), "--again", "--retries", 0, exits=1)
+    result = cli.crawl(site.url(), "--again", "--retries", 0, exits=1)
     assert (tmp_path / OUTPUT).read_bytes() == good_file
-    assert len(silkline.items(PARTIAL)) == 9
+    assert len(cli.items(PARTIAL)) == 9
     assert PARTIAL in result.stderr
 
     site.routes = hub(12)
-    silkline.crawl(site.url(), "--retry-failed")
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--retry-failed")
+    assert cli.paths() == sorted(site.routes)
     assert not (tmp_path / PARTIAL).exists()
 
 
-def test_a_site_that_shrank_by_half_is_unhealthy_until_accepted(
-    site, silkline, tmp_path, good_file
-):
+def test_a_site_that_shrank_by_half_is_unhealthy_until_accepted(site, cli, tmp_path, good_file):
     site.routes = hub(4)
-    result = silkline.crawl(site.url(), "--again", exits=1)
+    result = cli.crawl(site.url(), "--again", exits=1)
     assert "--max-shrink" in result.stderr
     assert (tmp_path / OUTPUT).read_bytes() == good_file
 
-    silkline.crawl(site.url(), "--again", "--max-shrink", 100)
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--again", "--max-shrink", 100)
+    assert cli.paths() == sorted(site.routes)
 
 
-def test_again_resumes_an_unfinished_run(site, silkline):
+def test_again_resumes_an_unfinished_run(site, cli):
     site.routes = tree(20)
-    silkline.crawl(site.url(), "--again", "--max-pages", 5)
-    silkline.crawl(site.url(), "--again")
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--again", "--max-pages", 5)
+    cli.crawl(site.url(), "--again")
+    assert cli.paths() == sorted(site.routes)
     assert site.count("/") == 1
 
 
-def test_fresh_discards_an_unfinished_run(site, silkline):
+def test_fresh_discards_an_unfinished_run(site, cli):
     site.routes = tree(20)
-    silkline.crawl(site.url(), "--max-pages", 5)
+    cli.crawl(site.url(), "--max-pages", 5)
     site.forget()
-    silkline.crawl(site.url(), "--fresh")
-    assert silkline.paths() == site.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--fresh")
+    assert cli.paths() == site.paths() == sorted(site.routes)
 
 
 def test_a_crawl_with_no_output_file_runs_again_each_time(site, silkline):
@@ -92,34 +90,34 @@ def test_a_crawl_with_no_output_file_runs_again_each_time(site, silkline):
         assert len(silkline.run("crawl", site.url(), *QUICK).stdout.splitlines()) == 3
 
 
-def test_no_persist_keeps_no_pages_but_remembers_its_output(site, silkline, tmp_path):
+def test_no_persist_keeps_no_pages_but_remembers_its_output(site, cli, tmp_path):
     site.routes = hub(10, text="unmistakable words")
-    silkline.crawl(site.url(), "--no-persist")
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--no-persist")
+    assert cli.paths() == sorted(site.routes)
     for file in (tmp_path / ".silkline").iterdir():
         assert b"unmistakable words" not in file.read_bytes()
 
     site.routes = hub(12)
-    silkline.crawl(site.url(), "--no-persist", "--again")
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--no-persist", "--again")
+    assert cli.paths() == sorted(site.routes)
 
 
-def test_no_persist_keeps_an_unhealthy_run_for_retrying(site, silkline):
+def test_no_persist_keeps_an_unhealthy_run_for_retrying(site, cli):
     site.routes = hub(5) | {"/1": Reply(500)}
-    silkline.crawl(site.url(), "--no-persist", "--retries", 0, exits=1)
-    assert [failure["url"] for failure in silkline.failures()] == [site.url("/1")]
+    cli.crawl(site.url(), "--no-persist", "--retries", 0, exits=1)
+    assert [failure["url"] for failure in cli.failures()] == [site.url("/1")]
 
 
-def test_a_file_that_the_crawl_did_not_write_needs_overwrite(site, silkline, tmp_path):
+def test_a_file_that_the_crawl_did_not_write_needs_overwrite(site, cli, tmp_path):
     site.routes = hub(3)
     (tmp_path / OUTPUT).write_text("precious\n")
-    result = silkline.crawl(site.url(), exits=2)
+    result = cli.crawl(site.url(), exits=2)
     assert "--overwrite" in result.stderr
     assert site.count() == 0
     assert (tmp_path / OUTPUT).read_text() == "precious\n"
 
-    silkline.crawl(site.url(), "--overwrite")
-    assert silkline.paths() == sorted(site.routes)
+    cli.crawl(site.url(), "--overwrite")
+    assert cli.paths() == sorted(site.routes)
 
 
 def test_overwrite_spares_the_file_when_the_crawl_is_bad(site, silkline, tmp_path):
@@ -128,29 +126,29 @@ def test_overwrite_spares_the_file_when_the_crawl_is_bad(site, silkline, tmp_pat
     assert (tmp_path / OUTPUT).read_text() == "precious\n"
 
 
-def test_a_named_state_that_holds_another_crawl_is_refused_saying_what_differs(site, silkline):
+def test_a_named_state_that_holds_another_crawl_is_refused_saying_what_differs(site, cli):
     site.routes = tree(10)
-    silkline.crawl(site.url(), "--state", "shop.db", "--depth", 1)
+    cli.crawl(site.url(), "--state", "shop.db", "--depth", 1)
     site.forget()
-    result = silkline.crawl(site.url(), "--state", "shop.db", "--depth", 2, exits=2)
+    result = cli.crawl(site.url(), "--state", "shop.db", "--depth", 2, exits=2)
     assert "depth" in result.stderr
     assert site.count() == 0
 
 
-def test_a_named_state_fetches_only_the_seeds_that_are_new(site, silkline):
+def test_a_named_state_fetches_only_the_seeds_that_are_new(site, cli):
     site.routes = hub(3) | {"/new": page("/", "/newer"), "/newer": page()}
-    silkline.crawl(site.url(), "--name", "shop")
+    cli.crawl(site.url(), "--name", "shop")
     site.forget()
-    silkline.crawl(site.url(), site.url("/new"), "--name", "shop")
+    cli.crawl(site.url(), site.url("/new"), "--name", "shop")
     assert site.paths() == ["/new", "/newer"]
-    assert silkline.paths() == sorted(site.routes)
+    assert cli.paths() == sorted(site.routes)
 
 
-def test_crawls_in_one_directory_keep_apart_and_are_read_by_name(site, silkline):
+def test_crawls_in_one_directory_keep_apart_and_are_read_by_name(site, cli):
     site.routes = hub(3)
-    silkline.run("crawl", site.url(), *QUICK, "--name", "whole")
-    silkline.run("crawl", site.url(), *QUICK, "--name", "front", "--depth", 0)
-    assert silkline.status("--name", "front")["items"] == 1
-    result = silkline.run("status", exits=2)
+    cli.run("crawl", site.url(), *QUICK, "--name", "whole")
+    cli.run("crawl", site.url(), *QUICK, "--name", "front", "--depth", 0)
+    assert cli.status("--name", "front")["items"] == 1
+    result = cli.run("status", exits=2)
     assert "whole" in result.stderr
     assert "front" in result.stderr

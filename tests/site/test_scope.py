@@ -23,13 +23,13 @@ def hosts_asked(site):
     ],
     ids=["host", "domain", "any"],
 )
-def test_only_hosts_in_scope_are_asked(site, silkline, options, expected):
+def test_only_hosts_in_scope_are_asked(site, cli, options, expected):
     links = [site.url(f"/{host}", host=host) for host in (WWW, BLOG, OTHER, "not" + HOME)]
     site.routes["/"] = page(*links)
     site.fallback = page()
-    silkline.crawl(site.url(host=HOME), "--allow-private", *options)
+    cli.crawl(site.url(host=HOME), "--allow-private", *options)
     assert hosts_asked(site) == expected
-    assert len(silkline.items()) == len(expected)
+    assert len(cli.items()) == len(expected)
 
 
 def test_another_port_is_another_host(site, make_site, silkline):

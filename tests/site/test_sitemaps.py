@@ -39,12 +39,12 @@ def test_gzip_is_read_however_it_is_sent(site, silkline):
     assert site.count("/all") == 1
 
 
-def test_sitemap_xml_is_tried_only_with_the_flag_and_even_if_the_seed_fails(site, silkline):
+def test_sitemap_xml_is_tried_only_with_the_flag_and_even_if_the_seed_fails(site, cli):
     site.routes = pages("/", "/a") | {"/sitemap.xml": xml(urlset("/a"))}
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == ["/"]
-    silkline.crawl(site.url("/gone"), "--sitemap", "--overwrite", "--max-failed", 100)
-    assert silkline.paths() == ["/a"]
+    cli.crawl(site.url("/gone"), "--sitemap", "--overwrite", "--max-failed", 100)
+    assert cli.paths() == ["/a"]
 
 
 def test_a_missing_sitemap_is_flagged_but_is_no_failure(make_site, silkline):
@@ -55,7 +55,7 @@ def test_a_missing_sitemap_is_flagged_but_is_no_failure(make_site, silkline):
     assert "sitemaps missing or left unread: 4" in result.stderr
 
 
-def test_a_seed_may_be_a_sitemap_with_or_without_the_flag(site, silkline):
+def test_a_seed_may_be_a_sitemap_with_or_without_the_flag(site, cli):
     seeds = {
         "/sitemap.xml": xml(urlset("/a")),
         "/sitemap.txt": plain(site.url("/b")),
@@ -67,8 +67,8 @@ def test_a_seed_may_be_a_sitemap_with_or_without_the_flag(site, silkline):
     listed = ["/a", "/b", "/c", "/d", "/e", "/f"]
     site.routes = seeds | pages(*listed) | {"/map": xml(urlset("/e"))}
     for flag in [], ["--sitemap"]:
-        silkline.crawl(*map(site.url, seeds), *flag, "--overwrite")
-        assert silkline.paths() == [*listed, "/feed/"]
+        cli.crawl(*map(site.url, seeds), *flag, "--overwrite")
+        assert cli.paths() == [*listed, "/feed/"]
 
 
 def test_listed_pages_are_at_depth_0_and_obey_scope_and_robots(site, make_site, silkline):
@@ -88,13 +88,13 @@ def test_listed_pages_are_at_depth_0_and_obey_scope_and_robots(site, make_site, 
     assert not other.count()
 
 
-def test_sitemaps_do_not_use_up_max_pages(site, silkline):
+def test_sitemaps_do_not_use_up_max_pages(site, cli):
     listed = [f"/{n}" for n in range(6)]
     site.routes = pages(*listed) | {"/i.xml": xml(index("/s.xml")), "/s.xml": xml(urlset(*listed))}
-    silkline.crawl(site.url("/i.xml"), "--max-pages", 4)
-    assert len(silkline.items()) == 4
-    silkline.crawl(site.url("/i.xml"))
-    assert silkline.paths() == listed
+    cli.crawl(site.url("/i.xml"), "--max-pages", 4)
+    assert len(cli.items()) == 4
+    cli.crawl(site.url("/i.xml"))
+    assert cli.paths() == listed
 
 
 def test_a_sitemap_past_a_limit_is_listed_and_the_crawl_goes_on(site, silkline):

@@ -52,7 +52,7 @@ def test_everything_is_allowed_where_there_are_no_rules(make_site, silkline):
 
 
 @pytest.mark.parametrize("obeyed", [True, False])
-def test_noindex_and_nofollow_hold_unless_switched_off(site, silkline, obeyed):
+def test_noindex_and_nofollow_hold_unless_switched_off(site, cli, obeyed):
     def meta(name, content):
         return f'<meta name="{name}" content="{content}">'
 
@@ -66,12 +66,10 @@ def test_noindex_and_nofollow_hold_unless_switched_off(site, silkline, obeyed):
         ),
     }
     site.routes, site.fallback = routes | {"/": page(*routes)}, page()
-    silkline.crawl(site.url(), *([] if obeyed else ["--ignore-meta-robots"]))
+    cli.crawl(site.url(), *([] if obeyed else ["--ignore-meta-robots"]))
     written = ["/", "/a", "/d", "/nofollow", "/other"]
-    assert silkline.paths() == sorted(
-        written + ([] if obeyed else ["/b", "/c", "/noindex", "/none"])
-    )
-    assert [line["kind"] for line in silkline.skipped()] == ["noindex"] * 2 * obeyed
+    assert cli.paths() == sorted(written + ([] if obeyed else ["/b", "/c", "/noindex", "/none"]))
+    assert [line["kind"] for line in cli.skipped()] == ["noindex"] * 2 * obeyed
 
 
 @pytest.mark.parametrize(

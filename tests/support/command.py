@@ -1,13 +1,16 @@
 """Run `python -m silkline` as a user would, in a directory of its own."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from silkline.cli.main import main
 from support.waiting import PATIENCE
 
 OUTPUT = "pages.jsonl"
@@ -119,13 +122,19 @@ class Silkline:
         return paths_of(self.items(name))
 
     def status(self, *arguments):
-        return json.loads(self.run("status", "--json", *arguments).stdout)
+        return json.loads(self._ask("status", *arguments))
 
     def failures(self, *arguments):
-        return json_lines(self.run("failures", "--json", *arguments).stdout)
+        return json_lines(self._ask("failures", *arguments))
 
     def skipped(self, *arguments):
         return self.failures("--skipped", *arguments)
+
+    def _ask(self, *arguments):
+        """The JSON of a command that only reads, which needs no process of its own."""
+        with chdir(self.directory), redirect_stdout(io.StringIO()) as printed:
+            assert main([*map(str, arguments), "--json"]) == 0
+        return printed.getvalue()
 
     def close(self):
         for running in self._started:

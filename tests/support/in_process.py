@@ -1,3 +1,5 @@
+"""The command without the cost of starting Python."""
+
 import logging
 import shlex
 import sys
@@ -54,8 +56,3 @@ class InProcess(Silkline):
         for name in names:
             if str(vars(sys.modules[name]).get("__file__")).startswith(str(self.directory)):
                 del sys.modules[name]
-
-
-@pytest.fixture
-def cli(tmp_path, capfd):
-    return InProcess(tmp_path, capfd)
