@@ -67,13 +67,12 @@ def reading(tree: LexborHTMLParser, dropped: set[int], kind: Kind) -> Reading:
         if _prose(found.layout) > _AN_ARTICLE:
             return found
     main = _main_part(marked, dropped, declared)
-    best, *wider = [(main, False)] * bool(main) + [([body], False), ([body], True)]
-    found = read(*best)
-    for roots, hidden in wider:
+    found = read(main or [body], hidden=False)
+    for hidden in (False, True) if main else (True,):
         size = found.layout.size()
         if size >= _ENOUGH or (size and is_manual):
             break
-        other = read(roots, hidden)
+        other = read([body], hidden)
         if not size or _prose(other.layout) > max(_ENOUGH, 3 * size):
             found = other if other.layout.blocks else found
     return found

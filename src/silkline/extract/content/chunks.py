@@ -41,11 +41,11 @@ def split(
     chunks: list[dict[str, Any]] = []
     seen = Counter[str]()
     page = blake2b(url.encode(), digest_size=32).digest()
-    for start, body, end, path in _sections(markdown, headings):
+    for start, headings_end, end, path in _sections(markdown, headings):
         anchor = next((each.anchor for each in reversed(path) if each.anchor), "")
         fragment = anchor and "#" + quote(anchor[:_LONGEST_ANCHOR], safe="!$&'()*+,/:;=?@")
         titles = [each.text[:_LONGEST_HEADING] for each in path]
-        for text in _Section(markdown, size, body, leads).cut(start, end):
+        for text in _Section(markdown, size, headings_end, leads).cut(start, end):
             seen[text] += 1  # a text that is on a page twice gets two ids
             digest = blake2b(f"{seen[text]} {text}".encode(), digest_size=16, key=page).hexdigest()
             chunks.append({"id": digest, "url": url + fragment, "headings": titles, "text": text})
@@ -73,13 +73,13 @@ def _sections(
 
 
 class _Section:
-    """Fills chunks in order. `body` is where the headings end, which are best not left alone."""
+    """Fills chunks in order. The headings, up to `headings_end`, are best not left alone."""
 
-    def __init__(self, markdown: str, size: int, body: int, leads: set[int]) -> None:
+    def __init__(self, markdown: str, size: int, headings_end: int, leads: set[int]) -> None:
         self._leads = leads
         self._markdown = markdown
         self._size = size
-        self._body = body
+        self._headings_end = headings_end
         self._texts: list[str] = []
         self._start = self._end = 0  # of the chunk that is being filled
 
@@ -103,7 +103,7 @@ class _Section:
             elif len(group) > 1:
                 if group[0].end in self._leads and not self._has_only_headings():
                     self._close()
-                    self._body = group[0].end
+                    self._headings_end = group[0].end
                 self._add(group, level + 1)
             elif is_divisible:
                 self._cut_line(start, end)
@@ -127,7 +127,7 @@ class _Section:
         return self._start == self._end
 
     def _has_only_headings(self) -> bool:
-        return not self._is_empty() and self._end <= self._body
+        return not self._is_empty() and self._end <= self._headings_end
 
     def _fits(self, start: int, end: int) -> bool:
         return end - (start if self._is_empty() else self._start) <= self._size

@@ -20,9 +20,8 @@ def is_plainly_menu(node: LexborNode, named: Named, is_main: bool) -> bool:
         return False
     if node.tag == "section" or (links := len(node.css("a"))) < _MENU_LINKS:
         return False
-    return len(node.text(strip=True)) < links * _MENU_ENTRY and not node.css_first(
-        "h1,main,article"
-    )
+    is_mostly_links = len(node.text(strip=True)) < links * _MENU_ENTRY
+    return is_mostly_links and not node.css_first("h1,main,article")
 
 
 def drop(layout: Layout, title: Box | None, is_main: bool, kind: Kind) -> None:
@@ -37,12 +36,11 @@ def drop(layout: Layout, title: Box | None, is_main: bool, kind: Kind) -> None:
         layout.drop(box)
     if title and not is_main:
         page.drop_links_above(title)
-    for spared in listings, [box for box, _ in found]:
-        if not spared or any(block.box is not title for block in layout.kept()):
-            break
-        if spared is listings or not layout.kept():
-            for box in spared:
-                layout.keep(box)
+    if found and all(block.box is title for block in layout.kept()):
+        for box in listings:
+            layout.keep(box)
+        for box, _ in () if layout.kept() else found:
+            layout.keep(box)
 
 
 class _Page:
@@ -79,8 +77,8 @@ class _Page:
         if named.part is Part.COMMENTS:  # in a thread, they are the content
             return not self._follows_an_article(box)
         if named.part is Part.POPUP:
-            is_dismissed = box.node.css_first("button,form,input,a[href]") is not None
-            return not named.is_sure and (not is_dismissed or size > max(whole / 2, _FEW_WORDS))
+            can_be_dismissed = box.node.css_first("button,form,input,a[href]") is not None
+            return not named.is_sure and (not can_be_dismissed or size > max(whole / 2, _FEW_WORDS))
         is_declared = named.is_declared
         if not is_declared and (named.part is Part.MENU or not named.is_sure):
             linked = self._linked(box)
