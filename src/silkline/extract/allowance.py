@@ -17,12 +17,17 @@ def check_copies(length: int, copies: int) -> None:
         )
 
 
+def most_for(tree: LexborHTMLParser) -> int:
+    """The characters that are in proportion to a page."""
+    return _FREE + _TIMES * len(tree.raw_html)
+
+
 class Allowance:
     """The characters that one thing made of a page, such as its Markdown, may come to."""
 
     def __init__(self, tree: LexborHTMLParser, what: str) -> None:
         self._what = what
-        self._left = _FREE + _TIMES * len(tree.raw_html)
+        self._left = most_for(tree)
 
     def spend(self, characters: int) -> None:
         self._left -= characters

@@ -21,9 +21,6 @@ def tag_ids(*tags: str) -> frozenset[int]:
     return frozenset(document.create_node(tag).tag_id for tag in tags)
 
 
-HEADINGS = tag_ids(*HEADING_TAGS)
-
-
 def tidy(text: str | None) -> str:
     return " ".join((text or "").split())
 

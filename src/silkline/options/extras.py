@@ -11,7 +11,11 @@ def extra(module: str, name: str) -> Any:
     try:
         return import_module(f"silkline.{module}")
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"this needs {error.name}: install silkline with its `{name}` extra,"
-            f" as in pip install '.[{name}]'"
-        ) from None
+        raise missing(str(error.name), name) from None
+
+
+def missing(package: str, name: str) -> UsageError:
+    return UsageError(
+        f"this needs {package}: install silkline with its `{name}` extra,"
+        f" as in pip install '.[{name}]'"
+    )

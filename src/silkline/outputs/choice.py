@@ -11,9 +11,6 @@ from silkline.options.extras import extra
 from silkline.outputs.built import Built
 from silkline.outputs.draft import Format
 from silkline.outputs.exported import Exported
-from silkline.outputs.folder import guards
-from silkline.outputs.folder.pages import Pages
-from silkline.outputs.folder.shape import Folder
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
@@ -126,6 +123,11 @@ def _folder_sink(
     command: str | None,
     others: Mapping[Path, str],
 ) -> Sink:
+    # Like the builders of files, these are loaded only by a crawl that uses them.
+    from silkline.outputs.folder import guards
+    from silkline.outputs.folder.pages import Pages
+    from silkline.outputs.folder.shape import Folder
+
     path, name = values.home_path(text), _name(text, location) + "/"
     if os.path.islink(path) or path.name == "..":  # noqa: PTH114 (`is_symlink` may raise)
         path = _resolved(text)  # the link stays, and what it leads to is replaced

@@ -8,7 +8,7 @@ structure, and `markup.py` writes it out.
 from importlib.util import find_spec
 from pathlib import Path
 
-from silkline.errors import UsageError
+from silkline.options.extras import missing
 from silkline.pdf.limits import SECONDS, UnreadablePdf
 
 __all__ = ["UnreadablePdf", "require", "to_html"]
@@ -35,8 +35,5 @@ def _pdfium_folder() -> Path:
     """Where pypdfium2 is installed, found without loading it."""
     spec = find_spec("pypdfium2")
     if not (spec and spec.origin):
-        raise UsageError(
-            "this needs pypdfium2: install silkline with its `pdf` extra,"
-            " as in pip install '.[pdf]'"
-        )
+        raise missing("pypdfium2", "pdf")
     return Path(spec.origin).parents[1]

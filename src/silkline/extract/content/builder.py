@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from silkline.extract.content import inline
 from silkline.extract.content.layout import LINE_BREAK, Attributes, Block, Box, Layout, Span
+from silkline.extract.nodes import is_followed_by_words
 from silkline.extract.text import HEADING_TAGS
 
 MAX_DEPTH = 100  # of boxes; deeper elements only end a block
@@ -158,6 +159,5 @@ class Builder:
         text = "".join(self.parts[start:]).strip()
         if not _PERMALINK.fullmatch(text):
             return is_local and bool(_PAST_MENUS.match(text))
-        after = link.node.next
-        is_in_sentence = start and after is not None and (after.text_content or "").strip()
+        is_in_sentence = start and is_followed_by_words(link.node)
         return not is_in_sentence

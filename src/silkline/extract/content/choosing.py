@@ -7,13 +7,14 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract import text
-from silkline.extract.content import furniture, kinds, looks, names, scorer, tabs, title, weighing
+from silkline.extract.content import furniture, kinds, looks, names, scorer, title, weighing
 from silkline.extract.content.builder import MAX_DEPTH
 from silkline.extract.content.choice import ALL, MAIN, Choice
 from silkline.extract.content.kinds import Kind
 from silkline.extract.content.layout import Box, Layout
 from silkline.extract.content.reader import Reader
 from silkline.extract.content.regions import PARAGRAPH
+from silkline.extract.nodes import after, ancestors
 
 _ENOUGH = 600  # characters, with which no more of a page is looked at
 _LITTLE, _AN_ARTICLE = 300, 1000
@@ -30,9 +31,9 @@ class Reading(NamedTuple):
 def choose(tree: LexborHTMLParser, url: str, choice: Choice) -> Layout:
     dropped = {node.mem_id for selector in choice.drop for node in tree.css(selector)}
     body = body_of(tree)
-    if choice.content != MAIN or not dropped.isdisjoint(_ids_round(body)):
+    if choice.content != MAIN or _is_dropped(body, dropped):
         roots = [body] if not choice.is_selector else outermost(tree.css(choice.content))
-        roots = [root for root in roots if not dropped or dropped.isdisjoint(_ids_round(root))]
+        roots = [root for root in roots if not _is_dropped(root, dropped)]
         return Reader(body, dropped, buttons=choice.content == ALL).read(roots)
     kind = kinds.declared(tree, url)
     layout, heading = reading(tree, dropped, kind)
@@ -100,7 +101,7 @@ def _article(marked: list[LexborNode], dropped: set[int], declared: str) -> Lexb
 
 def _continuations(article: LexborNode, dropped: set[int]) -> list[LexborNode]:
     """The answers or the footnotes that stand right beside it."""
-    beside = islice(tabs.after(article), _MAX_MAINS)
+    beside = islice(after(article), _MAX_MAINS)
     return [
         node
         for node in beside
@@ -127,15 +128,12 @@ def _is_shown(node: LexborNode, dropped: set[int]) -> bool:
     return not any(each.mem_id in dropped or looks.is_hidden(each.attributes) for each in above)
 
 
-def _ids_round(node: LexborNode) -> list[int]:
-    return [each.mem_id for each in _lineage(node)]
+def _is_dropped(node: LexborNode, dropped: set[int]) -> bool:
+    return bool(dropped) and any(each.mem_id in dropped for each in _lineage(node))
 
 
 def _lineage(node: LexborNode) -> list[LexborNode]:
-    found = [node]
-    while len(found) < MAX_DEPTH and (parent := found[-1].parent) and parent.is_element_node:
-        found.append(parent)
-    return found
+    return list(islice(ancestors(node), MAX_DEPTH))
 
 
 def outermost(nodes: list[LexborNode]) -> list[LexborNode]:

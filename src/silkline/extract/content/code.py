@@ -2,12 +2,13 @@
 
 import re
 from enum import Enum, auto
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from silkline.extract.content import looks, tabs
+from silkline.extract.content import looks
+from silkline.extract.nodes import after, ancestors
 from silkline.extract.text import BLOCKS, UNSEEN, tag_ids, tidy
 from silkline.rules.recent import cached
 
@@ -38,8 +39,9 @@ _OWN_LINES = tag_ids(*BLOCKS - {"br", "td", "th"})
 _UNREAD = tag_ids(*UNSEEN, "button", "textarea")
 _SHIFTS = dict.fromkeys(tag_ids("sup"), "^") | dict.fromkeys(tag_ids("sub"), "_")
 (_BREAK,) = tag_ids("br")
+_NO_WRAPPERS = ("body", "main", "article", "section")
 _NEARBY = 8
-_LEVELS = 6  # up to which a wrapper may name the language
+_LEVELS = 9  # up to which a wrapper may name the language
 
 
 def text(listing: LexborNode, dropped: set[int]) -> str:
@@ -126,7 +128,7 @@ def beside_numbers(table: LexborNode) -> Numbered | None:
     is_named = _piece(first.attrs.get("class") or "") is _Piece.NUMBERS
     if len(cells) != 2:
         return None
-    if (below := next(tabs.after(row), None)) is not None:  # a row for each line
+    if (below := next(after(row), None)) is not None:  # a row for each line
         numbers = [each.text().strip() for each in (first, below.css_first("td")) if each]
         is_counting = not any(numbers) or numbers == ["1", "2"]
         return Numbered(table, "") if is_named and is_counting else None
@@ -151,12 +153,9 @@ def language(listing: LexborNode, known: dict[int, str | None]) -> str:
     `known` keeps what each element says, as one may be round very many listings.
     """
     nodes = [each for each in islice(listing.traverse(), _NEARBY) if each.tag == "code"][:1]
-    node: LexborNode | None = listing
-    for _ in range(_LEVELS + 3):
-        if node is None or node.tag in ("body", "main", "article", "section"):
-            break
-        nodes.append(node)
-        node = node.parent
+    nodes += takewhile(
+        lambda each: each.tag not in _NO_WRAPPERS, islice(ancestors(listing), _LEVELS)
+    )
     for node in nodes:
         if node.mem_id not in known:
             known[node.mem_id] = _stated(node)

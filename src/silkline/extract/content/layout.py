@@ -79,9 +79,9 @@ class Layout:
         blocks = self.blocks[box.first : box.end] if box else self.blocks
         return [block for block in blocks if block.is_kept and block.text]
 
-    def size(self, box: Box | None = None) -> int:
+    def size(self) -> int:
         """The characters that are kept."""
-        return sum(len(block.text) for block in self.kept(box))
+        return sum(len(block.text) for block in self.kept())
 
     def drop(self, box: Box) -> None:
         for block in self.blocks[box.first : box.end]:

@@ -98,12 +98,12 @@ class Markdown:
 
     # Inside a block
 
-    def _paragraph(self, block: Block, without: str = "") -> str:
+    def _paragraph(self, block: Block) -> str:
         if "\\" in block.text:
             block = bare_tex.marked(block)
         if not block.spans and "\n" not in block.text:
             return markup.line(markup.escape(block.text))
-        return markup.paragraph(self._inline(block, without))
+        return markup.paragraph(self._inline(block))
 
     def _inline(self, block: Block, without: str = "") -> str:
         """Each span's Markdown takes the place of its first part, and the others are emptied."""
@@ -170,9 +170,8 @@ class Markdown:
         return self._layout.blocks[box.first].text
 
     def _rule(self, box: Box) -> str:
-        return (
-            "***" if self._level else "---"
-        )  # dashes under a line of a list would make it a heading
+        # Dashes under a line of a list would make it a heading.
+        return "***" if self._level else "---"
 
     def _label(self, box: Box) -> str:
         blocks = self._layout.blocks[box.first : box.end]

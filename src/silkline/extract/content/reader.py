@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from silkline.extract.content import code, formulas, images, looks, names, tabs
 from silkline.extract.content.builder import MAX_DEPTH, Builder, OpenSpan
 from silkline.extract.content.layout import LINE_BREAK, Attributes, Box, Layout
+from silkline.extract.nodes import is_followed_by_words
 from silkline.extract.text import BLOCKS, HEADING_TAGS, UNSEEN, tag_ids
 
 _SPANS = {
@@ -161,8 +162,7 @@ class Reader(Builder):
     def _open_button(self, node: LexborNode, tag: str, attributes: Attributes) -> _Open | None:
         """One that unfolds something, as in an accordion, is its title."""
         self._folded.update(unfolded := tabs.unfolded_by(node, attributes))
-        after = node.next
-        is_in_sentence = self.parts and after is not None and (after.text_content or "").strip()
+        is_in_sentence = self.parts and is_followed_by_words(node)
         is_wanted = self._reads_buttons or node.mem_id in self._folded
         if unfolded or is_in_sentence or is_wanted or self.box.kind in HEADING_TAGS:
             self.parts.append(" ")

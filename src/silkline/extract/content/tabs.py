@@ -1,12 +1,12 @@
 """Finds what each tab or folding button opens, so that the two can be read together."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from silkline.extract.content.layout import Attributes
+from silkline.extract.nodes import after
 
 _MAX_TABS = 50
 _NEARBY = 3  # levels up from the row, and down from what follows it
@@ -81,12 +81,3 @@ def _is_panel(node: LexborNode) -> bool:
 
 def _children(node: LexborNode) -> list[LexborNode]:
     return [child for child in islice(node.iter(), 2 * _MAX_TABS) if child.is_element_node]
-
-
-def after(node: LexborNode) -> Iterator[LexborNode]:
-    """The elements that follow it in its parent."""
-    following = node.next
-    while following is not None:
-        if following.is_element_node:
-            yield following
-        following = following.next

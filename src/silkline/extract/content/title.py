@@ -1,6 +1,7 @@
 """Finds the heading that is a page's own title, among a site's name and the titles of teasers."""
 
 from silkline.extract.content.layout import Box, Layout
+from silkline.extract.text import tidy
 
 _LEVELS = ("h1", "h2", "h3")
 _CANDIDATES = 60
@@ -23,7 +24,7 @@ def find(layout: Layout, declared: str) -> Box | None:
 
 
 def is_declared(heading: str, declared: str) -> bool:
-    return _share(" ".join(heading.split()), declared) >= _MOST_OF_IT
+    return _share(tidy(heading), declared) >= _MOST_OF_IT
 
 
 def _share(text: str, declared: str) -> float:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -10,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from silkline.extract.metadata import microdata
 from silkline.extract.metadata.own_entities import is_page, is_work, letters
 from silkline.extract.metadata.words import phrase
+from silkline.extract.nodes import ancestors
 
 MAX_CANDIDATES = 200  # of one selector, so that a page of very many costs no more
 _MAX_NESTED = 4
@@ -21,14 +21,6 @@ _ASIDE_NAME = re.compile(
     r"(?:comment(?!ary)|kommentar|review|repl(?:y|ies)|testimonial|related|recommend|teaser"
     r"|sidebar|popular|trending|recent|latest|pagination))"
 )
-
-
-def ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    """From the node itself up to the root."""
-    step: LexborNode | None = node
-    while step is not None and step.is_element_node:
-        yield step
-        step = step.parent
 
 
 class OwnElements:

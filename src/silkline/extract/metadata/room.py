@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline.errors import PageLimitError
+from silkline.extract.allowance import most_for
 
 MAX_DEPTH = 50  # MongoDB stores 100 levels
 MAX_BYTES = 4_000_000  # for each of three kinds, in MongoDB's documents of 16 MB
 VALUE = 20  # bytes; the most that BSON takes for a number, or adds to a string or a list
-_FREE, _TIMES = 1_000_000, 10
 
 
 def size_of(text: str) -> int:
@@ -25,7 +25,7 @@ class Room:
 
     def __init__(self, tree: LexborHTMLParser) -> None:
         self._bytes = MAX_BYTES
-        self._work = _FREE + _TIMES * len(tree.raw_html)
+        self._work = most_for(tree)
         self._reserved = 0
 
     @contextmanager

@@ -9,9 +9,10 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract import text
 from silkline.extract.metadata import authors, dates, structured
-from silkline.extract.metadata.own_elements import OwnElements, ancestors
+from silkline.extract.metadata.own_elements import OwnElements
 from silkline.extract.metadata.own_entities import OwnEntities, listed, strings
 from silkline.extract.metadata.words import phrase
+from silkline.extract.nodes import ancestors
 
 # Names of meta tags, best first, with only their letters: `DC.date` and `dc:date` are `dcdate`.
 _CATALOGUE_AUTHOR = ("citationauthor", "dccreator", "dctermscreator")
