@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
 
 from benchmarks.main_text import pages
 from silkline import Response
+from silkline.extract.content.features import Vocabulary
+from silkline.extract.content.layout import Box
 from silkline.rules.headers import Headers
 
 UTF8 = Headers([("Content-Type", "text/html; charset=utf-8")])
@@ -143,3 +146,12 @@ def test_the_score_on_sites_that_were_held_back_holds():
         Response("http://a.test/", page["html"].encode(), headers=UTF8).main_text for page in held
     ]
     assert pages.f1(held, texts) > 0.9
+
+
+def test_a_names_weight_does_not_depend_on_the_order_of_a_set():
+    """That differs from one process to the next, and the last digit of a sum can tip a verdict."""
+    body = read("").tree.body
+    for letter in ascii_lowercase:
+        weights = {f"{letter}a": 0.1, f"{letter}b": 0.2, f"{letter}c": 0.3}
+        box = Box(body, "div", {"class": "-".join(weights)})
+        assert Vocabulary(weights).weigh_box(box)[0] == 0.6

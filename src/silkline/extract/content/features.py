@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from math import fsum
 from typing import TypeAlias
 
 from silkline.extract.content import names
@@ -51,7 +52,7 @@ class Vocabulary:
         @cached(2 << 20)
         def weigh_name(name: str) -> Naming | None:
             words = names.telling_words(name)
-            weight = sum([weights[word] for word in weights.keys() & words])
+            weight = fsum([weights[word] for word in weights.keys() & words])  # in any order alike
             says = ABOUT * (names.ABOUT in words) | WANTED * bool(words & names.WANTED)
             naming = weight, says | FACT * bool(words & names.FACTS)
             return naming if any(naming) else None
