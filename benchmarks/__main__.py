@@ -11,10 +11,11 @@ from benchmarks.contenders import CONTENDERS
 from benchmarks.errors import BenchmarkError
 from benchmarks.referee import Referee
 from benchmarks.report import on_redis, table
+from benchmarks.servers import Site
 from benchmarks.timing import Timing, time_crawl
 
 
-def race(site: manuals.Site, names: list[str], rounds: int) -> dict[str, list[Timing]]:
+def race(site: Site, names: list[str], rounds: int) -> dict[str, list[Timing]]:
     referee = Referee(site.url)
     timings: dict[str, list[Timing]] = {name: [] for name in names}
     for number in range(1, rounds + 1):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from benchmarks.errors import BenchmarkError
-from benchmarks.manuals import Hit
+from benchmarks.servers import Hit
 
 
 class Referee:
