@@ -25,6 +25,7 @@ bench: .venv/installed-bench compiled
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.redis_memory
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.render race memory manuals
 	$(if $(SETS),$(BIN)/python -m benchmarks.main_text $(SETS))
 
 # Crawls on Redis and on SQLite through FAULTS seeded faults each; 200 take about five minutes.

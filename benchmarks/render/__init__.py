@@ -1,0 +1,1 @@
+"""What it costs to render pages in a browser."""
