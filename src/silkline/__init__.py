@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         UsageError,
     )
     from silkline.options.settings import Settings
+    from silkline.options.steps import Click, Fill, Press, Screenshot, Script, Scroll, Wait
     from silkline.outputs.own import Output
     from silkline.report import Report
     from silkline.search_index.hits import Hit, search
@@ -30,16 +31,22 @@ if TYPE_CHECKING:
 __all__ = [
     "Blocked",
     "Check",
+    "Click",
     "Failure",
     "Fetch",
+    "Fill",
     "Hit",
     "LoggedOut",
     "Output",
     "OutputError",
+    "Press",
     "Report",
     "Request",
     "Response",
     "Retry",
+    "Screenshot",
+    "Script",
+    "Scroll",
     "Settings",
     "SilklineError",
     "Site",
@@ -48,6 +55,7 @@ __all__ = [
     "Stop",
     "StoreError",
     "UsageError",
+    "Wait",
     "__version__",
     "acrawl",
     "crawl",
@@ -57,6 +65,7 @@ __all__ = [
 _MODULES = (
     "errors",
     "options.settings",
+    "options.steps",
     "spider.request",
     "search_index.hits",
     "report",

@@ -60,6 +60,10 @@ class NetworkError(SilklineError):
     """This machine, or its proxy, cannot send requests. No host is to blame."""
 
 
+class BrowserError(NetworkError):
+    """There is no browser to render with, or it will not start. No page is to blame."""
+
+
 class Retry(Exception):
     """Raise in a callback to fetch the page again, as for an error page sent as 200.
 

@@ -59,6 +59,7 @@ class Twins:
         filtered = not login and self.sometimes(0.9)
         name = str(number if filtered else self.chance.random())
         fields = {"depth": pick(range(4)), "priority": pick([0, 0, 5, -5]), "login": login}
+        fields["needs_tab"] = self.sometimes(0.3)
         return entry(name, ORIGINS[number % 4], filtered=filtered, **fields)
 
     def record(self):
@@ -111,6 +112,7 @@ class Twins:
         batch.seeds = self.results() if self.sometimes(0.3) else Results()
         batch.want, batch.idle = pick(range(6)), not self.leases
         batch.per_host, batch.delay, batch.share = pick([2, 4]), pick([0, 0.5]), pick([None, 1])
+        batch.tabs = pick([0, 1, 3])
         batch.max_pages = pick([None, None, None, 20])
         batch.logged_out = self.session * self.sometimes(0.02)
         batch.halt = "stop" if self.sometimes(0.002) else None

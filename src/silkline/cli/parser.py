@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from silkline import __version__
 from silkline.errors import UsageError
 from silkline.options import values
-from silkline.options.settings import DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
+from silkline.options.settings import BROWSER, DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
 
 _EXIT = """exit status:
   0  finished and healthy, or stopped at a limit that you set
@@ -182,6 +182,9 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "-c", dest="code", metavar="CODE", help="print an expression's value and exit"
     )
     _settings(shell, [name for name in OPTIONS if OPTIONS[name].group == REQUESTS])
+    _settings(
+        shell, [name for name in OPTIONS if OPTIONS[name].group == BROWSER and name != "tabs"]
+    )
     _settings(shell, ["ignore_robots", "timeout", "retries"])
 
     status = command("status", "reading", "show how a crawl stands, live or ended", "[options]")

@@ -7,7 +7,15 @@ from silkline.cli.terminal import one_line
 from silkline.options.values import duration
 from silkline.report import Ending, Report, Totals
 from silkline.rules import health
-from silkline.rules.counters import CONTENT_MATCHED, CONTENT_UNMATCHED, PDFS_PASSED_OVER, WALL_PAGES
+from silkline.rules.counters import (
+    CONTENT_MATCHED,
+    CONTENT_UNMATCHED,
+    INCOMPLETE,
+    PDFS_PASSED_OVER,
+    RENDERED,
+    SHELLS,
+    WALL_PAGES,
+)
 
 _STDOUT = "standard output"
 _FLAGGED = {
@@ -29,6 +37,9 @@ def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
         found = sorted((k, n) for k, n in counters.items() if k.startswith(prefix))
         if found:
             rows.append((label, ", ".join(f"{k.removeprefix(prefix)} ({n:,})" for k, n in found)))
+    if rendered := counters.get(RENDERED):
+        calls = counters.get("render/calls", 0)
+        rows.append(("rendered", f"{rendered:,} pages, with {calls:,} requests of their own"))
     if retries := counters.get("retry/count"):
         rows.append(("retries", f"{retries:,}"))
     return rows
@@ -68,14 +79,22 @@ def summary(report: Report, command: list[str]) -> str:
     )
     rows += [
         *warnings,
-        *_notes(report.counters),
+        *_notes(report),
         *(("" if n else "next", step) for n, step in enumerate(steps)),
     ]
     return f"{head}\n{table(rows)}"
 
 
-def _notes(counters: dict[str, int]) -> list[tuple[str, str]]:
-    notes = []
+def _notes(report: Report) -> list[tuple[str, str]]:
+    notes, counters = [], report.counters
+    is_a_problem = report.reason is None and health.is_mostly_shells(report, counters)
+    if (shells := counters.get(SHELLS)) and not is_a_problem:
+        if counters.get(RENDERED):
+            notes.append(f"pages that are empty even when rendered: {shells:,}")
+        else:
+            notes.append(f"pages that are empty without scripts: {shells:,}; try --render auto")
+    if incomplete := counters.get(INCOMPLETE):
+        notes.append(f"pages kept though a script or a data call failed: {incomplete:,}")
     if pdfs := counters.get(PDFS_PASSED_OVER):
         notes.append(f"PDFs passed over: {pdfs:,}; --types html,pdf reads them")
     if (empty := counters.get(CONTENT_UNMATCHED)) and counters.get(CONTENT_MATCHED):
@@ -112,6 +131,8 @@ def _to_run(report: Report, command: list[str]) -> str | None:
     """The command that takes the crawl further, unless that is just the same one anew."""
     if report.reason is not None:
         return f"run the same command{' without --fresh' * ('--fresh' in command)} to go on"
+    if health.is_mostly_shells(report, report.counters) and not report.counters.get(RENDERED):
+        return _with_flag(command, "--render", "auto")
     if command[:1] == ["check"]:
         return None
     if report.counters.get(WALL_PAGES) and not report.healthy:
@@ -135,10 +156,10 @@ def _where(report: Report) -> str:
     return f" --state {shlex.quote(report.location)}{name}"
 
 
-def _with_flag(command: list[str], flag: str) -> str:
+def _with_flag(command: list[str], *flag: str) -> str:
     secret = ("-a", "-H", "--header", "--auth", "--proxy", "--notify", "-s")
     if any(word.startswith(secret) or "@" in word for word in command):
         without = " and without --fresh" if "--fresh" in command else ""
-        return f"the same command with {flag}{without}"
+        return f"the same command with {' '.join(flag)}{without}"
     kept = (word for word in command if word not in ("--again", "--fresh", "--retry-failed"))
-    return shlex.join(["silkline", *kept, flag])
+    return shlex.join(["silkline", *kept, *flag])

@@ -30,7 +30,9 @@ async def add(reader: Reader, seeds: Iterable[str]) -> int:
     snapshot = await reader.store.snapshot()
     if snapshot.cleared:
         raise UsageError(f"{reader.name} has finished, and --no-persist left no queue to add to")
-    spider = Spider() if Terms.read(snapshot).has_usual_fingerprint else _EverySpelling()
+    terms = Terms.read(snapshot)
+    spider = Spider() if terms.has_usual_fingerprint else _EverySpelling()
+    spider.settings = spider.settings.replace(render=terms.render)
     door = Door(spider, Identity(spider.settings, [], is_complete=True), snapshot.by_domain)
     remaining, added = iter(seeds), 0
     while some := list(islice(remaining, _BATCH)):

@@ -81,6 +81,11 @@ class NextBatch:
             self.update_pace(lease, Pace())
         self.wake()
 
+    def pause_host(self, host: str, seconds: float, why: str) -> None:
+        """For a host that may have no queue. No origin has this name, so only the pause applies."""
+        self._batch.updates.append(OriginUpdate("", host, None, b"", pause=seconds, why=why))
+        self.wake()
+
     def update_pace(self, lease: Lease, new: Pace) -> None:
         self._batch.host_updates.append(HostUpdate(lease.host, lease.host_version, *new))
         self.wake()

@@ -14,12 +14,14 @@ A link is not followed if:
 import os
 from enum import Enum, auto
 
+import msgspec
 from msgspec import Struct
 
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
 from silkline.extract.allowance import check_copies
+from silkline.options import steps
 from silkline.options.request import options_of
 from silkline.options.values import without_password
 from silkline.rules import scope, urls
@@ -59,6 +61,7 @@ class Door:
         self.known = KnownUrls()
         self._spider = spider
         self._identity = identity
+        self._mode = spider.settings.render_mode
         self._repeats: dict[bytes, int] = {}
         self._seeds_read = 0
 
@@ -73,13 +76,13 @@ class Door:
     def _link(self, request: Request, page: Page, into: Results) -> None:
         depth = page.depth + (not (request.aside or page.job.aside))
         is_plain = request.method == "GET" and not (
-            request.dont_filter or request.body or request.aside
+            request.dont_filter or request.body or request.aside or request.render
         )
         if is_plain and not page.login and self.known.has(request.url, depth):
             tally.count("duplicates")
             return
         try:
-            url = urls.follow(request.url, page.job.url)
+            url = urls.follow(request.url, page.job.url) + self._route(request)
         except ValueError:
             url = ""
         limit, parent = self._spider.settings.depth, page.job
@@ -104,7 +107,8 @@ class Door:
             into.records.append(skip_record(reason, job.referrer))
 
     def _seed(self, request: Request, source: Source, into: Results) -> None:
-        job = self._job(request, urls.seed_url(request.url), None)
+        url = urls.seed_url(request.url).partition("#")[0] + self._route(request)
+        job = self._job(request, url, None)
         # The login is sent before `start()` is read. With no `start_urls` to say which origins the
         # user's credentials are for, its own URLs have to count as seeds.
         if source is Source.START or (source is Source.LOGIN and not self._identity.knows_a_seed):
@@ -148,6 +152,21 @@ class Door:
             job.callback, job.errback, job.cb_kwargs = stored_arguments.of(request, self._spider)
         return job
 
+    def may_render(self, request: Request | Job) -> bool:
+        if request.render is None:
+            return self._mode != "never" and not request.aside
+        return bool(request.render)
+
+    def _route(self, request: Request) -> str:
+        return urls.route_of(request.url) if "#" in request.url and self.may_render(request) else ""
+
+    def needs_tab(self, job: Job) -> bool:
+        """Whether it is known beforehand that its page is to be rendered."""
+        if self._mode == "never" and not job.render:
+            return False
+        is_sure = job.render or job.needs_rendering or self._mode == "always" or "#" in job.url
+        return bool(is_sure) and self.may_render(job)
+
     def is_in_scope(self, job: Job) -> bool:
         return job.aside or self._spider.allows(job.url, job.home or job.seed)
 
@@ -156,6 +175,12 @@ class Door:
         key = self._spider.fingerprint(job.url, job.method, job.body)
         if job.aside:  # a link to a sitemap must not stand in for reading it
             return urls.fingerprint("aside", body=key)
+        if (
+            job.render
+        ):  # nor a page as served for the page as rendered, or for what steps make of it
+            acting = [step for step in steps.steps_of(job.render) if steps.acts(step)]
+            if acting or self._mode != "always":
+                return urls.fingerprint("render", body=key + msgspec.msgpack.encode(acting))
         return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
 
     def entry(self, job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:
@@ -169,6 +194,7 @@ class Door:
             job.priority,
             key is not None,
             login,
+            self.needs_tab(job),
         )
 
     def request(self, job: Job) -> Request:

@@ -17,6 +17,7 @@ from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.tabs import Tabs
 from silkline.engine.visit.visitor import Visitor
 from silkline.errors import NetworkError, OutputClosedError, OutputError, StoreError
 from silkline.options.settings import Settings
@@ -40,6 +41,7 @@ class Engine:
     settings: Settings
     batch: NextBatch
     visitor: Visitor
+    tabs: Tabs
     logins: Logins
     deadline: Deadline
     start_seeds: StartSeeds
@@ -123,12 +125,15 @@ class Engine:
             self._spawn(self._chores, self.logins.begin(turn.session))
         for lease in turn.leases:
             self._held[lease.key] = lease.host
+            if lease.needs_tab:
+                self.tabs.take(lease)
             self._holds_a_suspect = lease.crashes >= SUSPECT and not lease.needs_probe
         return turn
 
     def _with_terms(self, batch: Batch, want: int) -> Batch:
         batch.want, batch.idle, batch.max_pages = want, not self._held, self.max_pages
         batch.per_host, batch.delay = self.settings.per_host, self.settings.delay * pace.MARGIN
+        batch.tabs = self.tabs.free
         if self._workers > 1:  # leave the others a chance at a host's slots
             batch.share = math.ceil(batch.per_host / self._workers)
             if not batch.delay:  # or a busy worker would take each slot back as it freed it

@@ -1,7 +1,7 @@
 """The links of a page, resolved as a browser resolves them, and what it says to robots."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -60,8 +60,14 @@ def _base(node: LexborNode | None, url: str) -> str:
     return (node and _resolve(node.attrs.get("href") or "", url)) or url
 
 
-def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | None) -> Links:
-    """`refresh` is the value of a Refresh header."""
+def find_links(
+    tree: LexborHTMLParser,
+    url: str,
+    encoding: str,
+    refresh: str | None,
+    route_of: Callable[[str], str] | None = None,
+) -> Links:
+    """`refresh` is the value of a Refresh header. With `route_of`, links keep their routes."""
     hrefs, metas, base_node = _refresh_target(refresh or ""), [], None
     for node in tree.css(_WANTED):
         tag = node.tag
@@ -80,18 +86,25 @@ def find_links(tree: LexborHTMLParser, url: str, encoding: str, refresh: str | N
             hrefs += () if _in_noscript(node) else _refresh_target(attributes["content"] or "")
         elif name := attributes.get("name"):
             metas.append((name, attributes["content"] or ""))
-    distinct: Collection[str] = dict.fromkeys(_unfragmented(dict.fromkeys(hrefs)))
+    written: Collection[str] = dict.fromkeys(hrefs)
+    routed: list[tuple[str, str]] = []
+    if route_of and ("#" in url or any("#/" in href or "#!" in href for href in written)):
+        routed = [(href, route_of(href)) for href in written if urls.route_of(href)]
+        # On a route's page, `#top` leads nowhere, and not to the page with no route.
+        written = [h for h in written if not urls.route_of(h) and (h[:1] != "#" or h[1:2] in "/!")]
+    distinct: Collection[str] = dict.fromkeys(_unfragmented(written))
     if not encoding.startswith("utf"):
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
     base = _base(base_node, url)
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
-    check_copies(max(len(base), len(url)), len(distinct))
+    check_copies(max(len(base), len(url)), len(distinct) + len(routed))
     longest = _CACHED_LENGTH - len(folder)
     found = [(len(h) < longest and _in_folder(h, folder)) or _resolve(h, base) for h in distinct]
     malformed = []
     if None in found:
         malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
+    found += [page + route for href, route in routed if (page := _resolve(href, base))]
     return Links(list(dict.fromkeys(filter(None, found))), malformed, metas)
 
 

@@ -1,12 +1,14 @@
 """What a fetcher does: one request on the wire, with no redirect and no retry."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
 from silkline.options.request import RequestOptions
+from silkline.options.steps import Step
 from silkline.rules.headers import Headers
+from silkline.rules.page_calls import PageCall
 
 
 class Call(RequestOptions, kw_only=True):
@@ -37,6 +39,27 @@ class Exchange(Struct):
     address: str
 
 
+class Departure(Struct):
+    """How a rendered page went to another. Its reply is made a redirect."""
+
+    status: int  # that the page itself had
+    request: PageCall | None = None  # None if a script only changed the address
+    steps_left: list[Step] = []
+    storage: bytes = b""  # the page's web storage, which the next would find in a browser
+    page: "Reply | None" = None  # with no `request`, the page at its new address
+
+
+class Rendition(Struct):
+    """What rendering gave besides the reply's body."""
+
+    calls: list[PageCall] = []  # for data
+    script_results: list[Any] = []
+    status_from: PageCall | None = None  # the call whose status the reply has in place of its own
+    departure: Departure | None = None
+    is_blank: bool = False
+    is_incomplete: bool = False  # a call failed, though the page looks none the worse
+
+
 class Reply(Struct):
     """A whole reply, whatever its status. The body is decompressed."""
 
@@ -46,6 +69,7 @@ class Reply(Struct):
     cookies: list[bytes] | None = None  # its `cookie_lines` as they now are, if the reply set any
     cached: bool = False  # the host was not asked
     exchange: Exchange | None = None
+    rendition: Rendition | None = None
 
 
 class Fault(Struct):
@@ -58,6 +82,7 @@ class Fault(Struct):
     undecodable: bool = False  # it may come right as a `raw` call
     blameless: bool = False  # it says nothing of page or host, as when a kept connection is closed
     local: bool = False  # the cause is this machine or its proxy, and the host was not reached
+    call: PageCall | None = None  # of a rendered page, if that is what failed
 
 
 class Fetcher(Protocol):

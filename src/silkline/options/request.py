@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from silkline.options.steps import Step
+
 
 class RequestOptions(Struct, kw_only=True, omit_defaults=True):
     """A field's `name=` is its spelling in a store, which is part of the format."""
@@ -30,6 +32,7 @@ class RequestOptions(Struct, kw_only=True, omit_defaults=True):
     follow_redirects: bool = field(default=True, name="follow")
     cookies: list[dict[str, Any]] = []
     cookie_jar: str | None = field(default="", name="jar")
+    render: bool | list[Step] | None = None
 
 
 REQUEST_OPTIONS = RequestOptions.__struct_fields__

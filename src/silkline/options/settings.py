@@ -10,12 +10,13 @@ from silkline.errors import UsageError
 from silkline.options import values
 
 T = TypeVar("T")
-PACE, LIMITS, TRAPS, FAILURE, REQUESTS, HEALTH, RUNS = GROUPS = (
+PACE, LIMITS, TRAPS, FAILURE, REQUESTS, BROWSER, HEALTH, RUNS = GROUPS = (
     "pace",
     "limits",
     "traps",
     "retries",
     "requests",
+    "JavaScript",
     "health",
     "state and runs",
 )
@@ -189,6 +190,31 @@ class Settings:
         None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
     )
 
+    render: Literal["never", "auto", "always"] | None = _option(
+        None,
+        BROWSER,
+        "never|auto|always",
+        values.choice("never", "auto", "always"),
+        "run pages' scripts in a browser; auto does so for the pages that need it"
+        " (default: never, but a crawl made mostly of such pages is unhealthy)",
+    )
+    wait_for: str | None = _option(
+        None,
+        BROWSER,
+        "CSS",
+        values.selector,
+        "a rendered page is ready when this finds an element; alone, it implies --render auto",
+    )
+    tabs: int = _option(
+        4, BROWSER, "N", values.number(int, 1, 256), "pages rendered at once in each worker"
+    )
+    max_calls: int = _option(
+        200, BROWSER, "N", _positive, "most requests that one rendered page may make itself"
+    )
+    browser: str | os.PathLike[str] | None = _option(
+        None, BROWSER, "PATH", values.location, "Chromium or Chrome (default: found on the PATH)"
+    )
+
     fail_if: str | Sequence[str] = _option(
         (),
         HEALTH,
@@ -279,6 +305,11 @@ class Settings:
                 raise UsageError(f"{name} ({flags(name)[-1]}): {error}") from None
         if self.retry_failed and self.fresh:
             raise UsageError("--fresh discards the failures that --retry-failed would queue")
+
+    @property
+    def render_mode(self) -> Literal["never", "auto", "always"]:
+        """What `render` comes to, if it was not given."""
+        return self.render or ("auto" if self.wait_for else "never")
 
     def given(self) -> dict[str, Any]:
         """The settings that were passed, as opposed to left at their defaults."""

@@ -47,6 +47,16 @@ def choice(*names: str) -> Callable[[Any], str]:
     return read
 
 
+def selector(value: Any) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(value)
+    except (SelectolaxError, TypeError):
+        raise ValueError(f"{value!r} is not a CSS selector") from None
+    return str(value)
+
+
 def size(value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", str(value).strip().lower())
     if not found or not float(found[1]):

@@ -5,6 +5,7 @@ from hashlib import blake2b
 from itertools import filterfalse
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from silkline.rules import redirects, urls
 from silkline.rules.headers import Headers, media_type
@@ -45,6 +46,7 @@ class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: str
     size: int = 0
     digest: bytes = b""
+    rendered: bool = False  # so a probe that is to be compared with it must be too
 
     def is_same(self, other: "Answer") -> bool:
         return (self.kind, self.digest) == (other.kind, other.digest) and self.is_about_as_long(
@@ -60,7 +62,7 @@ def answer_of(
     url: str, status: int, headers: Headers, body: bytes, obeys_noindex: bool
 ) -> Answer | None:
     """None for a reply that neither is a sign of a wall nor shows that there is none."""
-    if not headers.has_none_of(_CHALLENGES) and _is_challenge(headers):
+    if is_challenge(headers):
         return Answer(CHALLENGE)
     if status != 200:
         return _unusual(url, status, headers)
@@ -72,7 +74,9 @@ def answer_of(
     return Answer(PAGE, len(body)) if len(body) <= _LARGEST else None
 
 
-def _is_challenge(headers: Headers) -> bool:
+def is_challenge(headers: Headers) -> bool:
+    if headers.has_none_of(_CHALLENGES):
+        return False
     return any(name in headers and w in headers[name].lower() for name, w in _CHALLENGES.items())
 
 
@@ -92,6 +96,7 @@ def _unusual(url: str, status: int, headers: Headers) -> Answer | None:
     if not (target := redirects.web_target(status, headers, url)):
         return None
     place = target.partition("?")[0]
+    place += urls.route_of(headers["location"]).partition("?")[0]
     is_respelt = urls.path_of(place).rstrip("/") == urls.path_of(url).partition("?")[0].rstrip("/")
     return None if is_respelt else Answer(REDIRECT + place[:200])
 
@@ -101,7 +106,7 @@ def digested(answer: Answer, body: bytes) -> Answer:
     if answer.kind != PAGE or answer.digest:
         return answer
     words = steady_words(_MARKUP.sub(b" ", body))
-    return Answer(PAGE, answer.size, blake2b(words, digest_size=8).digest())
+    return replace(answer, digest=blake2b(words, digest_size=8).digest())
 
 
 def title_of(body: bytes) -> bytes:

@@ -7,12 +7,14 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from silkline.rules.urls import host_of
+from silkline.rules.scope import domain_of
+from silkline.rules.urls import host_of, origin_of
 
 MAX_LINE = 8190  # libcurl sends no more bytes of cookies than this
 MAX_FOR_DOMAIN = 150  # nor more cookies than this
 MAX_IN_JAR = 3000
 MAX_IN_ALL = 50_000
+_STORAGE = "\tweb storage"
 
 
 def host_for(url: str, headers: Mapping[str, str]) -> str:
@@ -40,6 +42,21 @@ def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[b
     gone = {_name(line, jar): b"" for line in old - new}
     added = (line for line in after if line not in old and len(line) <= MAX_LINE)
     return gone | {_name(line, jar): line for line in added}
+
+
+def of_site(lines: Iterable[bytes], url: str) -> list[bytes]:
+    """A rendered page has the cookies of its own domain. Those of third parties are left out."""
+    site = b"." + domain_of(host_of(url)).strip("[]").encode()
+    return [line for line in lines if (b"." + _name(line, "").partition(b"\t")[0]).endswith(site)]
+
+
+def storage_change(url: str, jar: str, storage: bytes) -> dict[bytes, bytes]:
+    """A login's web storage is shared as if it were a cookie, in a jar that no request uses."""
+    return {_storage_name(url, jar): storage}
+
+
+def _storage_name(url: str, jar: str) -> bytes:
+    return f"{origin_of(url)}\t\t\t{jar}{_STORAGE}".encode()
 
 
 def _name(line: bytes, jar: str) -> bytes:
@@ -104,6 +121,21 @@ class Jars:
                 del domains[domain]
             if not domains:
                 del self._kept[jar], self._counts[jar]
+
+    def for_site(self, url: str, jar: str, changed: Mapping[bytes, bytes]) -> list[bytes]:
+        """As `of_site`, with some changes that the store has yet to hear of."""
+        site = b"." + domain_of(host_of(url)).strip("[]").encode()
+        found: dict[bytes, bytes] = {}
+        for domain, named in self._kept.get(jar.encode(), {}).items():
+            if (b"." + domain).endswith(site):
+                found |= named
+        return of_site(filter(None, (found | dict(changed)).values()), url)
+
+    def storage(self, url: str, jar: str) -> bytes:
+        origins: Mapping[bytes, dict[bytes, bytes]] = self._kept.get(
+            f"{jar}{_STORAGE}".encode(), {}
+        )
+        return origins.get(origin_of(url).encode(), {}).get(_storage_name(url, jar), b"")
 
     def for_request(self, url: str, headers: Mapping[str, str], jar: str) -> list[bytes]:
         """The cookies of its host and of the domains above that."""

@@ -11,8 +11,13 @@ PLAIN_STATUSES = "items/plain_statuses"
 PDFS_PASSED_OVER = "pages/pdfs_passed_over"
 CONTENT_MATCHED = "content/matched"
 CONTENT_UNMATCHED = "content/unmatched"
+SHELLS = "pages/shells"
+SHELLS_READ = "pages/shells_read"
+RENDERED = "render/pages"
+INCOMPLETE = "render/incomplete"
+CALLS_REFUSED = "render/calls_refused"
 
-FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large")
+FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large", "render")
 FAILURE_KINDS = (
     *FAULT_KINDS,
     *("http", "redirect_loop", "host_down", "blocked", "rejected", "callback", "crashed"),
@@ -59,6 +64,13 @@ MEANINGS = {
     PDFS_PASSED_OVER: "PDFs that were not read, as `--types` does not have `pdf`",
     CONTENT_MATCHED: "Pages in which the selector of `--content` found something",
     CONTENT_UNMATCHED: "Pages in which it found nothing",
+    SHELLS: "Pages that were empty, as their text comes from scripts",
+    SHELLS_READ: "Those of them in which a spider found data all the same",
+    RENDERED: "Times that a page was rendered",
+    "render/spared": "Pages that `--render auto` left alone, having gained nothing on their like",
+    "render/calls": "Requests that rendered pages made themselves",
+    CALLS_REFUSED: "Those that were not sent, as robots.txt forbade them or could not be read",
+    INCOMPLETE: "Rendered pages that were kept though a script or a data call of theirs failed",
     "sitemap/count": "Sitemaps that were read",
     "sitemap/urls": "Their URLs that were in scope",
     "sitemap/out_of_scope": "Their other URLs",

@@ -45,3 +45,9 @@ class Headers(Mapping[str, str]):
 def media_type(headers: Headers) -> str:
     stated: str = headers.get("content-type", "")
     return stated.partition(";")[0].rpartition(",")[2].strip().lower()
+
+
+def overlaid(headers: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
+    """A request's headers, with `others` in place of any that have their names in any case."""
+    replaced = set(map(str.lower, others))
+    return {k: v for k, v in headers.items() if k.lower() not in replaced} | dict(others)

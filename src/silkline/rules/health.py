@@ -19,6 +19,9 @@ from silkline.rules.counters import (
     ERRBACK_ITEMS,
     FORBIDDEN_LINKS,
     MISSING,
+    RENDERED,
+    SHELLS,
+    SHELLS_READ,
     WALL_PAGES,
 )
 
@@ -85,6 +88,11 @@ def problems(
             found.append(f"{lacking:,} items have no {field}, which --required-fields names")
     if whole and counters.get(CONTENT_UNMATCHED) and not counters.get(CONTENT_MATCHED):
         found.append("the selector of --content finds nothing on any page")
+    if whole and is_mostly_shells(totals, counters):
+        why = "even when rendered (--wait-for may help)"
+        if not counters.get(RENDERED):
+            why = "until scripts fill them (--render auto runs those; --render never accepts this)"
+        found.append(f"{counters[SHELLS]:,} of {totals.pages:,} pages are empty {why}")
     if (let_out := counters.get(WALL_PAGES, 0)) and not settings.ignore_walls:
         found.append(
             f"{let_out:,} pages got a wall's answer before the wall was seen"
@@ -98,6 +106,11 @@ def problems(
             f" more than --max-failed {settings.max_failed:g}%"
         )
     return found + broken_rules(totals, counters, settings, whole)
+
+
+def is_mostly_shells(totals: Totals, counters: dict[str, int]) -> bool:
+    pages = min(totals.pages, totals.done)  # a sitemap is done, and is no page
+    return 2 * (counters.get(SHELLS, 0) - counters.get(SHELLS_READ, 0)) > pages
 
 
 def failures_that_count(totals: Totals, counters: dict[str, int]) -> int:

@@ -89,6 +89,16 @@ class Identity:
         named = host in self._hosts or f".{host}".endswith(self.domains)
         return named or (host == its_seed and not job.from_redis)
 
+    def names_origin(self, origin: str) -> bool:
+        """Stricter than `is_named`, for scripts, which could otherwise post to any port."""
+        is_a_seeds = origin in self._origins or origin in self._later_origins
+        is_in_domain = f".{urls.host_of(origin + '/')}".endswith(self.domains)
+        return is_a_seeds or is_in_domain or origin in self.credentials
+
+    @property
+    def public_headers(self) -> dict[str, str]:
+        return self._public
+
     def headers(self, job: Job, origin: str) -> dict[str, str]:
         """For a request to `origin` that is made for `job`, without the job's own headers."""
         if not (self._private or self.credentials or self._auth):
@@ -110,7 +120,7 @@ class Identity:
 
 def referrer(source: str, url: str) -> str | None:
     """The Referer header as browsers send it: other origins get the origin alone, or nothing."""
-    origin = urls.origin_of(source)
+    origin, source = urls.origin_of(source), source.partition("#")[0]
     if url.startswith(origin + "/"):
         return source if len(source) <= 4096 else origin + "/"
     return None if source.startswith("https") and not url.startswith("https") else origin + "/"

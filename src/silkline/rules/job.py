@@ -41,6 +41,7 @@ class Job(RequestOptions):
 
     history: RetryHistory | None = field(default=None, name="tries")
     raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
+    needs_rendering: bool = False  # `--render auto` has found so
 
     # For a hop of a redirect:
     first: "Job | None" = None  # the request as it was before its redirects
@@ -49,6 +50,8 @@ class Job(RequestOptions):
     session: int = 0  # the login that `first` was sent under
     not_before: float = 0.0  # the end of its redirect's Retry-After, on the store's clock
     restart: bool = False  # it is only waiting out a backoff before it goes back to `first`
+    loaded_from: str | None = None  # the URL to ask for, if a script only changed the address
+    storage: bytes = b""  # the web storage of the rendered page that it comes from
 
     _once: bool = field(default=False, name="once")  # how format 1 stored `not idempotent`
 

@@ -35,9 +35,11 @@ def follow(job: Job, status: int, url: str) -> Job:
     """The next hop of a request."""
     hop = replace(job, url=url, hops=job.hops + 1, first=job.first or replace(job, history=None))
     hop.redirects, hop.cookies = [*job.redirects, (job.url, status)], []  # the jar has those now
+    hop.needs_rendering, hop.loaded_from = False, None
     if job.referrer is None:
         hop.home = url
     if urls.origin_of(url) != urls.origin_of(job.url):
+        hop.storage = b""
         hop.headers = {k: v for k, v in hop.headers.items() if k.lower() in _FOR_ANY_ORIGIN}
     if (status == 303 and job.method != "HEAD") or (status in (301, 302) and job.method == "POST"):
         hop.method, hop.body, hop.idempotent = "GET", None, True

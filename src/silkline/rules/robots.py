@@ -93,6 +93,11 @@ class Robots:
         return robots
 
 
+def is_unavailable(status: int) -> bool:
+    """Whether a reply says nothing of the rules, so that no page may be asked for."""
+    return status in (407, 408, 429) or status >= 500
+
+
 def product_token(user_agent: str) -> str:
     """The name that robots.txt knows a crawler by: `mybot` in `Mozilla/5.0 (compatible; mybot)`."""
     found = re.search(r"compatible; *([\w-]+)", user_agent) or re.search(r"([\w-]+)", user_agent)

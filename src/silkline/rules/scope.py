@@ -39,7 +39,7 @@ class Scope:
         site = self._site(url)
         if self._kind != "prefix":
             return site in self._prefixes or site == self._site(home)
-        path = path_of(url) + "/"
+        path = path_of(url).partition("#")[0] + "/"
         if any(map(path.startswith, self._prefixes.get(site, ()))):
             return True
         return site == self._site(home) and path.startswith(self._prefix(home))
@@ -50,7 +50,7 @@ class Scope:
     def _prefix(self, seed: str) -> str:
         if self._kind != "prefix":
             return "/"
-        folder, _, last = path_of(seed).partition("?")[0].rpartition("/")
+        folder, _, last = path_of(seed).partition("#")[0].partition("?")[0].rpartition("/")
         # `/docs/index.html` stands for its folder, and `/docs` is one.
         return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
 

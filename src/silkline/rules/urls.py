@@ -1,6 +1,7 @@
 """URLs as a browser reads them, and when two of them are the same page.
 
-Apart from `resolve` and `seed_url`, these functions take URLs that `resolve` has returned.
+Apart from `resolve`, `seed_url` and the two for routes, these functions take URLs that `resolve`
+has returned. A page that is rendered may also have a route at its end, such as `#/guide`.
 """
 
 import re
@@ -43,14 +44,33 @@ def resolve(link: str, base: str | None = None) -> str:
     return url.partition("#")[0]
 
 
+def route_of(link: str) -> str:
+    """The fragment of a link, if it is one that apps route by: `#/guide` or `#!guide`."""
+    if "#" not in link:
+        return ""
+    fragment = link.split("#", 2)[1].strip()  # after a second `#` comes a place on that page
+    if not fragment.startswith(("/", "!")) or not fragment.strip("!/?"):
+        return ""
+    return normalize_url(f"http://x/#{fragment}").removeprefix("http://x/")
+
+
+def with_route(link: str, base: str | None = None) -> str:
+    """`resolve`, for a crawl that renders."""
+    return resolve(link, base) + route_of(link)
+
+
 def follow(link: str, page: str) -> str:
     """`resolve` from a web URL that it has returned. Plain links, as most are, skip the parser."""
     root = page[: page.index("/", 8) + 1]
     if link.startswith(root) and _PLAIN_PATH.fullmatch(link, len(root)):
         return link
     if link and _PLAIN_PATH.fullmatch(link):
-        return page.partition("?")[0].rpartition("/")[0] + "/" + link
+        return folder_of(page) + link
     return resolve(link, page)
+
+
+def folder_of(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
 
 
 def is_web(url: str) -> bool:
@@ -58,18 +78,21 @@ def is_web(url: str) -> bool:
 
 
 def seed_url(text: str) -> str:
-    """A URL as a person types it. With no scheme it is https, or http for localhost or an IP."""
+    """A URL as a person types it. With no scheme it is https, or http for localhost or an IP.
+
+    It keeps its route.
+    """
     text = text.strip()
     try:
         if re.match(r"(?i)[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", text):
-            url = resolve(text)
+            url = with_route(text)
         else:
             bare = text.removeprefix("//")
             host = host_of(resolve("http://" + bare))
             local = re.fullmatch(r"(.+\.)?localhost|[\d.]+|\[.*\]", host)
             if not _BARE_HOST.match(bare) or _FILE_NAME.search(host):
                 raise ValueError(text)
-            url = resolve(("http://" if local else "https://") + bare)
+            url = with_route(("http://" if local else "https://") + bare)
     except ValueError:
         raise UsageError(f"{_shown(text)!r} is not a URL") from None
     if not is_web(url):
@@ -116,6 +139,8 @@ def basic_auth(pair: bytes) -> str:
 
 def canonical(url: str) -> str:
     """One spelling for the URLs of one page. It is compared, never fetched."""
+    if "#" in url:
+        return canonical(url.partition("#")[0]) + _ESCAPE.sub(_plain_escape, route_of(url))
     if "%" in url:
         url = _ESCAPE.sub(_plain_escape, url)
     path, _, query = url.partition("?")

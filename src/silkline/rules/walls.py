@@ -8,6 +8,7 @@ import math
 from enum import Enum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from silkline.rules import answers
 from silkline.rules.answers import ERROR, PAGE, REDIRECT, Answer
@@ -139,7 +140,7 @@ class Watch:
             return answer
         if (undigited := hash(body.translate(None, b"0123456789"))) != self._last_digest[0]:
             self._last_digest = undigited, answers.digested(answer, body).digest
-        return Answer(PAGE, answer.size, self._last_digest[1])
+        return replace(answer, digest=self._last_digest[1])
 
     def is_in_streak(self, answer: Answer) -> bool:
         return answer.is_same(self._answer)

@@ -11,8 +11,9 @@ from typing import Any
 import msgspec
 
 from silkline.engine import heartbeat
-from silkline.errors import UsageError
+from silkline.errors import BrowserError, UsageError
 from silkline.fetch import warc_files
+from silkline.fetch.browser import program
 from silkline.options import values
 from silkline.options.values import without_password
 from silkline.outputs.choice import is_folder, open_sinks
@@ -48,6 +49,8 @@ class Plan:
         self.spider = spider
         self._settings = settings = spider.settings
         seeds = spider.seeds_known_beforehand()
+        if settings.render_mode != "never" or settings.browser:
+            _require_browser(settings.browser)
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
         if any(map(is_folder, outputs)):
@@ -93,6 +96,7 @@ class Plan:
         settings, snapshot, started = self._settings, await store.snapshot(), time.monotonic()
         if not begun:
             self._vet(snapshot)
+        again = not begun and (self._begins_to_render(snapshot) or self._again)
         await heartbeat.bury(store, snapshot.workers)
         joined = await store.join(
             Joining(
@@ -104,7 +108,7 @@ class Plan:
                 by_depth=settings.depth is not None,
                 login=overrides(self.spider, "login"),
                 by_domain=settings.pace_by == "domain",
-                again=self._again and not begun,
+                again=again,
                 fresh=settings.fresh and not begun,
             )
         )
@@ -150,6 +154,22 @@ class Plan:
                     " choose another name or add --overwrite"
                 )
 
+    def _begins_to_render(self, snapshot: Snapshot) -> bool:
+        """Whether a finished run is to be made anew. One run never mixes two kinds of page."""
+        settings = self._settings
+        was, now = Terms.read(snapshot).render, settings.render_mode
+        is_ours = snapshot.definition == self._definition.encoded
+        if was == now or not is_ours or (settings.fresh and not snapshot.workers):
+            return False
+        if not snapshot.finished or settings.retry_failed:
+            raise UsageError(
+                f"this run of {self.name} began with --render {was}, so it goes on only with that;"
+                " --fresh discards it"
+            )
+        if now != "never" and not self._again:
+            log.info("The last run had --render %s, so a new one begins", was)
+        return now != "never"
+
     def _announce(self, joined: Joined, snapshot: Snapshot) -> None:
         began_with = "domain" if snapshot.by_domain else "host"
         if self._settings.pace_by not in (None, began_with) and not snapshot.finished:
@@ -163,3 +183,10 @@ class Plan:
         elif joined.how != "began" and not self._settings.retry_failed:
             new = "" if snapshot.cleared else ", so only new seeds are fetched"
             log.info("%s has already finished%s. --again starts a new run", self.name, new)
+
+
+def _require_browser(given: str | os.PathLike[str] | None) -> None:
+    try:
+        program.find(given)
+    except BrowserError as error:
+        raise UsageError(str(error)) from None

@@ -16,11 +16,15 @@ class Terms(msgspec.Struct):
     health_rules: dict[str, Any]
     can_retry_failed: bool
     has_usual_fingerprint: bool
+    render: str = "never"
 
     @classmethod
     def of(cls, spider: Spider) -> Self:
         is_usual = not overrides(spider, "fingerprint")
-        return cls(health.rules_of(spider.settings), spider.can_retry_failed, is_usual)
+        settings = spider.settings
+        return cls(
+            health.rules_of(settings), spider.can_retry_failed, is_usual, settings.render_mode
+        )
 
     @classmethod
     def read(cls, snapshot: Snapshot) -> Self:

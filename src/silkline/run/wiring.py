@@ -16,15 +16,21 @@ from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.other_robots import OtherRobots
 from silkline.engine.visit.pacing import Pacing
+from silkline.engine.visit.page_network import PageNetwork
+from silkline.engine.visit.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
+from silkline.engine.visit.tabs import Tabs
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
 from silkline.fetch import warc_files
+from silkline.fetch.browser.chromium import Chromium
+from silkline.fetch.browser.protocol import Browser
 from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Fetcher
@@ -50,8 +56,14 @@ def open_fetcher(plan: Plan, stack: AsyncExitStack) -> Fetcher:
     return fetcher
 
 
+def open_browser(plan: Plan, stack: AsyncExitStack) -> Browser:
+    browser = Chromium(plan.spider.settings.browser, plan.spider.settings.tabs)
+    stack.push_async_callback(browser.close)
+    return browser
+
+
 def make_engine(
-    plan: Plan, start: Start, store: Store, fetcher: Fetcher, deadline: Deadline
+    plan: Plan, start: Start, store: Store, fetcher: Fetcher, browser: Browser, deadline: Deadline
 ) -> Engine:
     spider, settings, identity = plan.spider, plan.spider.settings, plan.identity
     batch, door = NextBatch(), Door(spider, identity, start.by_domain)
@@ -60,7 +72,11 @@ def make_engine(
     sender = Sender(spider, fetcher, identity, batch)
     pacing, walls = Pacing(settings, batch), Walls(spider, store, batch)
     robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
-    replies, logins = Replies(spider, door, pacing, batch), Logins(spider, door, batch)
+    replies = Replies(spider, door, pacing, walls.withheld, batch)
+    logins, tabs = Logins(spider, door, batch), Tabs(settings.tabs, batch)
+    others = OtherRobots(identity.user_agent)
+    network = PageNetwork(settings, fetcher, sender, robots, pacing, store, batch, others)
+    rendering = Rendering(settings, browser, tabs, network, sender.jars, walls.withheld)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     for sink in plan.sinks:
         if isinstance(sink, OwnSink):
@@ -77,12 +93,14 @@ def make_engine(
             robots,
             sender,
             pacing,
+            rendering,
             walls,
-            WallProbe(settings, walls, robots, sender, pacing, batch),
+            WallProbe(settings, walls, robots, sender, rendering, pacing, batch),
             replies,
             Callbacks(spider, door, deadline, replies, walls, logins, batch),
             batch,
         ),
+        tabs=tabs,
         logins=logins,
         deadline=deadline,
         start_seeds=start_seeds,

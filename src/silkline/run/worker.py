@@ -20,7 +20,7 @@ from silkline.run.memory import MemoryWatch
 from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
 from silkline.run.reporting import report_of
-from silkline.run.wiring import make_engine, open_fetcher
+from silkline.run.wiring import make_engine, open_browser, open_fetcher
 from silkline.spider.callbacks import awaited
 from silkline.store.protocol import Snapshot, Store
 
@@ -146,7 +146,8 @@ class CrawlWorker:
         beat = Heartbeat(self._worker, partial(plan.open_store, patient=False), deadline.enforce)
         beat.start()
         stack.push_async_callback(self._leave, store, beat)
-        engine = make_engine(plan, self._start, store, open_fetcher(plan, stack), deadline)
+        fetcher, browser = open_fetcher(plan, stack), open_browser(plan, stack)
+        engine = make_engine(plan, self._start, store, fetcher, browser, deadline)
         for writer in engine.writers:
             stack.push_async_callback(self._release, store, writer)
         return engine

@@ -12,6 +12,7 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.options import values
+from silkline.rules import urls
 from silkline.search_index import file, items, page, ranking, snippets, words
 from silkline.search_index.marks import Marker
 from silkline.search_index.query import parse
@@ -82,7 +83,7 @@ def _hit(db: apsw.Connection, row: int, score: float, marker: Marker) -> Hit:
         "SELECT start, anchor, heading FROM search_sections WHERE page = ? ORDER BY start", (row,)
     )
     section, marks = snippets.best_section(list(starmap(snippets.Section, sections)), marker(text))
-    if section.anchor:
+    if section.anchor and not urls.route_of(url):
         url = f"{url.partition('#')[0]}#{quote(section.anchor, _FRAGMENT_SAFE)}"
     snippet, highlights = snippets.cut(text, marks)
     return Hit(url, title, snippet, round(score, 3), highlights, section.heading, row)

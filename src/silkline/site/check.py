@@ -9,8 +9,10 @@ from silkline.options.settings import Settings
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
 from silkline.rules.scope import Scope
+from silkline.rules.traps import Trail
 from silkline.site.crawl import Site
 from silkline.spider.callbacks import Link
+from silkline.spider.request import Request
 from silkline.spider.response import Response
 
 # As in `http://<server>/`, which documentation tools turn into a link.
@@ -79,8 +81,17 @@ class Check(Site):
             yield from super().parse(response, trail)
 
     def describe(self, response: Response) -> Iterator[Any]:
-        yield from (Link(url) for url in response.links() if self.allows(url, response.home))
+        home, is_inside = response.home, super().allows
+        for url in response.links():
+            if self.allows(url, home):
+                yield Link(url if "#" not in url or is_inside(url, home) else url.partition("#")[0])
         yield from self._malformed(response.bad_links)
+
+    def _request_for(self, url: str, trail: Trail, home: str) -> Request:
+        request = super()._request_for(url, trail, home)
+        if self._outside and not super().allows(url, home):
+            request.render = False  # it only has to answer
+        return request
 
     def listed(self, pages: list[str], malformed: list[str]) -> Iterator[Any]:
         yield from map(Link, pages)

@@ -144,10 +144,11 @@ class Site(FromSitemaps):
         for url, verdict in zip(links, verdicts, strict=True):
             if isinstance(verdict, str):
                 yield Skip(verdict, kind="trap", url=url)
-            elif verdict == _NO_TRAIL:
-                yield Request(url)
             else:
-                yield Request(url, cb_kwargs={"trail": tuple(verdict)})
+                yield self._request_for(url, verdict, response.home)
+
+    def _request_for(self, url: str, trail: Trail, home: str) -> Request:
+        return Request(url, cb_kwargs=None if trail == _NO_TRAIL else {"trail": tuple(trail)})
 
     @cached_property
     def _traps(self) -> Traps:

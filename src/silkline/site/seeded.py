@@ -19,9 +19,11 @@ class FromSeeds(Spider):
     def __init__(self, seeds: Iterable[str], seed_files: Iterable[str]) -> None:
         self.start_urls = Seeds(values.several(seeds), values.several(seed_files))
         self.name = self.start_urls.label
+        self._is_built_in = type(self).__module__.startswith(f"{__package__}.")
+        self.needs_visible_text |= self._is_built_in  # a subclass may read a page's scripts
 
     def vet_settings(self, settings: Settings) -> Settings:
-        if type(self).__module__.startswith(f"{__package__}."):  # a subclass may count more
+        if self._is_built_in:  # a subclass may count more
             health.refuse_unknown_counters(settings)
         return settings
 

@@ -82,7 +82,7 @@ class Seeds:
         return Path(self._files[0]).stem if self._files else "crawl"
 
     def definition(self) -> list[str]:
-        typed = (urls.split_credentials(url)[0] for url in self._typed)
+        typed = (urls.split_credentials(url)[0].partition("#")[0] for url in self._typed)
         return sorted({*typed, *map(os.path.normpath, self._files)})
 
 

@@ -28,7 +28,7 @@ class FromSitemaps(Describing):
     _sitemap = False
 
     def requests_for(self, seed: str) -> Iterator[Any]:
-        if _NAME.search(urls.path_of(seed).partition("?")[0]):
+        if _NAME.search(urls.path_of(seed).partition("#")[0].partition("?")[0]):
             yield self._ask_for_sitemap(seed, 0)
         else:
             yield Request(seed, self.parse_seed) if self._sitemap else seed

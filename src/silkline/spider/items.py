@@ -10,6 +10,8 @@ import msgspec
 from silkline.errors import UsageError
 from silkline.outputs.item_log import item_of
 
+_EMPTY: tuple[object, ...] = None, "", [], {}
+
 
 def is_item(value: Any) -> bool:
     return isinstance(value, (dict, Mapping, msgspec.Struct)) or (
@@ -67,4 +69,10 @@ def encode_item(item: Any) -> bytes:
 def missing_fields(item: bytes, required: Iterable[str]) -> list[str]:
     """The required fields that an encoded item lacks or leaves empty. 0 and false are values."""
     fields = msgspec.json.decode(item_of(item))
-    return [name for name in required if fields.get(name) in (None, "", [], {})]
+    return [name for name in required if fields.get(name) in _EMPTY]
+
+
+def is_mostly_filled(item: bytes) -> bool:
+    """Whether more than half of an encoded item's fields have a value."""
+    values = msgspec.json.decode(item_of(item)).values()
+    return 2 * sum(value not in _EMPTY for value in values) > len(values)

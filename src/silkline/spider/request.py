@@ -1,6 +1,6 @@
 """A request as a spider writes it. `options/request.py` says how to add an option."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -9,6 +9,7 @@ from silkline.errors import UsageError
 from silkline.extract.forms import Form, encode_form
 from silkline.options import values
 from silkline.options.request import REQUEST_OPTIONS
+from silkline.options.steps import Step, read_render
 
 Callback: TypeAlias = Callable[..., Any] | str
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
@@ -37,6 +38,8 @@ class Request:
       the requests that it leads to do not inherit it.
     - `aside=True` is for what serves the crawl without being one of its pages, such as a sitemap.
       Scope does not apply to it, and it adds no depth.
+    - `render=True` has a browser run the page's scripts, and False never does, whatever `--render`
+      says. A list of steps, such as `[Click("button.more"), Wait(".price")]`, renders too.
     """
 
     __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)
@@ -65,6 +68,7 @@ class Request:
         follow_redirects: bool = True,
         cookies: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | None = None,
         cookie_jar: str | None = "",
+        render: bool | Step | Sequence[Step] | None = None,
     ) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a request's URL is text, not {url!r}")
@@ -94,6 +98,7 @@ class Request:
         self.follow_redirects = bool(follow_redirects)
         self.cookies: list[dict[str, Any]] = _read("cookies", values.cookies, cookies) or []
         self.cookie_jar = None if cookie_jar is None else str(cookie_jar)
+        self.render: bool | list[Step] | None = _read("render", read_render, render)
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:

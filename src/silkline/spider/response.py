@@ -14,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 from silkline.errors import PageLimitError, UsageError
 from silkline.extract import document, element, forms, links
 from silkline.extract.content.choice import Choice
+from silkline.extract.routes import Routes
 from silkline.rules import media, urls
 from silkline.rules.headers import Headers, media_type
 from silkline.spider.request import Callback, Request
@@ -42,6 +43,13 @@ class Response:
     """How often the request was sent."""
     seconds: float = 0.0
     """How long the last attempt took."""
+    rendered: bool = False
+    """Whether `body` is the page as a browser had it once its scripts had run."""
+    calls: "Sequence[Response]" = ()
+    """The replies to a rendered page's own data calls, such as its JSON, in the order asked."""
+    script_results: Sequence[Any] = ()
+    """The value of each `Script` among the request's steps."""
+    _keeps_routes = False
     # The built-in spiders set this from `--content` and the like, and read `_content`.
     _choice = Choice()
 
@@ -205,12 +213,22 @@ class Response:
 
     @cached_property
     def _links(self) -> links.Links:
-        return links.find_links(self.tree, self.url, self.encoding, self.headers.get("refresh"))
+        refresh = self.headers.get("refresh")
+        route_of = self._route_of if self._keeps_routes else None
+        return links.find_links(self.tree, self.url, self.encoding, refresh, route_of)
+
+    def _route_of(self, href: str) -> str:
+        return self._routes.of(href)
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.tree)
 
     def links(self, *, new: bool = False) -> list[str]:
         """The page's http and https links: absolute, without fragments, each once.
 
-        They come from `a`, `area`, frames and a refresh.
+        They come from `a`, `area`, frames and a refresh. Where pages may be rendered, a link keeps
+        a fragment that is a route, such as `#/guide`.
 
         `new=True` leaves out links that this worker knows to be queued, which is much quicker
         than yielding them for the store to drop.
@@ -245,7 +263,10 @@ class Response:
         if href is None:
             raise UsageError(f"there is no link to follow in {link!r}")
         try:
-            return Request(self._resolver.without_fragment(href), callback, **options)
+            url = self._resolver.without_fragment(href)
+            if urls.route_of(href) and (self._keeps_routes or options.get("render")):
+                url += self._route_of(href)
+            return Request(url, callback, **options)
         except UsageError:
             raise
         except ValueError:  # the site's mistake: the engine lists it, and the callback goes on

@@ -78,6 +78,8 @@ class Spider:
     """The kinds of skipped request that `item_for_failure` is called for too."""
     gives_outlines: bool = False
     """Set by the crawl when an output builds a search index, for `Site` to describe its pages."""
+    needs_visible_text: bool = False
+    """A page that is empty until scripts fill it counts against health, whatever its items hold."""
     _running_crawl: RunningCrawl | None = None
 
     def __init_subclass__(cls) -> None:

@@ -40,6 +40,7 @@ class Entry(Struct, array_like=True, gc=False):
     priority: int = 0
     filtered: bool = True
     login: int = 0  # the session whose login this is a step of
+    needs_tab: bool = False  # it is leased only to a worker with a free tab in its browser
 
 
 class Record(Struct, array_like=True):
@@ -190,6 +191,7 @@ class Batch(Struct):
     share: int | None = None  # the most slots of one host that this worker may have
     taken: list[TakenSeed] = []
     holding: dict[str, int] = {}  # slots that it has already, by host
+    tabs: int = 0  # how many of the leases may need one; other requests pass those that must wait
 
 
 class Lease(Struct, gc=False):
@@ -210,6 +212,7 @@ class Lease(Struct, gc=False):
     slowed: float = 0.0  # these three are as in the last `HostUpdate`
     slots: int = 0
     host_version: int = 0
+    needs_tab: bool = False
 
 
 class Turn(Struct):
@@ -381,6 +384,9 @@ class Store(Protocol):
 
     async def robots(self, origin: str) -> bytes:
         """The robots.txt of an origin's last update that had one."""
+
+    async def paused_for(self, host: str) -> float:
+        """The seconds that are left of a host's pause, or 0."""
 
     async def items(self, after: int, limit: int) -> list[bytes]:
         """The item log, from position `after`."""

@@ -71,6 +71,7 @@ class Attempt:
         self.slowed_to = lease.slowed  # the gap, with any slowdown that this attempt has caused
         self.answer: Answer | None = None
         self.is_harmless = False  # its answer is known not to be a wall
+        self.is_shell = False  # its page is empty for want of scripts
         self.status: int | None = None
         self.response: Response | None = None
         self.exhausted = False  # it has used up its retries

@@ -75,10 +75,13 @@ class Pacing:
         return Allowed(max(usual.gap, crawl_delay), usual.slots, timeout)
 
 
-def paused(attempt: Attempt, status: int, seconds: float, retry_after: float | None) -> str:
-    """Count and log a pause, and return its reason."""
+def paused(
+    attempt: Attempt, status: int, seconds: float, retry_after: float | None, host: str = ""
+) -> str:
+    """Count and log a pause, and return its reason. The host is the attempt's, unless given."""
     attempt.count("host/pauses")
-    log.warning("%s answered %s: pausing it for %.3g s", attempt.lease.host, status, seconds)
+    host = host or attempt.lease.host
+    log.warning("%s answered %s: pausing it for %.3g s", host, status, seconds)
     return f"it answered {status}" + (f" with Retry-After {retry_after:g} s" if retry_after else "")
 
 

@@ -51,7 +51,7 @@ class RobotsProbe:
         if self._settings.ignore_robots:
             return True
         rules = await self._cache.rules(attempt.lease.origin, attempt.condition.robots_read_at)
-        return rules.allows(url)
+        return rules.allows(url.partition("#")[0])
 
     async def probe(self, attempt: Attempt) -> Again | Problem:
         """Ask for robots.txt in place of the leased request, which then goes back to the queue."""
@@ -86,7 +86,7 @@ class RobotsProbe:
         lease, condition, settings = attempt.lease, attempt.condition, self._settings
         if settings.ignore_robots:  # all that was wanted is to know that it is up
             self._batch.update_origin(lease, origins.passed(condition, 0.0, 0.0, settings))
-        elif reply.status in (407, 408, 429) or reply.status >= 500:
+        elif robots.is_unavailable(reply.status):
             retry_after = pace.retry_after(reply.headers, attempt.store_time())
             self._failed(attempt, "http", f"robots.txt answered {reply.status}", retry_after)
         elif condition.robots_hops < robots.MAX_HOPS and (

@@ -12,10 +12,13 @@ from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
 from silkline.options.request import RequestOptions, options_of
-from silkline.rules import cookies, identity, media, pace, urls
+from silkline.rules import cookies, identity, media, pace, page_calls, robots, urls
+from silkline.rules.headers import overlaid
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job
+from silkline.rules.page_calls import Kind, PageCall
 from silkline.spider import Spider
+from silkline.spider.request import SAFE_METHODS
 
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
 
@@ -45,21 +48,44 @@ class Sender:
 
     def prepare_page(self, attempt: Attempt, job: Job) -> Call:
         history, login = attempt.history, attempt.lease.login
-        call = self.prepare(attempt, job.url, job, history.sent)
+        url = (job.loaded_from or job.url).partition("#")[0]
+        call = self.prepare(attempt, url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
         if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
-            call.wants_body = partial(self._wants_body, attempt.wants_body_errors, job.url)
+            errors, needs_tab = attempt.wants_body_errors, attempt.lease.needs_tab
+            call.wants_body = partial(self._wants_body, errors, url, needs_tab)
         came_back = job.first is not None and job.first.url == job.url
-        call.fresh = bool(history.used or history.logouts or history.withheld or login or came_back)
+        call.fresh = came_back or _has_had_trouble(attempt)
         if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
             call.headers = {"Referer": referrer, **call.headers}
         if job.headers:
-            own = set(map(str.lower, job.headers))
-            call.headers = {k: v for k, v in call.headers.items() if k.lower() not in own}
-            call.headers |= job.headers
+            call.headers = overlaid(call.headers, job.headers)
         return call
 
-    def _wants_body(self, errors: list[Exception], url: str, stated: str) -> bool:
+    def prepare_for_page(self, attempt: Attempt, job: Job, asked: PageCall) -> Call:
+        """For a call of the rendered page of `job`. The browser has given it its cookies."""
+        options = RequestOptions(method=asked.method, body=asked.body, cookie_jar=None)
+        options.timeout, options.proxy, options.max_size = job.timeout, job.proxy, job.max_size
+        options.idempotent = asked.method in SAFE_METHODS
+        url, origin = urls.split_credentials(asked.url)[0], urls.origin_of(asked.url)
+        call = self.prepare(attempt, url, options, attempt.history.sent)
+        call.secret, call.fresh = bool(attempt.lease.login), _has_had_trouble(attempt)
+        if origin == urls.origin_of(job.url):
+            call.headers = overlaid(call.headers, page_calls.shared_headers(job.headers))
+        else:
+            call.public_only |= not (
+                self._settings.allow_private or self._identity.names_origin(origin)
+            )
+            if not self._identity.is_named(urls.host_of(job.url), job):  # a stranger's script
+                call.headers = self._identity.public_headers
+        call.headers = page_calls.headers(call.headers, asked.headers)
+        if asked.kind is Kind.ROBOTS:
+            call.max_size, call.truncate = robots.MAX_SIZE, True
+        return call
+
+    def _wants_body(self, errors: list[Exception], url: str, needs_tab: bool, stated: str) -> bool:
+        if needs_tab and stated in media.HTML:
+            return True
         try:
             wants = self._spider.wants_body
             likely = media.likely_type(stated, url)
@@ -148,3 +174,9 @@ class Sender:
                 attempt.next_start = attempt.store_time(start)
                 return True
         return False
+
+
+def _has_had_trouble(attempt: Attempt) -> bool:
+    """If so, or for a login, a reply from `--cache` will not do."""
+    history = attempt.history
+    return bool(history.used or history.logouts or history.withheld or attempt.lease.login)

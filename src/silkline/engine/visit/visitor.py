@@ -11,6 +11,7 @@ from silkline.engine.visit import failures
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.pacing import Pacing
+from silkline.engine.visit.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
@@ -35,6 +36,7 @@ class Visitor:
     robots: RobotsProbe
     sender: Sender
     pacing: Pacing
+    rendering: Rendering
     walls: Walls
     wall_probe: WallProbe
     replies: Replies
@@ -78,13 +80,19 @@ class Visitor:
         return result
 
     async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:
-        result: Reply | Fault | None
+        result: Reply | Fault | Moved | None
+        if attempt.lease.needs_tab:
+            self.rendering.browser.require()
         if kept := self.walls.withheld.take(attempt):
             result = kept.reply
         elif result := await self.sender.send_page(attempt):
             self.pacing.observe(attempt, result)
         else:
             return Again()
+        if isinstance(result, Reply):
+            result = await self.rendering.render(attempt, result)
+        if isinstance(result, Moved):
+            return result
         withheld = await self.walls.screen(attempt, result, bool(kept and kept.is_parked))
         return withheld or self.replies.judge(attempt, result)
 
@@ -101,6 +109,7 @@ class Visitor:
         return None if key == lease.key else Moved(attempt.entry(job, key))
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
+        self.rendering.tabs.release(attempt.lease)
         try:
             self.spider.on_attempt(attempt.counters)
         except Exception as error:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.pacing import Pacing
+from silkline.engine.visit.rendering import Rendering
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.walls import Walls
@@ -31,6 +32,7 @@ class WallProbe:
     walls: Walls
     robots: RobotsProbe
     sender: Sender
+    rendering: Rendering
     pacing: Pacing
     batch: NextBatch
 
@@ -49,7 +51,8 @@ class WallProbe:
             else:  # the pages themselves will show it
                 self._over(attempt, wall)
             return Again()
-        if (result := await self._ask(attempt, url)) is None:
+        like = page.answer if page and url == page.url else wall.answer
+        if (result := await self._ask(attempt, url, like.rendered)) is None:
             return Again()
         answer = self.walls.answer_of(url, result)
         if isinstance(result, Reply) and answer:
@@ -67,13 +70,16 @@ class WallProbe:
         entry.key = attempt.lease.key
         return Moved(entry)
 
-    async def _ask(self, attempt: Attempt, url: str) -> Reply | Fault | None:
+    async def _ask(self, attempt: Attempt, url: str, render: bool) -> Reply | Fault | None:
         job = replace(attempt.job, url=url, method="GET", body=None, first=None, cookies=[])
+        job.render, job.loaded_from = render, None
         call = self.sender.prepare_page(attempt, job)
         # A cache, ours or one on the way, may still have the page as it was.
         call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
         if result := await self.sender.send(attempt, call):
             attempt.count("walls/probes")
+        if render and isinstance(result, Reply):
+            return await self.rendering.show(attempt, job, result)
         return result
 
     def _judge_suspect(

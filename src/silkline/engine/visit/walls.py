@@ -44,9 +44,11 @@ class Walls:
 
     def answer_of(self, url: str, result: Reply | Fault) -> Answer | None:
         if isinstance(result, Fault):
-            return None if result.status or result.blameless else Answer(ERROR)
+            is_error = not (result.status or result.blameless)
+            return Answer(ERROR, rendered=result.call is not None) if is_error else None
         status, headers, body = result.status, result.headers, result.body
-        return answers.answer_of(url, status, headers, body, self._obeys_noindex)
+        answer = answers.answer_of(url, status, headers, body, self._obeys_noindex)
+        return replace(answer, rendered=True) if answer and result.rendition else answer
 
     async def screen(
         self, attempt: Attempt, result: Reply | Fault, was_parked: bool
@@ -77,7 +79,7 @@ class Walls:
         if self._settings.ignore_walls or attempt.lease.login:
             return True
         if isinstance(result, Fault):
-            return not attempt.was_sent
+            return not (attempt.was_sent or result.call)
         if result.status < 300:
             return result.cached
         own = attempt.job.accept_status
@@ -184,7 +186,7 @@ class Walls:
         if watch.is_in_streak(answer) and not (self._has_login and response.status >= 300):
             watch.let_out += not attempt.is_harmless
         is_kept = isinstance(outcome, Done) and watch.page_worked(
-            response.url, answer, response.body
+            attempt.job.loaded_from or response.url, answer, response.body
         )
         if is_kept and watch.worked >= _WORTH_A_MEMO:
             self._batch.keep(f"good {origin}", msgspec.msgpack.encode(watch.good_pages))

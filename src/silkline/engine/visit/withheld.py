@@ -1,4 +1,4 @@
-"""Replies that wait for a verdict on a wall, so that a false alarm costs no second request."""
+"""Replies that wait for a verdict on a wall, or for a tab, so that they cost no second request."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ class Kept(NamedTuple):
 
     reply: Reply
     walls: int  # how many its origin had had
+    session: int
     is_parked: bool  # it only waits to see what the next replies are
 
 
@@ -24,20 +25,33 @@ class Withheld:
         self._kept: dict[bytes, Kept] = {}
         self._bytes = 0
 
-    def keep(self, attempt: Attempt, reply: Reply, is_parked: bool) -> None:
-        self._kept[attempt.lease.key] = Kept(reply, attempt.condition.walls, is_parked)
-        self._bytes += len(reply.body) + _OVERHEAD
+    def keep(
+        self, attempt: Attempt, reply: Reply, is_parked: bool, key: bytes | None = None
+    ) -> None:
+        """It is for the attempt's own request, unless there is a `key`."""
+        if (key := key or attempt.lease.key) in self._kept:
+            self._pop(key)
+        self._kept[key] = Kept(reply, attempt.condition.walls, attempt.session, is_parked)
+        self._bytes += _size(reply)
         while self._bytes > _MOST_BYTES:
             self._pop(next(iter(self._kept)))
 
     def take(self, attempt: Attempt) -> Kept | None:
-        """The attempt's earlier reply, unless a wall has been found since."""
+        """The attempt's earlier reply, unless there has been a wall or a login since."""
         if attempt.lease.key not in self._kept:
             return None
         kept = self._pop(attempt.lease.key)
-        return kept if kept.walls == attempt.condition.walls else None
+        is_current = (kept.walls, kept.session) == (attempt.condition.walls, attempt.session)
+        return kept if is_current else None
 
     def _pop(self, key: bytes) -> Kept:
         kept = self._kept.pop(key)
-        self._bytes -= len(kept.reply.body) + _OVERHEAD
+        self._bytes -= _size(kept.reply)
         return kept
+
+
+def _size(reply: Reply) -> int:
+    size, rendition = len(reply.body) + _OVERHEAD, reply.rendition
+    if rendition and rendition.departure and rendition.departure.page:
+        return size + _size(rendition.departure.page)
+    return size + (sum(len(call.reply_body) for call in rendition.calls) if rendition else 0)

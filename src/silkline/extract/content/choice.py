@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
 from silkline.errors import UsageError
+from silkline.options import values
 
 MAIN, ALL = "main", "all"
 CHUNK_SIZE, SMALLEST_CHUNK = 2000, 50
@@ -22,9 +21,9 @@ class Choice:
     def __post_init__(self) -> None:
         for flag, selector in ("--content", self.content), *(("--drop", s) for s in self.drop):
             try:
-                LexborHTMLParser("").css(selector)
-            except (SelectolaxError, TypeError):
-                raise UsageError(f"{flag}: {selector!r} is not a CSS selector") from None
+                values.selector(selector)
+            except ValueError as error:
+                raise UsageError(f"{flag}: {error}") from None
         if type(self.chunk_size) is not int or self.chunk_size < SMALLEST_CHUNK:
             raise UsageError(f"--chunk-size is a whole number of at least {SMALLEST_CHUNK}")
 

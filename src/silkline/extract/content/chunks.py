@@ -43,6 +43,7 @@ def split(
     page = blake2b(url.encode(), digest_size=32).digest()
     for start, headings_end, end, path in _sections(markdown, headings):
         anchor = next((each.anchor for each in reversed(path) if each.anchor), "")
+        anchor = "" if "#" in url else anchor  # a route has taken the fragment
         fragment = anchor and "#" + quote(anchor[:_LONGEST_ANCHOR], safe="!$&'()*+,/:;=?@")
         titles = [each.text[:_LONGEST_HEADING] for each in path]
         for text in _Section(markdown, size, headings_end, leads).cut(start, end):

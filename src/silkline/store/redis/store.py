@@ -185,6 +185,9 @@ class RedisStore:
     async def robots(self, origin: str) -> bytes:
         return bytes(await self._call("read", what="robots", origin=origin))
 
+    async def paused_for(self, host: str) -> float:
+        return float(await self._call("read", what="paused_for", host=host))
+
     async def items(self, after: int, limit: int) -> list[bytes]:
         items = await self._call("read", what="items", after=after, limit=limit)
         if items == b"stale":

@@ -98,6 +98,7 @@ class Run(msgspec.Struct):
     cookie_version: int = 0
     session: int = 0
     steps: int = 0  # of the login under way; -1 while one is wanted
+    uses_tabs: bool = False  # a request has needed one
 
 
 class Crawl(msgspec.Struct):

@@ -12,9 +12,14 @@ from silkline.store.protocol import (
     Lease,
 )
 from silkline.store.sqlite.database import Database, Run
-from silkline.store.sqlite.queue import LOGIN, Queue
+from silkline.store.sqlite.queue import LOGIN, TAB, TAB_RANKS, Queue
 
 _MOMENT = 1e-6
+_HEADS = (
+    "SELECT rank - ?2, id, key, payload, depth, login, crashes, ?2 > 0 FROM requests"
+    f" WHERE origin = ?1 AND due = 0 AND rank > ?2 - {TAB_RANKS // 2}"
+    f" AND rank < ?2 + {TAB_RANKS // 2} ORDER BY rank, id LIMIT ?3"
+)
 
 
 class Leasing:
@@ -27,6 +32,7 @@ class Leasing:
         self._totals = run.totals
         self._now = now
         self._in_line: Counter[str] = Counter()  # origins found waiting, by host
+        self._tabs = 0  # that the worker still has free
 
     def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
         self._queue.woken.update(
@@ -36,7 +42,13 @@ class Leasing:
             )
         )
         self._queue.wake()
-        want = batch.want
+        want, self._tabs = batch.want, batch.tabs
+        if self._tabs and self._run.uses_tabs:
+            self._db.execute(
+                "UPDATE origins SET parked = NULL WHERE name IN"
+                " (SELECT name FROM origins WHERE parked = ? ORDER BY due, name LIMIT ?)",
+                (TAB, self._tabs),
+            )
         if batch.max_pages is not None:
             want = min(want, batch.max_pages - self._totals.pages - self._totals.active)
         leases: list[Lease] = []
@@ -65,20 +77,18 @@ class Leasing:
         gap = max(gap, host.slowed, batch.delay if host.delay is None else host.delay)
         slots = min(host.slots or batch.per_host, batch.per_host)
         room = 1 if gap or needs_probe else min(want - len(leases), slots - host.active)
-        heads = self._db.rows(
-            "SELECT id, key, payload, depth, login, crashes FROM requests"
-            " WHERE origin = ? AND due = 0 ORDER BY rank, id LIMIT ?",
-            name,
-            max(room, 0) + 1,
-        )
+        heads, granted, lacks_a_tab = self._heads(name, max(room, 0) + 1), 0, False
         level = self._shallowest(own_host) if self._run.by_depth else None
-        for granted, (request, key, payload, depth, login, crashes) in enumerate(heads):
+        for _, request, key, payload, depth, login, crashes, needs_tab in heads:
             if len(leases) >= want:
                 return True
             if self._run.steps and not login:
-                return self._park(name, LOGIN)
+                return self._park(name, TAB if lacks_a_tab else LOGIN)
             if checking or (level is not None and not login and depth > level):
-                return self._park(name, own_host)
+                return self._park(name, TAB if lacks_a_tab else own_host)
+            if needs_tab and not self._tabs:
+                lacks_a_tab = True
+                continue
             start = max(host.due, host.paused, held)
             if start > now or host.active >= slots:
                 self._in_line[booked] += 1
@@ -128,6 +138,7 @@ class Leasing:
                     host.slowed,
                     host.slots,
                     host.version,
+                    bool(needs_tab),
                 )
             )
             self._totals.pending -= 1
@@ -137,12 +148,20 @@ class Leasing:
             host.gap = gap
             if not granted:  # to the back of the line
                 self._schedule(name, now)
+            granted, self._tabs = granted + 1, self._tabs - needs_tab
             if needs_probe:
                 checking = True
                 self._db.execute("UPDATE origins SET checking = 1 WHERE name = ?", (name,))
             if alone:
                 return False
-        return self._schedule(name, None)
+        return self._park(name, TAB) if lacks_a_tab else self._schedule(name, None)
+
+    def _heads(self, origin: str, limit: int) -> list[Any]:
+        """The first ready requests of those that need no tab and of those that do, in order."""
+        heads = self._db.rows(_HEADS, origin, 0, limit)
+        if self._run.uses_tabs:
+            return sorted(heads + self._db.rows(_HEADS, origin, TAB_RANKS, limit))
+        return heads
 
     def _shallowest(self, host: str) -> Any:
         query = "SELECT min(level) FROM requests WHERE host = ? AND level IS NOT NULL"

@@ -28,6 +28,9 @@ from silkline.store.protocol import (
 from silkline.store.sqlite.database import Database, Run, encode
 
 LOGIN = ""  # what an origin is parked on while a login is under way
+TAB = " "  # and while all that it has ready needs a tab
+# Added to the rank of a request that needs a tab, so that each kind is one stretch of the index.
+TAB_RANKS = 2**61
 _LEASE = "request, origin, host, booked, is_check, login, session"
 
 
@@ -95,7 +98,8 @@ class Queue:
                 entry.key,
                 entry.origin,
                 entry.host,
-                rank(entry.depth, entry.priority, entry.login, self._run.by_depth),
+                rank(entry.depth, entry.priority, entry.login, self._run.by_depth)
+                + TAB_RANKS * entry.needs_tab,
                 entry.depth,
                 entry.depth if self._run.by_depth and not entry.login else None,
                 entry.priority,
@@ -106,21 +110,25 @@ class Queue:
         self._totals.pending += 1
         self.host(entry.host).queued += 1
         self._run.finished = False
+        self._run.uses_tabs |= entry.needs_tab
         self.woken[entry.origin] = entry.host
         self.step(entry.login, 1)
         return True
 
     def _lower(self, request: int | None, entry: Entry) -> None:
         deeper = self._db.row(
-            "SELECT priority, login FROM requests WHERE id = ? AND depth > ? AND due IS NOT NULL",
+            "SELECT priority, login, rank > ? FROM requests"
+            " WHERE id = ? AND depth > ? AND due IS NOT NULL",
+            TAB_RANKS // 2,
             request,
             entry.depth,
         )
         if deeper:
-            priority, login = deeper
+            priority, login, needs_tab = deeper
+            new_rank = rank(entry.depth, priority, login, self._run.by_depth)
             self._db.execute(
                 "UPDATE requests SET depth = ?1, level = min(level, ?1), rank = ?2 WHERE id = ?3",
-                (entry.depth, rank(entry.depth, priority, login, self._run.by_depth), request),
+                (entry.depth, new_rank + TAB_RANKS * needs_tab, request),
             )
             self.woken[entry.origin] = entry.host
 

@@ -207,6 +207,11 @@ class SqliteStore:
             row = self._db.row("SELECT body FROM robots WHERE origin = ?", origin)
             return row[0] if row else b""
 
+    async def paused_for(self, host: str) -> float:
+        with self._db.transaction(write=False):
+            row = self._db.row("SELECT paused FROM hosts WHERE name = ?", host)
+            return max(0.0, float(row[0]) - self._clock()) if row else 0.0
+
     async def items(self, after: int, limit: int) -> list[bytes]:
         with self._db.transaction(write=False) as crawl:
             if self._gone(crawl):

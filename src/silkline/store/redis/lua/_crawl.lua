@@ -16,11 +16,13 @@
 --   seen:N             hashes of fingerprints; see _seen.lua
 --   requests           hash: every pending or active request
 --   queue:ORIGIN       ready requests by rank
+--   tab_queue:ORIGIN   the same, for those that need a tab
 --   waiting            retries by time
 --   levels:HOST        requests by depth, under --depth
 --   origins, robots    hashes: each origin's condition, and its robots.txt
 --   due                origins by when they are next due
 --   parked:HOST, shut  sets: origins that wait for a host, and those given up on
+--   parked_for_tab     origins that wait for a tab, by when they were due
 --   leases:WORKER      hash: what a worker holds
 --   turn:WORKER        the last answer that it was sent
 --   items, latest      lists: the item log, and the last items to be dropped from it

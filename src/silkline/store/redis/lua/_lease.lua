@@ -8,6 +8,21 @@ local function first_score(key)
   return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
 end
 
+-- The first ready requests of those that need no tab and of those that do, in order.
+local function heads_of(origin, last)
+  if not run.uses_tabs then return call('ZRANGE', R .. 'queue:' .. origin, 0, last) end
+  local heads, ranks = {}, {}
+  for _, queue in ipairs({'queue:', 'tab_queue:'}) do
+    local found = call('ZRANGE', R .. queue .. origin, 0, last, 'WITHSCORES')
+    for i = 1, #found, 2 do heads[#heads + 1], ranks[found[i]] = found[i], tonumber(found[i + 1]) end
+  end
+  table.sort(heads, function(a, b)
+    if ranks[a] ~= ranks[b] then return ranks[a] < ranks[b] end
+    return (struct.unpack('>I6', a)) < (struct.unpack('>I6', b))
+  end)
+  return heads
+end
+
 -- Leases what one origin allows, and says when to look at it again. Returns true if a suspect
 -- request means that this worker should get nothing more.
 local function lease_from(name, leases, batch, token)
@@ -20,46 +35,53 @@ local function lease_from(name, leases, batch, token)
   local room = (gap > 0 or needs_probe) and 1
     or math.min(batch.want - #leases, slots - host.active)
   local level = run.by_depth and first_score(R .. 'levels:' .. origin.host)
-  local queue = R .. 'queue:' .. name
-  for i, head in ipairs(call('ZRANGE', queue, 0, math.max(room, 0))) do
+  local granted, lacks_a_tab = 0, false
+  for _, head in ipairs(heads_of(name, math.max(room, 0))) do
     if #leases >= batch.want then return end
     local key = string.sub(head, 7)
     local request = request_of(key)
     local depth, login = request.depth, request.login
-    if run.steps ~= 0 and login == 0 then return park(name, LOGIN) end
+    if run.steps ~= 0 and login == 0 then return park(name, lacks_a_tab and TAB or LOGIN) end
     if origin.checking or (level and login == 0 and depth > level) then
-      return park(name, origin.host)
+      return park(name, lacks_a_tab and TAB or origin.host)
     end
-    local start = math.max(host.due, host.paused, origin.held)
-    if start > now or host.active >= slots then
-      in_line[booked] = (in_line[booked] or 0) + 1
-      local place = in_line[booked] - FRONT_OF_LINE
-      if place > 0 then
-        local wait = math.min(place * math.max(gap, LEAST_TURN), LONGEST_LOOK)
-        return schedule(name, math.max(start, now) + wait)
+    if request.needs_tab and batch.tabs == 0 then
+      lacks_a_tab = true
+    else
+      local start = math.max(host.due, host.paused, origin.held)
+      if start > now or host.active >= slots then
+        in_line[booked] = (in_line[booked] or 0) + 1
+        local place = in_line[booked] - FRONT_OF_LINE
+        if place > 0 then
+          local wait = math.min(place * math.max(gap, LEAST_TURN), LONGEST_LOOK)
+          return schedule(name, math.max(start, now) + wait)
+        end
       end
+      if start > now then return schedule(name, start + (host.origin == name and MOMENT or 0)) end
+      if host.active >= slots then return park(name, booked) end
+      if batch.share and granted + (batch.holding[booked] or 0) >= batch.share then
+        return schedule(name, now + MOMENT)
+      end
+      local alone = request.crashes >= SUSPECT and not needs_probe
+      if alone and (#leases > 0 or not batch.idle) then return true end
+      call('ZREM', queue_of(request), head)
+      call('HSET', R .. 'leases:' .. me, key, Lease.pack({
+        token = token, booked = booked, needs_probe = needs_probe, session = run.session,
+      }))
+      leases[#leases + 1] = {
+        key, name, booked, request.payload, depth, login, request.crashes, needs_probe,
+        origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0,
+        host.version or 0, request.needs_tab or false,
+      }
+      run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
+      host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap
+      if granted == 0 then schedule(name, now) end
+      granted, batch.tabs = granted + 1, batch.tabs - (request.needs_tab and 1 or 0)
+      if needs_probe then origin.checking = true end
+      if alone then return true end
     end
-    if start > now then return schedule(name, start + (host.origin == name and MOMENT or 0)) end
-    if host.active >= slots then return park(name, booked) end
-    if batch.share and i + (batch.holding[booked] or 0) > batch.share then
-      return schedule(name, now + MOMENT)
-    end
-    local alone = request.crashes >= SUSPECT and not needs_probe
-    if alone and (#leases > 0 or not batch.idle) then return true end
-    call('ZREM', queue, head)
-    call('HSET', R .. 'leases:' .. me, key, Lease.pack({
-      token = token, booked = booked, needs_probe = needs_probe, session = run.session,
-    }))
-    leases[#leases + 1] = {
-      key, name, booked, request.payload, depth, login, request.crashes, needs_probe,
-      origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0, host.version or 0,
-    }
-    run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
-    host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap
-    if i == 1 then schedule(name, now) end
-    if needs_probe then origin.checking = true end
-    if alone then return true end
   end
+  if lacks_a_tab then return park(name, TAB) end
   schedule(name, nil)
 end
 
@@ -69,6 +91,13 @@ local function lease(batch, token)
     make_ready(key, request_of(key))
   end
   wake()
+  if batch.tabs > 0 and run.uses_tabs then
+    for _, name in ipairs(call('ZRANGE', R .. 'parked_for_tab', 0, batch.tabs - 1)) do
+      call('ZREM', R .. 'parked_for_tab', name)
+      origin_of(name).parked = nil
+      schedule(name, origins[name].due)
+    end
+  end
   if batch.max_pages then
     batch.want = math.min(batch.want, batch.max_pages - run.pages - run.active)
   end

@@ -1,11 +1,13 @@
 -- Changes to the queue within one script. Hosts, origins, sites and counters are gathered in tables
 -- and written once, by flush(). store/sqlite/queue.py does the same things under the same names.
 
-local LOGIN, LEVEL = '', 2 ^ 32
-local Entry = layout('key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login')
+local LOGIN, TAB, LEVEL = '', ' ', 2 ^ 32
+local Entry = layout(
+  'key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login', 'needs_tab')
 local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
 local Request = layout(
-  'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload')
+  'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload',
+  'needs_tab')
 local Lease = layout('token', 'booked', 'needs_probe', 'session')  -- in a hash for each worker
 local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
@@ -33,13 +35,21 @@ end
 local function park(name, host)
   origin_of(name).parked = host
   call('ZREM', R .. 'due', name)
-  call('SADD', R .. 'parked:' .. host, name)
+  if host == TAB then
+    call('ZADD', R .. 'parked_for_tab', origins[name].due, name)
+  else
+    call('SADD', R .. 'parked:' .. host, name)
+  end
 end
 
 local function wake()
   for name, host in pairs(woken) do
     local origin = origin_of(name, host)
-    if origin.parked then call('SREM', R .. 'parked:' .. origin.parked, name) end
+    if origin.parked == TAB then
+      call('ZREM', R .. 'parked_for_tab', name)
+    elseif origin.parked then
+      call('SREM', R .. 'parked:' .. origin.parked, name)
+    end
     origin.parked = nil
     schedule(name, math.min(origin.due or now, now))
   end
@@ -59,10 +69,14 @@ local function request_of(key) return Request.get(R .. 'requests', key) end
 -- In its origin's queue a request is its number, which orders equal ranks, followed by its key.
 local function member(key, request) return struct.pack('>I6', request.number) .. key end
 
+local function queue_of(request)
+  return R .. (request.needs_tab and 'tab_queue:' or 'queue:') .. request.origin
+end
+
 local function make_ready(key, request)
   local rank = request.login > 0 and -LEVEL
     or (run.by_depth and request.depth * LEVEL or 0) - request.priority
-  call('ZADD', R .. 'queue:' .. request.origin, rank, member(key, request))
+  call('ZADD', queue_of(request), rank, member(key, request))
   woken[request.origin] = request.host
 end
 
@@ -86,7 +100,7 @@ local function log_in_again() run.session, run.steps = run.session + 1, -1 end
 local function lower(key, depth)
   local request = request_of(key)
   if not (request and request.filtered and request.depth > depth) then return end
-  local ready = call('ZSCORE', R .. 'queue:' .. request.origin, member(key, request))
+  local ready = call('ZSCORE', queue_of(request), member(key, request))
   if ready or call('ZSCORE', R .. 'waiting', key) then
     request.depth = depth
     store_request(key, request)
@@ -107,6 +121,7 @@ local function add(entry, take)
   end
   run.last_request, run.pending, run.finished = run.last_request + 1, run.pending + 1, false
   entry.number, entry.crashes = run.last_request, 0  -- all that a Request has besides
+  run.uses_tabs = run.uses_tabs or entry.needs_tab or nil
   store_request(key, entry)
   make_ready(key, entry)
   host_of(entry.host).queued = host_of(entry.host).queued + 1

@@ -5,6 +5,11 @@ local read = {}
 
 function read.robots() return call('HGET', R .. 'robots', input.origin) or '' end
 
+function read.paused_for()
+  local host = get(prefix .. 'hosts', input.host)
+  return host and math.max(0, host.paused - now) or 0
+end
+
 function read.links() return call('SMEMBERS', R .. 'links:' .. input.key) end
 
 -- If the items have been dropped: 'stale' for a worker that has lost its output to another, which

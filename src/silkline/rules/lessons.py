@@ -1,0 +1,26 @@
+"""What `--render auto` learns: on which of a site's pages rendering adds nothing."""
+
+from silkline.rules.recent import Recent
+
+TRIES = 3  # renders in a row that add nothing, after which pages like them are taken as served
+SPOT_CHECK = 100  # one in this many of those is rendered all the same
+_GAINS = -1
+
+
+class Lessons:
+    """One worker's. Pages are alike if they have the same origin and the same scripts."""
+
+    def __init__(self) -> None:
+        # How many pages have gone by with no gain, unless there has ever been one.
+        self._in_vain = Recent[tuple[str, bytes], int](50_000)
+
+    def is_worth_it(self, origin: str, template: bytes) -> bool:
+        count = self._in_vain.get((origin, template)) or 0
+        if count < TRIES or count % SPOT_CHECK == 0:
+            return True
+        self._in_vain.put((origin, template), count + 1)
+        return False
+
+    def learn(self, origin: str, template: bytes, has_gained: bool) -> None:
+        count = self._in_vain.get((origin, template)) or 0
+        self._in_vain.put((origin, template), _GAINS if has_gained or count < 0 else count + 1)
