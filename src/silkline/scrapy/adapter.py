@@ -15,7 +15,7 @@ from scrapy import signals
 from silkline.errors import Skip, Stop, UsageError
 from silkline.report import Report
 from silkline.rules import urls
-from silkline.scrapy import fleet, replies, stats
+from silkline.scrapy import fleet, playwright, replies, stats
 from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.pipelines import Pipelines
 from silkline.scrapy.requests import Translator
@@ -55,6 +55,7 @@ class Adapter(Spider):
         self.name = self.spider.name
         mapped = Mapped(crawler)
         fleet.map_scrapy_redis(crawler, mapped)
+        playwright.map_settings(crawler, mapped)
         self.settings, self.outputs = mapped.settings(), mapped.outputs
         self._mapped = mapped
         self._translator = Translator(crawler)
@@ -158,7 +159,8 @@ class Adapter(Spider):
         self, request: scrapy.Request, response: Response | None
     ) -> Iterator[Request | Skip]:
         plain = request.method == "GET" and not (request.dont_filter or request.body)
-        if plain and response and response.is_queued(request.url):
+        is_rendered = request.meta.get("playwright")  # and so no duplicate of the page as served
+        if plain and not is_rendered and response and response.is_queued(request.url):
             self.count("duplicates")
             return
         try:
@@ -179,9 +181,9 @@ class Adapter(Spider):
 
     def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
         # Scrapy's idea of one page, in which tracking parameters count.
-        return urls.fingerprint(
-            canonicalize_url(url) if "?" in url or "%" in url else url, method, body
-        )
+        if "?" in url or "%" in url:
+            url = canonicalize_url(url) + urls.route_of(url)
+        return urls.fingerprint(url, method, body)
 
     def on_attempt(self, counters: dict[str, int]) -> None:
         stats.add_scrapy_names(self.crawler.stats, counters)

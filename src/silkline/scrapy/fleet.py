@@ -19,18 +19,18 @@ _PIPELINE = "scrapy_redis.pipelines.RedisPipeline"
 _URL_PARTS = ("host", "port", "db", "username", "password", "ssl", "url")
 
 
-def _path(component: Any) -> str:
+def path_of(component: Any) -> str:
     if isinstance(component, type):
         return f"{component.__module__}.{component.__name__}"
     return str(component)
 
 
 def is_scrapy_redis(component: Any) -> bool:
-    return _path(component).startswith("scrapy_redis.")
+    return path_of(component).startswith("scrapy_redis.")
 
 
 def is_redis_pipeline(component: Any) -> bool:
-    return _path(component) == _PIPELINE
+    return path_of(component) == _PIPELINE
 
 
 def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:

@@ -14,6 +14,7 @@ from twisted.python.failure import Failure as TwistedFailure
 import scrapy
 from scrapy import exceptions
 from silkline.rules import redirects, urls
+from silkline.scrapy import playwright
 from silkline.spider.response import Failure, Response
 
 # Spiders check for Twisted's errors or for those that replaced them, so each error is both.
@@ -33,9 +34,11 @@ def response_for(request: scrapy.Request, response: Response) -> scrapy.http.Res
     for name, value in response.headers.pairs:
         if name != "content-encoding":  # the body has been decoded
             headers.appendlist(name, value.encode("latin-1"))
-    kind = responsetypes.from_args(headers=headers, url=request.url, body=response.body)
-    url = request.url.partition("#")[0]
-    return kind(url, response.status, headers, response.body, request=request)
+    flags = ["playwright"] if request.meta.get("playwright") else []
+    is_shown = flags or response.rendered
+    url = playwright.address_of(response) if is_shown else request.url.partition("#")[0]
+    kind = responsetypes.from_args(headers=headers, url=url, body=response.body)
+    return kind(url, response.status, headers, response.body, flags=flags, request=request)
 
 
 def meta_refresh(page: scrapy.http.Response, settings: BaseSettings) -> list[scrapy.Request]:

@@ -10,7 +10,7 @@ from scrapy.utils.url import url_is_from_any_domain
 import scrapy
 from silkline.errors import UsageError
 from silkline.rules import urls
-from silkline.scrapy import stored
+from silkline.scrapy import playwright, stored
 from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.settings import NO_SIZE_LIMIT
 from silkline.spider.request import Request
@@ -19,7 +19,7 @@ from silkline.spider.response import Response
 _NOT_HONOURED = frozenset(
     "autothrottle_dont_adjust_delay bindaddress depth_reset dont_obey_robotstxt"  # noqa: SIM905
     " download_fail_on_dataloss download_slot download_warnsize ftp_password ftp_user"
-    " give_up_log_level impersonate playwright priority_adjust referrer_policy splash"
+    " give_up_log_level impersonate priority_adjust referrer_policy splash"
     " verbatim_url zyte_api zyte_api_automap".split()
 )
 _NEEDLESS = {"download_fail_on_dataloss": True}  # for the other keys, False asks for nothing
@@ -55,6 +55,7 @@ class Translator:
         # Left as a header, this would go through a tunnel to the site.
         if (login := headers.pop("Proxy-Authorization", None)) and meta.get("proxy"):
             meta = meta | {"proxy": _with_login(meta["proxy"], login)}
+        rendering = playwright.options_for(request, self._crawler) if meta.get("playwright") else {}
         kept = {
             "callback": self._name(request.callback),
             "errback": self._name(request.errback),
@@ -71,6 +72,11 @@ class Translator:
         depth = parent.depth + 1 if parent else 0
         most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
         with_cookies = self._cookies and not meta.get("dont_merge_cookies")
+        options: dict[str, Any] = {
+            "follow_redirects": self._follows(meta),
+            "timeout": meta.get("download_timeout"),
+            "cookie_jar": ("" if jar is None else str(jar)) if with_cookies else None,
+        }
         return Request(
             request.url,
             method=request.method,
@@ -82,12 +88,10 @@ class Translator:
             retries=self._retries(request),
             idempotent=meta.get("idempotent"),
             accept_status=self._accepted(meta),
-            follow_redirects=self._follows(meta),
-            timeout=meta.get("download_timeout"),
             max_size=NO_SIZE_LIMIT if most == 0 else most,
             proxy=meta.get("proxy"),
             cookies=request.cookies if with_cookies else None,
-            cookie_jar=("" if jar is None else str(jar)) if with_cookies else None,
+            **options | rendering,
         )
 
     def _name(self, callback: Any) -> str | None:
@@ -163,16 +167,20 @@ class Translator:
             meta |= {"depth": response.depth, "download_latency": response.seconds}
             if response.referrer:
                 headers.setdefault("Referer", response.referrer)
-            fragment = "".join(url.partition("#")[1:])
+        if response and meta.get("playwright"):  # its redirects are the browser's own affair
+            playwright.fill_in(meta, response, self._crawler)
+        elif response:
+            has_route = response.rendered and urls.route_of(url)  # which the hops have kept
+            fragment = "" if has_route else "".join(url.partition("#")[1:])
             for number, (hop, status) in enumerate(response.redirects):
-                left = hop + fragment if number else url
+                left = _with_fragment(hop, fragment) if number else url
                 meta["redirect_times"] = meta.get("redirect_times", 0) + 1
                 meta["redirect_urls"] = [*meta.get("redirect_urls", ()), left]
                 meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
                 if (status == 303 and method != "HEAD") or (status < 303 and method == "POST"):
                     method, body = "GET", None
             if response.redirects:
-                url = response.url + fragment
+                url = _with_fragment(response.url, fragment)
         if attempts > 1:
             meta["retry_times"] = meta.get("retry_times", 0) + attempts - 1
         return _CLASSES.get(kept.get("kind", ""), scrapy.Request)(
@@ -197,6 +205,10 @@ def _is_normal(url: str) -> bool:
     with suppress(ValueError):
         return "@" not in url and urls.resolve(url) == url
     return False
+
+
+def _with_fragment(url: str, fragment: str) -> str:
+    return url if "#" in url else url + fragment
 
 
 def _with_login(proxy: str, header: str) -> str:

@@ -10,7 +10,10 @@ from scrapy.link import Link
 
 import scrapy
 from silkline.errors import UsageError
+from silkline.scrapy.page_methods import is_page_method
 from silkline.spider import stored_arguments
+
+_OF_A_PAGE_METHOD = "method", "args", "kwargs", "result"
 
 
 @dataclass
@@ -66,6 +69,8 @@ def _parts(value: Any) -> dict[str, Any] | None:
         return {"selectors": list(value)}
     if isinstance(value, Link):
         return {name: getattr(value, name) for name in Link.__slots__}
+    if is_page_method(type(value)):
+        return {name: getattr(value, name) for name in _OF_A_PAGE_METHOD}
     return attrs.asdict(value, recurse=False) if attrs.has(type(value)) else None
 
 
@@ -95,6 +100,10 @@ def _rebuild(path: str, parts: dict[str, Any]) -> Any:
         return kind(root=next(root.iter(parts["tag"]), root), type=parts["type"])
     if issubclass(kind, scrapy.Item | parsel.Selector | Link):
         return kind(**parts)
+    if is_page_method(kind):
+        method: Any = object.__new__(kind)  # a subclass may take other arguments
+        vars(method).update({name: parts[name] for name in _OF_A_PAGE_METHOD})
+        return method
     if attrs.has(kind):
         return kind(**{each.alias: parts[each.name] for each in attrs.fields(kind) if each.init})
     raise UsageError(f"a stored request holds a {path}, which is not an item")
