@@ -1,5 +1,6 @@
 """The practice shop, as a plain HTTP client sees it."""
 
+import json
 import re
 import socket
 from collections import Counter
@@ -59,7 +60,7 @@ def visitor():
 def test_links_lead_to_every_product_and_every_fault(visitor, capfd):
     found = visitor.walk()
     statuses = Counter(page.status for page in found.values())
-    assert statuses == {200: 49, 301: 1, 302: 1, 404: 1, 429: 1, 500: 2}
+    assert statuses == {200: 50, 301: 1, 302: 1, 404: 1, 429: 1, 500: 2}
     assert sum(path.startswith("/products/") for path in found) == 40
     assert found["/price-list.csv"].headers["Content-Type"].startswith("text/csv")
     assert found["/offers"].headers["Location"] in found
@@ -81,6 +82,19 @@ def test_a_product_page_has_what_the_tutorial_selects(visitor):
     assert '<p class="price">$64.00</p>' in text
     assert '<p class="stock">7 in stock</p>' in text
     assert "<th>SKU</th><td>K-101</td>" in text
+
+
+def test_the_offers_are_only_in_the_json_and_lead_to_products(visitor):
+    assert '<main>\n<div id="app"></div><script' in visitor.open("/today").text
+    batches, path = [], "/api/offers"
+    while path:
+        batch = json.loads(visitor.open(path).text)
+        batches.append(batch["offers"])
+        path = batch["next"]
+    assert list(map(len, batches)) == [4, 4, 2]
+    for offer in (offer for batch in batches for offer in batch):
+        assert offer["cents"] < offer["usual_cents"]
+        assert f"<h1>{offer['name']}</h1>" in visitor.open(offer["path"]).text
 
 
 @pytest.mark.parametrize(

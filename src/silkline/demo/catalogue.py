@@ -98,6 +98,8 @@ SHELVES = {
     for shelf, goods in _GOODS.items()
 }
 PRODUCTS = tuple(product for products in SHELVES.values() for product in products)
+# Today's offers, each with its lower price in cents.
+OFFERS = tuple((product, product.cents * 4 // 5) for product in PRODUCTS[::4])
 ORDERS = (
     Order(1001, "2024-03-02", (PRODUCTS[0], PRODUCTS[9])),
     Order(1002, "2024-05-18", (PRODUCTS[11], PRODUCTS[15], PRODUCTS[16])),

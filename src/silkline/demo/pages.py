@@ -1,11 +1,13 @@
 """The practice shop's HTML. The tutorial's selectors depend on these class names."""
 
+import json
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from silkline.demo.catalogue import ORDERS, PRODUCTS, SHELVES, Order, Product
+from silkline.demo.catalogue import OFFERS, ORDERS, PRODUCTS, SHELVES, Order, Product
 
 PER_PAGE = 6
+OFFERS_AT_ONCE = 4
 
 _STYLE = """
 body { margin: 0; font: 17px/1.5 system-ui, sans-serif; color: #2b2a27; background: #faf7f1 }
@@ -24,12 +26,42 @@ table { border-collapse: collapse } label { display: block; margin-bottom: .8rem
 th, td { padding: .4rem 3rem .4rem 0; border-bottom: 1px solid #ddd5c5; text-align: left }
 input, button { display: block; padding: .4rem .8rem; font: inherit }
 """
+TODAY_SCRIPT = """\
+const app = document.getElementById("app");
+const money = (cents) => "$" + (cents / 100).toFixed(2);
+const add = (parent, tag, properties) => {
+  const element = Object.assign(document.createElement(tag), properties);
+  parent.append(element, " ");
+  return element;
+};
+
+async function show(url, list) {
+  const {offers, next} = await (await fetch(url)).json();
+  for (const offer of offers) {
+    const card = add(list, "li", {className: "offer"});
+    add(card, "a", {className: "product", href: offer.path, textContent: offer.name});
+    add(card, "span", {className: "price", textContent: money(offer.cents)});
+    add(card, "s", {className: "was", textContent: money(offer.usual_cents)});
+  }
+  if (next) {
+    const more = add(app, "button", {className: "more", textContent: "More"});
+    more.onclick = () => {
+      more.remove();
+      show(next, list);
+    };
+  }
+}
+
+add(app, "h1", {textContent: "Today's offers"});
+show("/api/offers", add(app, "ul", {className: "cards"}));
+"""
 
 
 def public() -> Iterator[tuple[str, str]]:
     """The path and HTML of every page that needs no login."""
     yield "/", _home()
     yield "/about", _about()
+    yield "/today", _page("Today's offers", '<div id="app"></div><script src="/today.js"></script>')
     yield "/staff/", notice("Staff only", "robots.txt asks crawlers to keep out of here.")
     for shelf, products in SHELVES.items():
         for start in range(0, len(products), PER_PAGE):
@@ -44,6 +76,24 @@ def private() -> Iterator[tuple[str, str]]:
     yield "/account", _account()
     for order in ORDERS:
         yield order.path, _order(order)
+
+
+def offers() -> Iterator[tuple[str, str]]:
+    """The path and JSON of each batch of offers that the script of `/today` asks for."""
+    batches = [OFFERS[at : at + OFFERS_AT_ONCE] for at in range(0, len(OFFERS), OFFERS_AT_ONCE)]
+    paths = ["/api/offers", *(f"/api/offers?page={n}" for n in range(2, len(batches) + 1))]
+    for path, following, batch in zip(paths, [*paths[1:], None], batches, strict=True):
+        listed = [
+            {
+                "name": product.name,
+                "path": product.path,
+                "cents": cents,
+                "usual_cents": product.cents,
+                "stock": product.stock,
+            }
+            for product, cents in batch
+        ]
+        yield path, json.dumps({"offers": listed, "next": following})
 
 
 def login(token: str, error: str = "") -> str:
@@ -77,7 +127,7 @@ def _home() -> str:
         f"""<h1>Useful things, made to last</h1>
 <p>Nothing here is for sale: this shop exists to be crawled.</p>
 <ul class="cards">\n{shelves}\n</ul>
-<p>See <a href="/offers">this week's offers</a> or the
+<p>See <a href="/today">today's offers</a>, <a href="/offers">this week's</a> or the
 <a href="/winter-sale">winter sale</a>.</p>""",
     )
 
@@ -88,7 +138,8 @@ def _about() -> str:
         """<h1>About this shop</h1>
 <p>Like a real site, it has faults. Four product pages fail on every other request: two with a
 500, one with a 429, and one with an error page sent as 200. One link is broken, one redirects,
-one is a download, and robots.txt forbids another.</p>""",
+one is a download, and robots.txt forbids another. Today's offers are empty without
+JavaScript.</p>""",
     )
 
 

@@ -46,6 +46,8 @@ class Routes:
             "/robots.txt": Reply(200, "User-agent: *\nDisallow: /staff/\n", {}, "text/plain"),
             "/price-list.csv": Reply(200, _PRICE_LIST, {}, "text/csv"),
             "/offers": Reply(301, headers={"Location": "/shelves/outdoors"}),
+            "/today.js": Reply(200, pages.TODAY_SCRIPT, {}, "text/javascript"),
+            **{path: Reply(200, text, {}, "application/json") for path, text in pages.offers()},
         }
 
     def get(self, target: str, session: str) -> Reply:
