@@ -12,6 +12,7 @@ import pytest
 
 from silkline.demo import Shop
 from support.command import OUTPUT, QUICK, Running
+from support.programs import require
 from support.site import Reply
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +80,8 @@ def examples(here, tmp_path):
 @pytest.mark.parametrize("name", [name for name in GUIDES if "sh" in dict(blocks(name))])
 def test_a_guide_works_as_written(here, shell, examples, name):
     """A `text` block is part of what the last `sh` block printed. `console` blocks are not run."""
+    if name == "guides/render-javascript.md":
+        require("chromium-headless-shell")
     printed = ""
     for language, text in blocks(name):
         if language == "python":
