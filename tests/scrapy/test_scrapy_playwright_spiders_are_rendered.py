@@ -54,7 +54,7 @@ def named(adapter):
     [
         (PageMethod("wait_for_load_state", "networkidle"), True),
         (PageMethod("wait_for_selector", "p", state="attached"), [Wait("p")]),
-        (PageMethod("wait_for_selector", selector="p", state="hidden"), [Wait("p", gone=True)]),
+        (PageMethod("wait_for_selector", selector="p", state="hidden"), [Wait("p", "hidden")]),
         (PageMethod("wait_for_timeout", timeout=1500), [Wait(1.5)]),
         (PageMethod("screenshot", path="a.png"), [Screenshot("a.png", full_page=False)]),
         (PageMethod("click", "a[b='>>']", force=True), [Click("a[b='>>']"), ADDRESS]),

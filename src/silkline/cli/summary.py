@@ -39,7 +39,7 @@ def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
             rows.append((label, ", ".join(f"{k.removeprefix(prefix)} ({n:,})" for k, n in found)))
     if rendered := counters.get(RENDERED):
         calls = counters.get("render/calls", 0)
-        rows.append(("rendered", f"{rendered:,} pages, with {calls:,} requests of their own"))
+        rows.append(("rendered", f"{rendered:,}; requests made by those pages: {calls:,}"))
     if retries := counters.get("retry/count"):
         rows.append(("retries", f"{retries:,}"))
     return rows

@@ -10,19 +10,18 @@ from silkline.extract import document
 from silkline.rules.looks import Look
 
 _ROOT_IDS = "root|app|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui|redoc|react-root|application"
-_ROOT_TAGS = "app-root|redoc|rapi-doc|router-view"
-_ROOTS = ",".join(
-    [*(f"#{name}" for name in _ROOT_IDS.split("|")), *_ROOT_TAGS.split("|"), "main", "[ng-view]"]
-)
-_ROOT = re.compile(rf"""id=["']?(?:{_ROOT_IDS})["' >]|<(?:{_ROOT_TAGS})\b""".encode())
+_ROOTS = f"#{_ROOT_IDS.replace('|', ',#')},main,app-root,redoc,rapi-doc,router-view,[ng-view]"
+_ROOT = re.compile(rf"""id=["']?(?:{_ROOT_IDS})["' >]""".encode())
 _EMPTY_ROOT = re.compile(rf'id="(?:{_ROOT_IDS})"></div>'.encode())
 _PARAGRAPHS = 8  # a page with this many has text of its own
 _FEW_TAGS = 400
+_FAR = 128 << 10  # bytes
 _RUNS = re.compile(r"(?i)\s*(|module|(text|application)/(x-)?(java|ecma)script.*|text/babel)\s*")
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "select", "textarea"]
 _FURNITURE = ["nav", "header", "footer", "aside"]
 _SHOWS_SOMETHING = "a[href],img,video,audio,iframe,object,embed,input,button,canvas"
 _PLACES = "div[id],ul[id],ol[id],section[id],article[id],tbody,table[id],span[id],p[id],h1"
+_AFTER_AN_ANCHOR = {"span", "h1", "h2", "h3", "h4", "h5", "h6", "p", "div", "section"}
 _WAITING = (
     "loading|please wait|one moment|chargement|cargando|carregando|caricamento|laden|lädt"
     "|wird geladen|загрузка|加载中|正在加载|載入中|読み込み中|로딩 중"
@@ -39,7 +38,7 @@ def may_be_shell(body: bytes) -> bool:
     for _ in range(_PARAGRAPHS):
         if not (at := body.find(b"</p>", at) + 1):
             return b"<script" in body and (
-                body.count(b"</") <= _FEW_TAGS or _ROOT.search(body) is not None
+                body.count(b"</", 0, _FAR) <= _FEW_TAGS or _ROOT.search(body, 0, _FAR) is not None
             )
     return False
 
@@ -57,7 +56,7 @@ def look_at(body: bytes) -> Look:
     page.strip_tags(_UNSEEN, recursive=True)
     has_empty_root = any(_is_empty(each) for each in page.css(_ROOTS)[:5])
     page.strip_tags(_FURNITURE, recursive=True)
-    has_empty_place = any(each.child is None for each in page.css(_PLACES))
+    has_empty_place = any(map(_is_to_be_filled, page.css(_PLACES)))
     is_bare = page.css_first(_SHOWS_SOMETHING) is None
     page.strip_tags(["a"], recursive=True)
     lines = _lines(page)
@@ -96,6 +95,14 @@ def _script_name(script: LexborNode) -> bytes:
     """Its address, or the beginning of its code, less the numbers that vary from page to page."""
     name = (script.attrs.get("src") or "").rpartition("/")[2] or script.text()[:200]
     return name.encode().translate(None, b"0123456789")
+
+
+def _is_to_be_filled(place: LexborNode) -> bool:
+    """An empty `<span>` before a block or another of its kind is only something to link to."""
+    if place.child is not None:
+        return False
+    following = place.next
+    return place.tag != "span" or not (following and following.tag in _AFTER_AN_ANCHOR)
 
 
 def _is_empty(root: LexborNode) -> bool:

@@ -4,7 +4,7 @@ Their tags and fields are part of the format.
 """
 
 import os
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -31,11 +31,11 @@ class _Step(Struct, frozen=True, omit_defaults=True):
 class Wait(_Step, frozen=True, tag="wait"):
     """Waits until a selector finds an element, or for a number of seconds.
 
-    With `gone`, it waits until the selector finds none that is visible.
+    `state` is what the element is to be: `present`, `visible`, `hidden` or `absent`.
     """
 
     until: str | float
-    gone: bool = False
+    state: Literal["present", "visible", "hidden", "absent"] = "present"
 
     def __post_init__(self) -> None:
         if isinstance(self.until, str):
@@ -43,7 +43,8 @@ class Wait(_Step, frozen=True, tag="wait"):
         else:
             is_time = type(self.until) in (int, float) and 0 <= self.until <= 3600
             self._need("until", is_time, "a selector, or from 0 to 3,600 seconds")
-        self._need("gone", isinstance(self.gone, bool), "True or False")
+        is_known = self.state in ("present", "visible", "hidden", "absent")
+        self._need("state", is_known, "present, visible, hidden or absent")
 
 
 class Click(_Step, frozen=True, tag="click"):

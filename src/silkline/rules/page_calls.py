@@ -14,6 +14,7 @@ from silkline.rules.headers import Headers, media_type, overlaid
 from silkline.rules.looks import Look
 
 AT_ONCE = 3  # from one page to one host, so that the usual two pages have a browser's six
+REUSED_FOR = 600  # seconds, for a script or a style
 _POLLS = 2  # times that a page is waited for when it asks the same thing
 _LONG_POLL = re.compile(r"(?i)poll|socket\.io|sockjs|signalr|comet|message-bus|subscribe|stream")
 _SECONDS_FOR_A_LONG_POLL = 5.0
@@ -93,10 +94,11 @@ def phrase(status: int) -> str:
 
 
 def is_ahead_of_need(headers: Mapping[str, str]) -> bool:
-    """A prefetch is for a page that the crawl will ask for itself, if it wants it."""
+    """A prefetch or a service worker is for pages that the crawl asks for itself, if at all."""
     named = ((name.lower(), value) for name, value in headers.items())
     return any(
-        name.endswith("-prefetch") or (name.endswith("purpose") and "prefetch" in value)
+        name.endswith(("-prefetch", "service-worker"))
+        or (name.endswith("purpose") and "prefetch" in value)
         for name, value in named
     )
 

@@ -13,6 +13,12 @@ from silkline.spider import stored_arguments
 
 # These say how long or how carefully to try, and not what to do.
 _MANNER = frozenset({"delay", "force", "no_wait_after", "polling", "strict", "timeout"})
+_STATES: dict[str, Any] = {
+    "attached": "present",
+    "detached": "absent",
+    "visible": "visible",
+    "hidden": "hidden",
+}
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _ONLY_PLAYWRIGHTS = re.compile(
     r">>|^text=/|^\.\.|^(?!css=|text=|xpath=)[\w:*-]+=|^(?!text=).*(?::has-text\((?!''\)$)"
@@ -76,19 +82,9 @@ def _selector(given: str) -> str:
 
 
 def _wait_for_selector(selector: str, state: str | None = None) -> list[Step]:
-    """A `Wait` outlasts a move to another page, and a script then asks for the exact state."""
-    selector = _selector(selector)
-    waiting = f"__silkline.waitFor({json.dumps(selector)}, "
-    match state or "visible":
-        case "attached":
-            return [Wait(selector)]
-        case "visible":
-            return [Wait(selector), Script(waiting + '"visible")')]
-        case "hidden":
-            return [Wait(selector, gone=True)]
-        case "detached":
-            return [Wait(selector, gone=True), Script(waiting + '"present", false)')]
-    raise UsageError("its state is attached, detached, visible or hidden")
+    if (ours := _STATES.get(state or "visible")) is None:
+        raise UsageError("its state is attached, detached, visible or hidden")
+    return [Wait(_selector(selector), ours)]
 
 
 def _wait_for_timeout(timeout: float) -> list[Step]:

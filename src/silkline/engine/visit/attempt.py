@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.fetch.protocol import Call
+from silkline.options import steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
 from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
@@ -62,6 +63,8 @@ class Attempt:
         self.session = turn.session  # the login that is current
         self.first_session = job.session if job.hops else turn.session  # before any redirect
         self.merges_redirects = merge_redirects and not job.dont_filter
+        if (asked := job.first or job).render:  # where its steps lead is for its callback alone
+            self.merges_redirects &= not any(map(steps.acts, steps.steps_of(asked.render)))
         self.leased_at = leased_at  # on the monotonic clock
         self._clock_offset = turn.now - leased_at
 

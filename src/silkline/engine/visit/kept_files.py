@@ -11,7 +11,6 @@ from silkline.rules.page_calls import Setback
 from silkline.rules.recent import Recent
 
 MOST_BYTES = 64 << 20
-FRESH_FOR = 600.0  # seconds
 _OVERHEAD = 2048
 
 
@@ -33,5 +32,5 @@ class KeptFiles:
             if isinstance(result, Reply) and page_calls.is_reusable(result.status, result.headers):
                 bare = Reply(result.status, result.headers, result.body)
                 weight = len(bare.body) + len(repr(key)) + _OVERHEAD
-                self._kept.put(key, (time.monotonic() + FRESH_FOR, bare), weight)
+                self._kept.put(key, (time.monotonic() + page_calls.REUSED_FOR, bare), weight)
             return result

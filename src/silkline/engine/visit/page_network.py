@@ -75,8 +75,9 @@ class PageNetwork:
         send = partial(self._send_in_turn, page, call)
         if call.kind is Kind.DATA or call.method != "GET":
             return await send()
-        asker = page.job.cookie_jar, page.attempt.session, call.headers.get("Origin")
-        return await self.files.get((call.url, call.headers.get("Range"), *asker), send)
+        asker = page.attempt.lease.origin, page.job.cookie_jar, page.attempt.session
+        how = call.headers.get("Origin"), call.headers.get("Range")
+        return await self.files.get((call.url, how, asker), send)
 
     async def _refusal(self, page: Allowance, call: PageCall) -> Setback | None:
         if self.settings.ignore_robots:

@@ -125,7 +125,7 @@ class Rendering:
             timeout=job.timeout or settings.timeout,
             max_size=job.max_size or int(settings.max_size),
             wants_media=is_archived or any(isinstance(step, Screenshot) for step in steps),
-            jar=jar,
+            session=(jar, attempt.session),
             cookie_lines=[] if jar is None else self.jars.for_site(job.url, jar, attempt.cookies),
             storage=job.storage or (b"" if jar is None else self.jars.storage(job.url, jar)),
             keeps_storage=bool(attempt.lease.login),

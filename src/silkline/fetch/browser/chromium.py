@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Hashable
 from typing import Any
 
 from silkline.errors import BrowserError, shortage
@@ -114,7 +114,7 @@ class _Running:
         self._shown, self._in_hand = self._shown + 1, self._in_hand + 1
         try:
             try:
-                tab = await self._tab_for(showing.jar)
+                tab = await self._tab_for(showing.audience)
             except (DevToolsError, TimeoutError):
                 self._is_stuck = True
                 return Shown(Broken("the browser could not open a tab", blameless=True))
@@ -123,17 +123,18 @@ class _Running:
             self._in_hand -= 1
             self._emptied.set()
 
-    async def _tab_for(self, jar: str | None) -> Tab:
-        if self._idle:
-            tab = self._idle.pop()
-            if not tab.has_crashed and (tab.jar == jar or not tab.pages):
+    async def _tab_for(self, audience: Hashable) -> Tab:
+        for tab in self._idle:
+            if not tab.has_crashed and (tab.audience == audience or not tab.pages):
+                self._idle.remove(tab)
                 return tab
-            tab.close()
+        if self._idle:
+            self._idle.pop(0).close()
         async with asyncio.timeout(_SECONDS_TO_OPEN):
             return await Tab.open(self.devtools)
 
     async def _show_in(self, tab: Tab, showing: Showing) -> Shown:
-        tab.jar, tab.pages, is_clean = showing.jar, tab.pages + 1, False
+        tab.audience, tab.pages, is_clean = showing.audience, tab.pages + 1, False
         self._pages.add(page := Page(tab, showing))
         try:
             try:

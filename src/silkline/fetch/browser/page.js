@@ -1,5 +1,6 @@
 // Runs in each page before its own scripts. It watches for work that the page has yet to do, and
-// finds elements for the steps. Python calls it through `__silkline`.
+// finds elements for the steps. Python calls it through `__silkline`. Stored requests call its
+// `waitFor` and `focus` too (scrapy/page_methods.py), so those two are part of the format.
 (() => {
   if (window !== top || !location.protocol.startsWith("http")) return;
   const {setTimeout: later, setInterval: every, clearTimeout: cancel} = window;
@@ -10,9 +11,11 @@
   const idle = () => new Promise((done) => onIdle(done, {timeout: 100}));
   const STILL = 50; // ms with no change to the page
 
-  // The session's belongs to the tab, so an earlier page may have left some. A sandbox has none.
-  const storages = () => (origin === "null" ? [{}, {}] : [{...localStorage}, {...sessionStorage}]);
-  if (origin !== "null") sessionStorage.clear();
+  const hasStorage = origin !== "null"; // a sandboxed page has none
+  const storages = () => (hasStorage ? [{...localStorage}, {...sessionStorage}] : [{}, {}]);
+  // These belong to the tab, so they are what an earlier page left.
+  if (hasStorage) sessionStorage.clear();
+  window.name = "";
 
   // Timers by their ids, and workers that owe an answer, each with how long it may take.
   const awaited = new Map();
@@ -195,8 +198,17 @@
     return height;
   }
 
+  function isExpression(code) {
+    try {
+      return Boolean(new Function(`(${code})`));
+    } catch {
+      return false;
+    }
+  }
+
   async function run(code) {
-    const value = await (0, eval)(code);
+    const isFunction = /^\s*(async\s+)?function\b[^]*\}\s*$/.test(code) && isExpression(code);
+    const value = await (0, eval)(isFunction ? `(${code})` : code);
     return typeof value === "function" ? value() : value;
   }
 

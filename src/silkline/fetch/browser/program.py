@@ -28,6 +28,7 @@ NO_NETWORK = (
 )
 UNWANTED_FEATURES = (
     "RenderDocument",  # a new frame for each page doubles its cost
+    "ScriptStreaming",  # a script comes whole, and so is found already compiled
     *("BackForwardCache", "Prerender2", "MediaRouter", "Translate", "OptimizationHints"),
     "WebRtcHideLocalIpsWithMdns",  # which announces itself to the local network
 )
@@ -38,6 +39,7 @@ _FLAGS = (
     "--window-size=1280,900",
     f"--js-flags=--max-old-space-size={MAX_HEAP}",
     "--disable-gpu",
+    "--enable-features=NetworkServiceInProcess2",  # it has nothing to do but keep cookies
     "--disable-dev-shm-usage",  # a container's is too small
     "--mute-audio",
     "--hide-scrollbars",

@@ -1,6 +1,6 @@
 """What a browser does: it shows a document that was already fetched, and asks for all else."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -19,12 +19,16 @@ class Showing(Struct, kw_only=True):
     timeout: float  # for the loading, and again for each step
     max_size: int
     wants_media: bool  # images, fonts, media and frames
-    jar: str | None  # only pages of one jar share a tab
+    session: Hashable  # only pages of one session share a tab, and so what it has cached
     cookie_lines: list[bytes]
     storage: bytes  # as an earlier `Shown` had it, or nothing
     keeps_storage: bool
     # Answers one of the page's calls in the seconds that are given. None fails it.
     send: Callable[[PageCall, float], Awaitable[Reply | None]]
+
+    @property
+    def audience(self) -> Hashable:
+        return self.session, self.wants_media
 
 
 class Navigation(Struct):

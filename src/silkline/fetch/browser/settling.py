@@ -28,9 +28,8 @@ class Settling:
         self.begin_phase(0)
         while True:
             await self._traffic.drained()
-            before = self._traffic.stirrings
             budget -= await self._quiet(LONGEST_TIMER, budget)
-            if self._traffic.stirrings == before:
+            if self._traffic.is_at_rest:
                 return
 
     async def wait_for_text(self) -> None:

@@ -24,6 +24,7 @@ from silkline.options.steps import (
 )
 
 _LONGEST_SIDE = 16_000  # pixels of a screenshot
+_AS = {"present": "", "visible": " visible", "usable": " visible and enabled"}
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT
 
 
@@ -71,17 +72,17 @@ class Steps:
             await asyncio.sleep(step.until)
             await self._settling.settle()
             return
-        if step.gone:  # it may not even have come yet
-            await self._settling.settle_briefly()
+        if step.state in ("hidden", "absent"):
+            await self._settling.settle_briefly()  # it may not even have come yet
             self._settling.trouble = f"{step.until!r} did not go"
-            await self._in_page("waitFor", step.until, "visible", False)
+            state = "visible" if step.state == "hidden" else "present"
+            await self._in_page("waitFor", step.until, state, False)
         else:
-            await self._wait_for(step.until, "present")
+            await self._wait_for(step.until, step.state)
         await self._settling.settle_briefly()
 
     async def _wait_for(self, selector: str, state: str = "usable") -> None:
-        what = "nothing" if state == "present" else "nothing visible and enabled"
-        self._settling.trouble = f"{what} matched {selector!r}"
+        self._settling.trouble = f"nothing{_AS[state]} matched {selector!r}"
         await self._in_page("waitFor", selector, state)
 
     async def _click(self, step: Click) -> None:

@@ -1,6 +1,7 @@
 """A tab with cookies and storage of its own, which is wiped between one page and the next."""
 
 import asyncio
+from collections.abc import Hashable
 from functools import cache
 from importlib.resources import files
 from typing import Any, Self
@@ -22,7 +23,7 @@ class Tab:
         self.context = context
         self.frame = frame  # its main one
         self.listener: Listener | None = None
-        self.jar: str | None = None
+        self.audience: Hashable = None  # that of its pages
         self.pages = 0
         self.has_crashed = False
         self.origins: set[str] = set()  # that may have stored something
@@ -41,7 +42,6 @@ class Tab:
         tab.tell("Inspector.enable")
         tab.tell("Page.enable")
         tab.tell("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=1)
-        tab.tell("Network.setBypassServiceWorker", bypass=True)
         tab.tell("Emulation.setFocusEmulationEnabled", enabled=True)
         await tab.ask("Page.addScriptToEvaluateOnNewDocument", source=_script())
         return tab
@@ -85,15 +85,17 @@ class Tab:
             self.listener(event, details)
 
     async def wipe(self) -> bool:
-        """Leave the page, and clear all that it stored. False if the page would not go."""
+        """Leave the page, and clear all that it stored. False if the page would not go.
+
+        `page.js` clears the rest, as the next page begins.
+        """
         try:
             async with asyncio.timeout(_SECONDS_TO_WIPE):
                 await self.load("about:blank")
-                await self.evaluate("name = ''")
                 for origin in self.origins:
                     self.tell("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
                 self.origins.clear()
-                await self.ask("Page.resetNavigationHistory")
+                self.tell("Page.resetNavigationHistory")
                 await self.ask("Network.clearBrowserCookies")
         except (DevToolsError, ScriptError, TimeoutError):
             return False

@@ -24,17 +24,23 @@ _KINDS = {
     **dict.fromkeys(("Image", "Font", "Media", "TextTrack", "Document"), Kind.MEDIA),
     "Stylesheet": Kind.STYLE,
 }
-# The body is handed over whole and decoded.
-_NOT_PASSED_ON = {"content-encoding", "content-length", "transfer-encoding"}
+_NOT_PASSED_ON = {
+    *("content-encoding", "content-length", "transfer-encoding"),  # it is whole and decoded
+    *("cache-control", "pragma"),
+}
 # The jar has the document's cookies already, and the rest would keep it from being shown here.
-_NOT_OF_DOCUMENTS = {"set-cookie", "content-disposition", "cross-origin-opener-policy"}
+_NOT_OF_DOCUMENTS = {
+    "set-cookie",
+    "content-disposition",
+    "cross-origin-opener-policy",
+    "content-type",
+}
 # In place of an image, since a page may take a broken one out.
-_PIXEL = Reply(
-    200,
-    Headers([("content-type", "image/svg+xml"), ("cache-control", "no-store")]),
-    b'<svg xmlns="http://www.w3.org/2000/svg" width="300" height="150"/>',
-)
+_GIF = b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
+_PIXEL = Reply(200, Headers([("content-type", "image/gif")]), _GIF)
+_NO_FONTS = "content-security-policy", "font-src data:"  # cheaper than refusing each
 _HANDOVER = 1.0  # seconds for a request to get from the page to here, or for its reply to get back
+_MOMENT = 0.04
 _MOST_RECORDED = 10_000
 
 
@@ -49,7 +55,6 @@ class Traffic:
         fail: Callable[[BaseException], None],
     ) -> None:
         self.calls: list[PageCall] = []
-        self.stirrings = 0  # goes up whenever something is added to what is waited for
         self._tab = tab
         self._showing = showing
         self._leave = leave
@@ -62,6 +67,7 @@ class Traffic:
         self._sending: set[asyncio.Task[None]] = set()
         self._asked = Counter[tuple[str, str, bytes | None]]()
         self._ends_at = math.inf
+        self._busy_at = 0.0
 
     def begin_phase(self, ends_at: float) -> None:
         """For the loading and for each step. Calls that are made now must end by then."""
@@ -77,7 +83,7 @@ class Traffic:
         is_page = paused["resourceType"] == "Document" and paused["frameId"] == self._tab.frame
         if is_page and not self._has_begun:
             self._has_begun = True
-            self._fulfil(paused, _as_document(self._showing), _NOT_OF_DOCUMENTS)
+            self._fulfil(paused, _as_document(self._showing), is_a_file=False)
             return True
         if is_page:
             self._leave(_call(request, Kind.DATA, request["url"] + request.get("urlFragment", "")))
@@ -90,7 +96,7 @@ class Traffic:
         if kind is Kind.MEDIA and not self._showing.wants_media:
             if paused["resourceType"] != "Image":
                 return False
-            self._fulfil(paused, _PIXEL)
+            self._fulfil(paused, _PIXEL, is_a_file=True)
             return True
         self._send(paused, network_id, _call(request, kind, request["url"]))
         return True
@@ -110,7 +116,7 @@ class Traffic:
         else:
             call.is_awaited = False
         if reply:
-            self._fulfil(paused, reply)
+            self._fulfil(paused, reply, call.kind is not Kind.DATA)
         else:
             self._refuse(paused)
 
@@ -119,9 +125,13 @@ class Traffic:
         if not task.cancelled() and (error := task.exception()):
             self._fail(error)
 
-    def _fulfil(self, paused: Message, reply: Reply, left_out: set[str] | None = None) -> None:
-        dropped = _NOT_PASSED_ON | (left_out or set())
-        lines = (f"{name}: {value}" for name, value in reply.headers.pairs if name not in dropped)
+    def _fulfil(self, paused: Message, reply: Reply, is_a_file: bool) -> None:
+        """The tab keeps a file by our rule and not by the site's, which spares handing it over."""
+        is_kept = is_a_file and page_calls.is_reusable(reply.status, reply.headers)
+        lines = [f"{k}: {v}" for k, v in reply.headers.pairs if k not in _NOT_PASSED_ON]
+        lines.append(
+            f"cache-control: {f'max-age={page_calls.REUSED_FOR}' if is_kept else 'no-store'}"
+        )
         self._tab.devtools.tell(
             BROWSER,
             "Fetch.fulfillRequest",
@@ -175,12 +185,20 @@ class Traffic:
 
     def _wait_for(self, network_id: str, seconds: float) -> None:
         self._open[network_id] = time.monotonic() + seconds
-        self.stirrings += bool(seconds)
+        if seconds:
+            self._busy_at = time.monotonic()
         self._changed.set()
 
     def _close(self, network_id: str) -> None:
-        self._open.pop(network_id, None)
+        if self._open.pop(network_id, 0) > (now := time.monotonic()):
+            self._busy_at = now
         self._changed.set()
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Nothing is waited for, and the page has had a moment to act on its last reply."""
+        now = time.monotonic()
+        return now - self._busy_at >= _MOMENT and all(end <= now for end in self._open.values())
 
     async def drained(self) -> None:
         """Until no request is waited for."""
@@ -215,5 +233,6 @@ def _as_document(showing: Showing) -> Reply:
     kind = "application/xhtml+xml" if "xhtml" in (stated or "") else "text/html"
     if "charset" not in (stated or "").lower():
         stated = f"{kind}; charset={charset}"
-    pairs = [pair for pair in reply.headers.pairs if pair[0] != "content-type"]
+    pairs = [pair for pair in reply.headers.pairs if pair[0] not in _NOT_OF_DOCUMENTS]
+    pairs += [] if showing.wants_media else [_NO_FONTS]
     return Reply(200, Headers([*pairs, ("content-type", stated)]), reply.body)
