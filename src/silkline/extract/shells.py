@@ -6,7 +6,7 @@ from hashlib import blake2b
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.errors import PageLimitError
-from silkline.extract import document
+from silkline.extract import document, nodes
 from silkline.rules.looks import Look
 
 _ROOT_IDS = "root|app|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui|redoc|react-root|application"
@@ -58,12 +58,14 @@ def look_at(body: bytes) -> Look:
     page.strip_tags(_FURNITURE, recursive=True)
     has_empty_place = any(map(_is_to_be_filled, page.css(_PLACES)))
     is_bare = page.css_first(_SHOWS_SOMETHING) is None
+    with_links = sum(map(len, _lines(page)))
     page.strip_tags(["a"], recursive=True)
     lines = _lines(page)
     prose = [line for line in lines if not _holds_a_place(line)]
     return Look(
         has_scripts=bool(scripts),
         prose=sum(map(len, prose)),
+        linked=with_links - sum(map(len, lines)),
         is_bare=is_bare,
         has_empty_root=has_empty_root,
         has_empty_place=has_empty_place,
@@ -99,9 +101,10 @@ def _script_name(script: LexborNode) -> bytes:
 
 def _is_to_be_filled(place: LexborNode) -> bool:
     """An empty `<span>` before a block or another of its kind is only something to link to."""
-    if place.child is not None:
+    child = place.child
+    if child is not None and not (child.is_empty_text_node and child.next is None):
         return False
-    following = place.next
+    following = next(nodes.after(place), None)
     return place.tag != "span" or not (following and following.tag in _AFTER_AN_ANCHOR)
 
 

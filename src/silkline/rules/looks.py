@@ -13,6 +13,7 @@ class Look(NamedTuple):
 
     has_scripts: bool = False
     prose: int = THIN  # characters outside links and placeholders
+    linked: int = 0  # characters in links
     is_bare: bool = False  # it has no link, picture or field either
     has_empty_root: bool = False
     has_empty_place: bool = False  # an element that a script could find by its id and fill
@@ -37,4 +38,4 @@ class Look(NamedTuple):
     def may_gain(self) -> bool:
         """Rendering is worth a try."""
         has_a_gap = self.has_empty_root or self.has_empty_place or self.says_loading
-        return self.has_scripts and (self.is_thin or has_a_gap)
+        return self.has_scripts and (self.prose + self.linked < THIN or has_a_gap)

@@ -134,6 +134,8 @@ class _Running:
             return await Tab.open(self.devtools)
 
     async def _show_in(self, tab: Tab, showing: Showing) -> Shown:
+        if not tab.pages:
+            tab.lay_out(showing.needs_a_screen)
         tab.audience, tab.pages, is_clean = showing.audience, tab.pages + 1, False
         self._pages.add(page := Page(tab, showing))
         try:

@@ -66,6 +66,13 @@
 
   let error = null;
   addEventListener("error", (event) => (error ??= event.message));
+  // Pictures are not fetched, and a page may take out or replace one that it thinks is broken.
+  const hideFailure = (event) => {
+    if (!(event.target instanceof HTMLImageElement && event.target.src.startsWith("http"))) return;
+    event.stopImmediatePropagation();
+    event.target.dispatchEvent(new Event("load"));
+  };
+  addEventListener("error", hideFailure, true);
   addEventListener("unhandledrejection", (event) => (error ??= event.reason?.message));
 
   function hasWork(longest) {

@@ -36,7 +36,7 @@ _FLAGS = (
     "--headless",
     "--remote-debugging-pipe",
     "--no-startup-window",
-    "--window-size=1280,900",
+    "--window-size=64,64",  # see `Tab.lay_out`
     f"--js-flags=--max-old-space-size={MAX_HEAP}",
     "--disable-gpu",
     "--enable-features=NetworkServiceInProcess2",  # it has nothing to do but keep cookies

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from silkline.fetch.protocol import Reply
-from silkline.options.steps import Step
+from silkline.options.steps import Step, Wait
 from silkline.rules.page_calls import PageCall
 
 
@@ -27,8 +27,13 @@ class Showing(Struct, kw_only=True):
     send: Callable[[PageCall, float], Awaitable[Reply | None]]
 
     @property
+    def needs_a_screen(self) -> bool:
+        return not all(isinstance(step, Wait) for step in self.steps)
+
+    @property
     def audience(self) -> Hashable:
-        return self.session, self.wants_media
+        """Pages with the same may follow each other in a tab."""
+        return self.session, self.needs_a_screen
 
 
 class Navigation(Struct):

@@ -46,6 +46,13 @@ class Tab:
         await tab.ask("Page.addScriptToEvaluateOnNewDocument", source=_script())
         return tab
 
+    def lay_out(self, needs_a_screen: bool) -> None:
+        """Once. A page is always laid out at a desktop's size, but drawn only if that is needed."""
+        size = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.tell(
+            "Emulation.setDeviceMetricsOverride", **size, dontSetVisibleSize=not needs_a_screen
+        )
+
     def tell(self, method: str, **parameters: Any) -> None:
         self.devtools.tell(self._session, method, **parameters)
 

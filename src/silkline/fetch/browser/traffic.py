@@ -35,10 +35,8 @@ _NOT_OF_DOCUMENTS = {
     "cross-origin-opener-policy",
     "content-type",
 }
-# In place of an image, since a page may take a broken one out.
-_GIF = b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
-_PIXEL = Reply(200, Headers([("content-type", "image/gif")]), _GIF)
-_NO_FONTS = "content-security-policy", "font-src data:"  # cheaper than refusing each
+# Cheaper than refusing each request. `page.js` keeps the page from noticing.
+_NO_MEDIA = "content-security-policy", "img-src data: blob:; font-src data:; media-src data: blob:"
 _HANDOVER = 1.0  # seconds for a request to get from the page to here, or for its reply to get back
 _MOMENT = 0.04
 _MOST_RECORDED = 10_000
@@ -94,10 +92,7 @@ class Traffic:
             self._close(network_id)
             return False
         if kind is Kind.MEDIA and not self._showing.wants_media:
-            if paused["resourceType"] != "Image":
-                return False
-            self._fulfil(paused, _PIXEL, is_a_file=True)
-            return True
+            return False
         self._send(paused, network_id, _call(request, kind, request["url"]))
         return True
 
@@ -234,5 +229,5 @@ def _as_document(showing: Showing) -> Reply:
     if "charset" not in (stated or "").lower():
         stated = f"{kind}; charset={charset}"
     pairs = [pair for pair in reply.headers.pairs if pair[0] not in _NOT_OF_DOCUMENTS]
-    pairs += [] if showing.wants_media else [_NO_FONTS]
+    pairs += [] if showing.wants_media else [_NO_MEDIA]
     return Reply(200, Headers([*pairs, ("content-type", stated)]), reply.body)
