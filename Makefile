@@ -3,13 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench chaos servers compiled
+.PHONY: demo test lint bench chaos servers compiled apps
 
 demo: .venv/installed-all
 	$(BIN)/silkline demo
 
 # Many tests wait on timers, so more workers than cores still pays.
-test: .venv/installed-dev servers compiled
+test: .venv/installed-dev servers compiled apps
 	$(BIN)/pytest -n 5 $(ARGS)
 
 lint: .venv/installed-dev
@@ -40,6 +40,10 @@ compiled: | $(BIN)/python
 
 servers:
 	@scripts/install-servers
+
+# The React, Vue, docsify and Swagger UI sites, built once. Their tests are skipped without npm.
+apps: .venv/installed-dev servers
+	@if command -v npm >/dev/null; then $(BIN)/python -m benchmarks.apps >/dev/null; fi
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -14,9 +14,9 @@ from silkline.options.settings import OPTIONS
 
 MODULES = {
     silkline: """
-        Blocked Check Failure Fetch Hit LoggedOut Output OutputError Report Request Response
-        Retry Settings SilklineError Site Skip Spider Stop StoreError UsageError __version__
-        acrawl crawl search stream
+        Blocked Check Click Failure Fetch Fill Hit LoggedOut Output OutputError Press Report
+        Request Response Retry Screenshot Script Scroll Settings SilklineError Site Skip Spider
+        Stop StoreError UsageError Wait __version__ acrawl crawl search stream
     """,
     silkline.scrapy: "Adapter adapt",
     silkline.testing: "Result make_response run_callback",
@@ -43,18 +43,19 @@ MEMBERS = {
     """,
     "Request": """
         accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
-        follow_redirects headers idempotent max_size method priority proxy retries timeout url
+        follow_redirects headers idempotent max_size method priority proxy render retries timeout
+        url
     """,
     "Response": """
-        attempts bad_links base_url css encoding follow follow_all is_queued json links main_text
-        markdown metadata metas redirects referrer request script_json seconds selector structured
-        submit text text_of texts_of tree urljoin xpath
+        attempts bad_links base_url calls css encoding follow follow_all is_queued json links
+        main_text markdown metadata metas redirects referrer rendered request script_json
+        script_results seconds selector structured submit text text_of texts_of tree urljoin xpath
     """,
     "Spider": """
         add_request allowed_domains allows always_publish can_retry_failed count
-        counts_every_attempt definition fingerprint gives_outlines item_for_failure
-        logger login merge_redirects name name_in_redis obeys_noindex on_attempt on_close on_error
-        on_idle on_open outputs parse prepare_for_folder process_item requests_from_seed
+        counts_every_attempt definition fingerprint gives_outlines item_for_failure logger login
+        merge_redirects name name_in_redis needs_visible_text obeys_noindex on_attempt on_close
+        on_error on_idle on_open outputs parse prepare_for_folder process_item requests_from_seed
         seeds_known_beforehand settings skips_with_items start start_urls stop_crawl vet_settings
         wants_body
     """,
@@ -63,6 +64,7 @@ PARAMETERS = {
     "Request": """
         url callback errback method headers body json form cb_kwargs priority dont_filter retries
         idempotent accept_status timeout proxy max_size aside follow_redirects cookies cookie_jar
+        render
     """,
     "acrawl": "spider output settings arguments options",
     "crawl": "spider output settings arguments options",
@@ -70,13 +72,13 @@ PARAMETERS = {
     "stream": "spider output settings arguments options",
 }
 SETTINGS = """
-    accept_status again allow_private auth backoff cache callback_timeout concurrency contact
-    delay depth fail_if fresh headers ignore_meta_robots ignore_robots ignore_walls max_calendar
-    max_callback_errors max_chain max_combinations max_crawl_delay max_failed max_idle max_links
-    max_missing max_pages max_repeats max_shrink max_size max_time max_url_length max_wait
-    min_items name no_persist notify overwrite pace_by patience per_host proxy required_fields
-    retries retry_failed retry_status seed_key state timeout user_agent wait warc warc_size
-    workers
+    accept_status again allow_private auth backoff browser cache callback_timeout concurrency
+    contact delay depth fail_if fresh headers ignore_meta_robots ignore_robots ignore_walls
+    max_calendar max_callback_errors max_calls max_chain max_combinations max_crawl_delay
+    max_failed max_idle max_links max_missing max_pages max_repeats max_shrink max_size max_time
+    max_url_length max_wait min_items name no_persist notify overwrite pace_by patience per_host
+    proxy render required_fields retries retry_failed retry_status seed_key state tabs timeout
+    user_agent wait wait_for warc warc_size workers
 """
 COMMANDS = """
     add check crawl dashboard demo export failures fetch pace pause resume retry run search shell

@@ -156,6 +156,7 @@ class Twins:
         await self.ask("sites", 0)
         await self.ask("links", b"target")
         await self.ask("hosts", self.chance.choice([1, 2, 9]))
+        await self.ask("paused_for", "a.test")
         await self.ask("robots", self.chance.choice(ORIGINS))
         await self.ask("items", self.chance.randrange(20), 7)
         await self.ask("records", self.sometimes(0.5), 0, 1000)

@@ -19,6 +19,7 @@ from silkline.extract.nodes import after, ancestors
 _ENOUGH = 600  # characters, with which no more of a page is looked at
 _LITTLE, _AN_ARTICLE = 300, 1000
 _MAX_MAINS = 16
+_SECTIONING = ("section", "header", "nav", "aside", "footer", "dialog")
 
 
 class Reading(NamedTuple):
@@ -118,9 +119,17 @@ def _main_part(found: list[LexborNode], dropped: set[int], declared: str) -> lis
         mains
         and found[0].tag == "h1"
         and not any(main.css_first("h1") for main in mains)
-        and title.is_declared(found[0].text(), declared)
+        and (title.is_declared(found[0].text(), declared) or _begins_a_section(found[0]))
     )
     return [] if is_title_outside else outermost(mains)
+
+
+def _begins_a_section(heading: LexborNode) -> bool:
+    """With a paragraph of its own, which a site's name in its banner does not."""
+    above = [node for node in _lineage(heading) if node.tag in _SECTIONING]
+    if not above or any(node.tag != "section" for node in above) or above[0].css_first("main"):
+        return False
+    return any(len(each.text()) >= PARAGRAPH for each in above[0].css("p")[:_MAX_MAINS])
 
 
 def _is_shown(node: LexborNode, dropped: set[int]) -> bool:

@@ -28,7 +28,7 @@ class Tab:
         self.has_crashed = False
         self.origins: set[str] = set()  # that may have stored something
         self._session = session
-        self._committed = asyncio.Event()
+        self._committed, self._stopped = asyncio.Event(), asyncio.Event()
         devtools.listeners[session] = self._hear
 
     @classmethod
@@ -88,6 +88,9 @@ class Tab:
                 self.origins.add(frame["securityOrigin"])
             if frame["id"] == self.frame:
                 self._committed.set()
+                self._stopped.clear()
+        elif event == "Page.frameStoppedLoading" and details["frameId"] == self.frame:
+            self._stopped.set()
         if self.listener:
             self.listener(event, details)
 
@@ -99,11 +102,12 @@ class Tab:
         try:
             async with asyncio.timeout(_SECONDS_TO_WIPE):
                 await self.load("about:blank")
+                await self._stopped.wait()  # only now has the page had its last word
                 for origin in self.origins:
-                    self.tell("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
+                    await self.ask("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
                 self.origins.clear()
-                self.tell("Page.resetNavigationHistory")
                 await self.ask("Network.clearBrowserCookies")
+                await self.ask("Page.resetNavigationHistory")
         except (DevToolsError, ScriptError, TimeoutError):
             return False
         return True

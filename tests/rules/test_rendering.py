@@ -1,0 +1,73 @@
+import pytest
+
+from silkline import Click, Fill, Press, Request, Scroll, UsageError, Wait
+from silkline.rules import lessons, page_calls
+from silkline.rules.looks import Look
+from silkline.rules.page_calls import Kind, PageCall, Setback
+
+PAGE = "https://www.shop.test/item/7"
+FULL, THIN, BLANK = Look(), Look(prose=20), Look(prose=0, is_bare=True)
+LOADING, COMPLAINT = Look(says_loading=True), Look(prose=20, complains=True)
+OWN, OTHER = "https://api.shop.test", "https://elsewhere.test"
+
+
+def call(url, status, kind=Kind.DATA, **fields):
+    """With no status, it was refused."""
+    setback = Setback("", None if status == 500 else 0) if not status or status >= 400 else None
+    return PageCall(url, kind, status=status, setback=setback, **fields)
+
+
+@pytest.mark.parametrize(
+    ("calls", "spoilt"),
+    [
+        ([call(f"{OWN}/a", 500)], [FULL, LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OWN}/a", 500), call(f"{OWN}/a", 200)], []),
+        ([call(f"{OWN}/a", 500, is_awaited=False)], []),
+        ([call(f"{OWN}/a", 500, Kind.MEDIA)], []),
+        ([call(f"{OWN}/a", None)], [LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OTHER}/a", 500)], [LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OWN}/a.js", 404, Kind.SCRIPT)], [LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OTHER}/a.js", 500, Kind.SCRIPT)], [COMPLAINT, BLANK]),
+        ([call(f"{OWN}/me", 401), call(f"{OWN}/a", 200)], [BLANK]),
+        ([call(f"{OWN}/7", 404), call(f"{OWN}/menu", 200)], [LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OWN}/liked/7", 404), call(f"{OWN}/item?id=7", 200)], [BLANK]),
+    ],
+)
+def test_a_failed_call_spoils_its_page_by_whose_it_is_and_how_the_page_looks(calls, spoilt):
+    looks = FULL, LOADING, THIN, COMPLAINT, BLANK
+    assert [look for look in looks if page_calls.spoiler(PAGE, calls, look)] == spoilt
+
+
+def test_pages_that_gain_nothing_are_left_alone_but_for_spot_checks():
+    learnt, rendered = lessons.Lessons(), []
+    for number in range(250):
+        if learnt.is_worth_it("site", b"static"):
+            rendered.append(number)
+            learnt.learn("site", b"static", has_gained=number == 200)
+    assert rendered == [0, 1, 2, 100, *range(200, 250)]
+    for _ in range(9):
+        learnt.learn("site", b"other scripts", has_gained=False)
+    assert not learnt.is_worth_it("site", b"other scripts")
+    assert learnt.is_worth_it("another site", b"other scripts")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Request("/", render="always"), "expected True, False or a list of steps"),
+        (lambda: Request("/", render=[".price"]), "expected True, False or a list of steps"),
+        (lambda: Wait(-1), "Wait's until is a selector, or from 0"),
+        (lambda: Wait("p", "gone"), "Wait's state is present"),
+        (lambda: Click(""), "Click's selector is some text"),
+        (lambda: Scroll(0), "Scroll's repeat is from 1"),
+        (lambda: Fill("input", 5), "Fill's text is text"),
+        (lambda: Press("input", "F13"), "Press's key is one of Enter"),
+    ],
+)
+def test_a_wrong_step_is_refused_where_it_is_written(make, message):
+    with pytest.raises(UsageError, match=message):
+        make()
+
+
+def test_what_is_filled_in_is_never_shown():
+    assert "hunter2" not in repr([Fill("#password", "hunter2")])
