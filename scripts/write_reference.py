@@ -9,13 +9,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import silkline
 import silkline.scrapy
 import silkline.testing
 from silkline.cli.parser import build
 from silkline.options.settings import GROUPS, OPTIONS
+from silkline.options.steps import Step
 from silkline.rules.counters import MEANINGS
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
@@ -36,7 +37,8 @@ judges them. One that a run never touched is 0.
 _API: dict[Any, str] = {
     silkline: """
         crawl acrawl stream Settings Report Spider Request Response Failure Retry Blocked Skip Stop
-        LoggedOut Site Check Fetch Output search Hit SilklineError UsageError StoreError OutputError
+        LoggedOut Wait Click Fill Press Scroll Script Screenshot Site Check Fetch Output search Hit
+        SilklineError UsageError StoreError OutputError
     """,
     silkline.testing: "run_callback make_response Result",
     silkline.scrapy: "adapt Adapter",
@@ -112,8 +114,9 @@ def _python() -> Iterator[str]:
         for name in names.split():
             found = getattr(module, name)
             yield f"### {name}"
-            if inspect.isfunction(found) or name in ("Request", "Skip", "Site", "Check", "Fetch"):
-                call = _call(name, found if inspect.isfunction(found) else found.__init__)
+            is_callable = inspect.isfunction(found) or found in get_args(Step)
+            if is_callable or name in ("Request", "Skip", "Site", "Check", "Fetch"):
+                call = _call(name, found if is_callable else found.__init__)
                 yield f"```text\n{textwrap.fill(call, 100, subsequent_indent='    ')}\n```"
             yield inspect.cleandoc(found.__doc__)
             # The built-in spiders' members are those of `Spider`.

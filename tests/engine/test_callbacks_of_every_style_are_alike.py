@@ -108,6 +108,7 @@ def test_every_option_of_a_request_comes_back_from_the_store(run, site):
         "aside": True,
         "follow_redirects": False,
         "cookies": [{"name": "a", "value": "b", "secure": False}],
+        "render": [Fill("input", "é"), Click("a", repeat=2), Wait(0.5)],
         "cookie_jar": "mine",
     }
     assert set(options) == set(Request.__slots__) - {"url", "callback", "errback", "cb_kwargs"}

@@ -17,6 +17,8 @@ _PARAGRAPHS = 8  # a page with this many has text of its own
 _FEW_TAGS = 400
 _FAR = 128 << 10  # bytes
 _RUNS = re.compile(r"(?i)\s*(|module|(text|application)/(x-)?(java|ecma)script.*|text/babel)\s*")
+# In the head, the parser would move what it holds into the body.
+_NOSCRIPT = re.compile(rb"<noscript\b(?:[^<]++|<(?!/noscript))*+")
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "select", "textarea"]
 _FURNITURE = ["nav", "header", "footer", "aside"]
 _SHOWS_SOMETHING = "a[href],img,video,audio,iframe,object,embed,input,button,canvas"
@@ -88,7 +90,7 @@ def finds(body: bytes, selector: str) -> bool:
 def _parsed(body: bytes) -> LexborHTMLParser | None:
     """Its own copy, to cut up. The charset does not matter for telling how much text there is."""
     try:
-        return document.parse(body.decode(errors="replace"))
+        return document.parse(_NOSCRIPT.sub(b"", body).decode(errors="replace"))
     except PageLimitError:  # whoever reads the page will say so
         return None
 

@@ -222,7 +222,10 @@
   const loadImages = () => {
     for (const root of roots()) root.querySelectorAll("img").forEach((each) => (each.loading = "eager"));
   };
-  const state = () => ({url: location.href, error, size: document.documentElement?.outerHTML.length ?? 0});
+  function state() {
+    document.querySelectorAll("noscript").forEach((each) => each.remove()); // nobody sees them
+    return {url: location.href, error, size: document.documentElement?.outerHTML.length ?? 0};
+  }
   const height = () => scroller().scrollHeight;
   Object.defineProperty(window, "__silkline", {
     value: {quiet, waitFor, aim, focus: (s) => void focus(s), beginFilling, scrollToEnd, height, loadImages, run, storages, state},
