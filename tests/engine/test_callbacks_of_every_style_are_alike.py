@@ -4,10 +4,10 @@ import time
 import pytest
 
 import scrapy
-from silkline import Request, Skip, Spider, crawl
+from silkline import Click, Fill, Request, Skip, Spider, Wait, crawl
 from silkline.scrapy import adapt
 from silkline.testing import run_callback
-from support.site import Reply, page
+from support.site import Reply, page, plain
 
 PATHS = ["/slow", "/1", "/2", "/3", "/4"]
 
@@ -121,7 +121,7 @@ def test_every_option_of_a_request_comes_back_from_the_store(run, site):
         def parse(self, response):
             got.update({name: getattr(response.request, name) for name in options})
 
-    site.fallback = page()
+    site.fallback = plain("Text is not rendered, so no browser starts.")
     run(Echo)
     assert got == options
 

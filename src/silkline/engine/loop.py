@@ -17,7 +17,7 @@ from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
-from silkline.engine.visit.tabs import Tabs
+from silkline.engine.visit.render.tabs import Tabs
 from silkline.engine.visit.visitor import Visitor
 from silkline.errors import NetworkError, OutputClosedError, OutputError, StoreError
 from silkline.options.settings import Settings

@@ -16,15 +16,16 @@ from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
-from silkline.engine.visit.other_robots import OtherRobots
 from silkline.engine.visit.pacing import Pacing
-from silkline.engine.visit.page_network import PageNetwork
-from silkline.engine.visit.rendering import Rendering
+from silkline.engine.visit.render.choosing import Choosing
+from silkline.engine.visit.render.other_robots import OtherRobots
+from silkline.engine.visit.render.page_network import PageNetwork
+from silkline.engine.visit.render.rendering import Rendering
+from silkline.engine.visit.render.tabs import Tabs
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
-from silkline.engine.visit.tabs import Tabs
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
@@ -72,11 +73,13 @@ def make_engine(
     sender = Sender(spider, fetcher, identity, batch)
     pacing, walls = Pacing(settings, batch), Walls(spider, store, batch)
     robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
-    replies = Replies(spider, door, pacing, walls.withheld, batch)
+    replies = Replies(spider, pacing, walls.withheld, batch)
     logins, tabs = Logins(spider, door, batch), Tabs(settings.tabs, batch)
     others = OtherRobots(identity.user_agent)
     network = PageNetwork(settings, fetcher, sender, robots, pacing, store, batch, others)
-    rendering = Rendering(settings, browser, tabs, network, sender.jars, walls.withheld)
+    rendering = Rendering(
+        settings, browser, tabs, network, sender.jars, walls.withheld, Choosing(settings)
+    )
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     for sink in plan.sinks:
         if isinstance(sink, OwnSink):

@@ -11,7 +11,7 @@ from silkline.engine.visit import failures
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.pacing import Pacing
-from silkline.engine.visit.rendering import Rendering
+from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender

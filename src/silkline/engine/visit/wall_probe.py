@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.pacing import Pacing
-from silkline.engine.visit.rendering import Rendering
+from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.walls import Walls

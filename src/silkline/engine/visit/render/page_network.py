@@ -8,9 +8,9 @@ from functools import partial
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
-from silkline.engine.visit.kept_files import KeptFiles
-from silkline.engine.visit.other_robots import OtherRobots
 from silkline.engine.visit.pacing import Pacing, paused
+from silkline.engine.visit.render.kept_files import KeptFiles
+from silkline.engine.visit.render.other_robots import OtherRobots
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
