@@ -2,7 +2,7 @@ import os
 import signal
 from pathlib import Path
 
-from silkline import Fetch
+from silkline import Fetch, Request
 from support.apps import app, data
 from support.command import OUTPUT
 from support.fleets import has_ended
@@ -29,6 +29,7 @@ def test_loops_and_bombs_are_listed_and_the_next_page_is_whole(site, crawled):
     bad = {
         "/loop": ("show('Half'); for (;;);", "did not settle within --timeout"),
         "/alerts": ("for (;;) alert(1)", "did not settle within --timeout"),
+        "/hangs": ("show(await get('/never'))", "/never got no whole reply within --timeout"),
         "/bomb": ("const all = []; for (;;) all.push(Array(1e7).fill(1.5))", "its tab crashed"),
         "/huge": ("show('x'.repeat(2e6))", "larger than --max-size"),
         "/blank": ("location = 'about:blank'", "which is not a web page"),
@@ -40,8 +41,17 @@ def test_loops_and_bombs_are_listed_and_the_next_page_is_whole(site, crawled):
     )
     good = ["/clings", "/buffers", *(f"/good/{n}" for n in range(3))]
     site.fallback = app("show('Fine')")
-    spider = Fetch(*map(site.url, [*bad, *good]), fields="url,text")
-    result = crawled(spider, render="always", retries=0, timeout=3, max_size="1MB")
+    site.routes["/never"] = never = Gate("")
+
+    class Impatient(Fetch):
+        def requests_for(self, seed):
+            is_endless = seed.endswith(("/loop", "/alerts", "/hangs"))
+            yield Request(seed, timeout=2 if is_endless else 60)
+
+    # The bomb goes last, as it would hold up the pages that are timed.
+    spider = Impatient(*map(site.url, sorted([*bad, *good], key="/bomb".__eq__)), fields="url,text")
+    result = crawled(spider, render="always", retries=0, max_size="1MB", ignore_walls=True)
+    never.open()
     assert [result.text(path) for path in good] == ["Fine"] * 5
     for path, (_, message) in bad.items():
         assert message in result.failed[path]["message"]

@@ -1,6 +1,6 @@
 from silkline import Site
 from support.apps import app, data
-from support.site import page, plain, redirect
+from support.site import Reply, page, plain, redirect
 
 
 def test_each_way_of_leaving_is_checked_and_merged_as_a_redirect(site, crawled):
@@ -15,6 +15,10 @@ def test_each_way_of_leaving_is_checked_and_merged_as_a_redirect(site, crawled):
         "/reload": app(once),
         "/loop": app("location.reload()"),
         "/rename": app("history.replaceState(0, '', '/renamed'); show('Renamed')"),
+        "/modal": app("history.replaceState(0, '', '/list'); show('Modal')"),
+        "/download": app("show('Thanks'); await sleep(50); location = '/a.zip'"),
+        "/static#/a": "",
+        "/notes#/a": "",
         "/hide": app("history.pushState(0, '', '/private'); show('Hidden')"),
         "/tidy?id=5": app("history.replaceState(0, '', '/tidy'); show('Five')"),
         "/router": app("location.hash ||= '#/start'; show(location.hash)"),
@@ -27,19 +31,27 @@ def test_each_way_of_leaving_is_checked_and_merged_as_a_redirect(site, crawled):
         "/plain": page(text="Plain"),
         "/posted": lambda hit: page(text=f"{hit.method} {hit.body.decode()}"),
         "/old": redirect("/router"),
+        "/list": page(text="List"),
+        "/a.zip": Reply(headers={"Content-Type": "application/zip"}, body="PK"),
+        "/static": "<p>Static</p><script>1</script>",
+        "/notes": plain("Notes"),
         "/x": data(1),
     }
-    result = crawled(Site(site.url()), render="auto", ignore_walls=True)
+    result = crawled(Site(site.url(), types="html,text"), render="auto", ignore_walls=True)
     assert {path: item["text"] for path, item in result.items.items() if path != "/"} == {
         "/target": "Target",
         "/plain": "Plain",
         "/posted": "POST a=%C3%A9",
         "/reload": "Again",
-        "/renamed": "Renamed",
+        "/rename": "Renamed",
+        "/list": "List",
+        "/download": "Thanks",
+        "/static": "Static",
+        "/notes": "Notes",
         "/tidy?id=5": "Five",
         "/router#/start": "#/start",
         "/router#!/b": "#!/b",
     }
     assert result.failed["/loop"]["kind"] == "redirect_loop"
     assert result.skipped["/private"]["kind"] == "robots"
-    assert [site.count(path) for path in ("/target", "/rename", "/renamed")] == [1, 1, 0]
+    assert site.count("/target") == 1

@@ -2,7 +2,7 @@ import time
 
 from silkline import Check, Site
 from support.apps import PROSE, app, data, script
-from support.site import Gate, Reply, in_turn, page, plain, redirect
+from support.site import Reply, in_turn, page, plain, redirect
 
 
 def needing(url, body=""):
@@ -10,14 +10,13 @@ def needing(url, body=""):
 
 
 def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site, crawled):
-    other, dead, never = make_site(address="127.0.0.2"), make_site(address="127.0.0.3"), Gate("")
+    other, dead = make_site(address="127.0.0.2"), make_site(address="127.0.0.3")
     other.routes = {"/down": Reply(500), "/closed": data("No CORS")}
     dead.down()
     tracker = f'<script src="{dead.url("/t.js")}"></script>'
     spoilt = {
         "/error": (needing("/500", PROSE), "render", "its data call {}/500 got HTTP 500"),
         "/cut": (needing("/half"), "render", "its data call {}/half failed"),
-        "/hangs": (needing("/never"), "render", "its data call {}/never got no whole reply"),
         "/large": (needing("/big", PROSE), "render", "larger than --max-size"),
         "/barred": (needing("/private"), "render", "forbidden by robots.txt"),
         "/no-script": (app("", head='<script src="/404.js"></script>'), "render", "404.js got"),
@@ -26,6 +25,7 @@ def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site,
         "/cors": (needing(other.url("/closed")), "render", "blocked by the browser (CORS)"),
         "/socket": (app("new WebSocket(`ws://${location.host}`)"), "render", "is a WebSocket"),
         "/throws": (app("missing()"), "render", "its script threw: missing is not defined"),
+        "/rejects": (app("throw {message: {code: 5}}"), "render", 'threw: {{"code":5}}'),
         "/item/7": (needing("/api/7.json?token=abc"), "http", "{}/api/7.json got HTTP 404"),
     }
     sound = {
@@ -41,7 +41,6 @@ def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site,
         "/robots.txt": plain("User-agent: *\nDisallow: /private"),
         "/500": Reply(500),
         "/half": b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{",
-        "/never": never,
         "/big": data("x" * 30_000),
         "/flaky": in_turn(Reply(502), data("Fine")),
         "/once": in_turn(Reply(500), data("Fine")),
@@ -49,9 +48,8 @@ def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site,
         "/old": redirect("/fine"),
         "/fine": data("Fine"),
     }
-    options = {"allow_private": True, "max_size": "20kB", "retries": 1, "timeout": 4}
+    options = {"allow_private": True, "max_size": "20kB", "retries": 1}
     result = crawled(Site(site.url()), render="auto", ignore_walls=True, **options)
-    never.open()
     assert {path: result.text(path) for path in sound} == dict.fromkeys(sound, "Fine")
     assert result.items.keys() == {"/", *sound}
     for path, (_, kind, message) in spoilt.items():

@@ -117,7 +117,7 @@ def test_calls_have_the_crawls_name_proxy_credentials_and_archive(
     site.routes = {
         **dict.fromkeys(["/", "/1", "/2"], app(code, f"{PROSE}{page('/1', '/2')}", shared)),
         "/a.json": data("a", headers={"Set-Cookie": "seen=1"}),
-        "/app.js": script("", **{"Cache-Control": "max-age=0"}),
+        "/app.js": script("", **{"Cache-Control": "max-age=0", "ETag": "a"}),
         "/own.js": script("", **{"Cache-Control": "no-store"}),
     }
     with HttpProxy() as proxy:

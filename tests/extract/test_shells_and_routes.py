@@ -24,7 +24,7 @@ def verdict(html):
         (f"<app-root></app-root><p>Please enable JavaScript to go on.</p>{SCRIPT}", "shell"),
         (f"<h1>Shop</h1><div id=list>加载中...</div>{SCRIPT}", "maybe"),
         (f"<p>Short.</p>{SCRIPT}", "maybe"),
-        (f'<img src="/comic.png">{SCRIPT}', "maybe"),
+        (f'<main><img src="/comic.png"></main>{SCRIPT}', "maybe"),
         (f'{PROSE}<ul id="prices">\n</ul>{SCRIPT}', "maybe"),
         (f'{PROSE}<span id="top"></span><h2>Next</h2>{SCRIPT}', "ordinary"),
         (MENU + SCRIPT, "ordinary"),

@@ -2,8 +2,10 @@ import pytest
 
 from silkline import Click, Fill, Press, Request, Scroll, UsageError, Wait
 from silkline.rules import lessons, page_calls
+from silkline.rules.headers import Headers
 from silkline.rules.looks import Look
 from silkline.rules.page_calls import Kind, PageCall, Setback
+from silkline.rules.spoiling import Spoiling
 
 PAGE = "https://www.shop.test/item/7"
 FULL, THIN, BLANK = Look(), Look(prose=20), Look(prose=0, is_bare=True)
@@ -22,8 +24,9 @@ def call(url, status, kind=Kind.DATA, **fields):
     [
         ([call(f"{OWN}/a", 500)], [FULL, LOADING, THIN, COMPLAINT, BLANK]),
         ([call(f"{OWN}/a", 500), call(f"{OWN}/a", 200)], []),
-        ([call(f"{OWN}/a", 500, is_awaited=False)], []),
+        ([call(f"{OWN}/a", 500, is_a_repeat=True)], []),
         ([call(f"{OWN}/a", 500, Kind.MEDIA)], []),
+        ([call(f"{OWN}/track", 500, method="POST")], [COMPLAINT, BLANK]),
         ([call(f"{OWN}/a", None)], [LOADING, THIN, COMPLAINT, BLANK]),
         ([call(f"{OTHER}/a", 500)], [LOADING, THIN, COMPLAINT, BLANK]),
         ([call(f"{OWN}/a.js", 404, Kind.SCRIPT)], [LOADING, THIN, COMPLAINT, BLANK]),
@@ -35,7 +38,36 @@ def call(url, status, kind=Kind.DATA, **fields):
 )
 def test_a_failed_call_spoils_its_page_by_whose_it_is_and_how_the_page_looks(calls, spoilt):
     looks = FULL, LOADING, THIN, COMPLAINT, BLANK
-    assert [look for look in looks if page_calls.spoiler(PAGE, calls, look)] == spoilt
+    assert [look for look in looks if Spoiling(PAGE, calls).spoiler(look)] == spoilt
+
+
+def test_an_app_that_got_no_data_at_all_is_spoilt_or_noted_however_full_it_looks():
+    refused, denied = call(f"{OWN}/a", None), call(f"{OWN}/a", 403)
+    assert Spoiling(PAGE, [refused], was_a_shell=True).spoiler(FULL) is refused
+    assert Spoiling(PAGE, [denied], was_a_shell=True).may_lack_something
+    assert not Spoiling(PAGE, [denied]).may_lack_something
+
+
+@pytest.mark.parametrize(
+    ("path", "is_cut_short"),
+    [("/socket.io/?a", True), ("/chat/poll", True), ("/apollo/polls?stream=/poll", False)],
+)
+def test_only_a_long_poll_is_not_waited_for(path, is_cut_short):
+    assert (page_calls.patience(call(OWN + path, 200)) < 60) is is_cut_short
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_reused"),
+    [
+        ({}, True),
+        ({"Cache-Control": "public, max-age=0", "ETag": "a"}, True),
+        ({"Cache-Control": "max-age=0"}, False),
+        ({"Cache-Control": "private", "ETag": "a"}, False),
+        ({"Vary": "Cookie"}, False),
+    ],
+)
+def test_a_script_is_reused_unless_it_is_made_for_each_page_or_user(headers, is_reused):
+    assert page_calls.is_reusable(200, Headers(headers.items())) is is_reused
 
 
 def test_pages_that_gain_nothing_are_left_alone_but_for_spot_checks():

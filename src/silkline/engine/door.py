@@ -160,7 +160,7 @@ class Door:
     def _route(self, request: Request) -> str:
         return urls.route_of(request.url) if "#" in request.url and self.may_render(request) else ""
 
-    def needs_tab(self, job: Job) -> bool:
+    def must_render(self, job: Job) -> bool:
         """Whether it is known beforehand that its page is to be rendered."""
         if self._mode == "never" and not job.render:
             return False
@@ -194,7 +194,7 @@ class Door:
             job.priority,
             key is not None,
             login,
-            self.needs_tab(job),
+            job.is_put_off or self.must_render(job),
         )
 
     def request(self, job: Job) -> Request:

@@ -111,7 +111,7 @@ def _is_to_be_filled(place: LexborNode) -> bool:
 
 
 def _is_empty(root: LexborNode) -> bool:
-    return all(map(_holds_a_place, _lines(root))) and root.css_first("a[href],input") is None
+    return all(map(_holds_a_place, _lines(root))) and root.css_first(_SHOWS_SOMETHING) is None
 
 
 def _lines(node: LexborNode) -> list[str]:

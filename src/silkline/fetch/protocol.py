@@ -46,7 +46,7 @@ class Departure(Struct):
     request: PageCall | None = None  # None if a script only changed the address
     steps_left: list[Step] = []
     storage: bytes = b""  # the page's web storage, which the next would find in a browser
-    page: "Reply | None" = None  # with no `request`, the page at its new address
+    can_go_back: bool = False  # asking for the page again would do no harm
 
 
 class Rendition(Struct):
@@ -58,6 +58,7 @@ class Rendition(Struct):
     departure: Departure | None = None
     is_blank: bool = False
     is_incomplete: bool = False  # a call failed, though the page looks none the worse
+    is_typical: bool = True  # no call failed that might have added to it
 
 
 class Reply(Struct):

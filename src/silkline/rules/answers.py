@@ -2,6 +2,7 @@
 
 import re
 from hashlib import blake2b
+from http import HTTPStatus
 from itertools import filterfalse
 
 from msgspec import Struct
@@ -56,6 +57,13 @@ class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
     def is_about_as_long(self, other: "Answer") -> bool:
         """A quick test that spares nearly every page its digest."""
         return abs(self.size - other.size) <= 256 + self.size // 100
+
+
+def described(status: int) -> str:
+    try:
+        return f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"
 
 
 def answer_of(

@@ -42,6 +42,8 @@ class Job(RequestOptions):
     history: RetryHistory | None = field(default=None, name="tries")
     raw: bool = False  # its Content-Encoding proved false, so it is not to be decoded
     needs_rendering: bool = False  # `--render auto` has found so
+    is_put_off: bool = False  # unfetched, until there is a tab, as so many of its site need one
+    stays: bool = False  # where its scripts lead has proved to be no page, so it is not left
 
     # For a hop of a redirect:
     first: "Job | None" = None  # the request as it was before its redirects
@@ -50,8 +52,11 @@ class Job(RequestOptions):
     session: int = 0  # the login that `first` was sent under
     not_before: float = 0.0  # the end of its redirect's Retry-After, on the store's clock
     restart: bool = False  # it is only waiting out a backoff before it goes back to `first`
-    loaded_from: str | None = None  # the URL to ask for, if a script only changed the address
-    storage: bytes = b""  # the web storage of the rendered page that it comes from
+    # For the hops after a rendered page has left:
+    from_page: str | None = None  # its URL, whose scripts are trusted less than a server
+    storage: bytes = b""  # its web storage
+    way_back: "Job | None" = None  # its request, in case a browser would have stayed there
+    is_renaming: bool = False  # it only changed its address, which the server may not know
 
     _once: bool = field(default=False, name="once")  # how format 1 stored `not idempotent`
 

@@ -8,19 +8,19 @@ _GAINS = -1
 
 
 class Lessons:
-    """One worker's. Pages are alike if they have the same origin and the same scripts."""
+    """One worker's. Pages are alike if they have the same origin and the same `Look.kind`."""
 
     def __init__(self) -> None:
         # How many pages have gone by with no gain, unless there has ever been one.
         self._in_vain = Recent[tuple[str, bytes], int](50_000)
 
-    def is_worth_it(self, origin: str, template: bytes) -> bool:
-        count = self._in_vain.get((origin, template)) or 0
+    def is_worth_it(self, origin: str, kind: bytes) -> bool:
+        count = self._in_vain.get((origin, kind)) or 0
         if count < TRIES or count % SPOT_CHECK == 0:
             return True
-        self._in_vain.put((origin, template), count + 1)
+        self._in_vain.put((origin, kind), count + 1)
         return False
 
-    def learn(self, origin: str, template: bytes, has_gained: bool) -> None:
-        count = self._in_vain.get((origin, template)) or 0
-        self._in_vain.put((origin, template), _GAINS if has_gained or count < 0 else count + 1)
+    def learn(self, origin: str, kind: bytes, has_gained: bool) -> None:
+        count = self._in_vain.get((origin, kind)) or 0
+        self._in_vain.put((origin, kind), _GAINS if has_gained or count < 0 else count + 1)

@@ -22,12 +22,21 @@ class Look(NamedTuple):
     template: bytes = b""  # the same for pages that have the same scripts
 
     @property
+    def kind(self) -> bytes:
+        """The same for pages on which rendering is likely to do the same."""
+        return self.template + bytes([self.is_shell, self.has_empty_root, self.says_loading])
+
+    @property
     def is_thin(self) -> bool:
         return self.prose < THIN
 
     @property
     def is_blank(self) -> bool:
         return not self.prose and (self.is_bare or self.has_empty_root or self.says_loading)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_blank or (self.is_thin and self.says_loading)
 
     @property
     def is_shell(self) -> bool:

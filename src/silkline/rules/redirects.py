@@ -35,7 +35,7 @@ def follow(job: Job, status: int, url: str) -> Job:
     """The next hop of a request."""
     hop = replace(job, url=url, hops=job.hops + 1, first=job.first or replace(job, history=None))
     hop.redirects, hop.cookies = [*job.redirects, (job.url, status)], []  # the jar has those now
-    hop.needs_rendering, hop.loaded_from = False, None
+    hop.needs_rendering = hop.is_put_off = hop.stays = False
     if job.referrer is None:
         hop.home = url
     if urls.origin_of(url) != urls.origin_of(job.url):

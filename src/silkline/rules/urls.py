@@ -73,6 +73,16 @@ def folder_of(url: str) -> str:
     return url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
 
 
+def is_same_place(url: str, other: str) -> bool:
+    """For an address that a script has changed. Apps rewrite their queries as they please."""
+
+    def place(each: str) -> list[bytes]:
+        parts = each.partition("#")[0], route_of(each).lstrip("#!")
+        return [unquote_to_bytes(part.partition("?")[0]).strip(b"/") for part in parts]
+
+    return place(url) == place(other)
+
+
 def is_web(url: str) -> bool:
     return url.startswith(("http://", "https://"))
 

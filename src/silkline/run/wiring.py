@@ -73,8 +73,8 @@ def make_engine(
     sender = Sender(spider, fetcher, identity, batch)
     pacing, walls = Pacing(settings, batch), Walls(spider, store, batch)
     robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
-    replies = Replies(spider, pacing, walls.withheld, batch)
-    logins, tabs = Logins(spider, door, batch), Tabs(settings.tabs, batch)
+    replies = Replies(spider, pacing, batch)
+    logins, tabs = Logins(spider, door, batch), Tabs(settings, batch)
     others = OtherRobots(identity.user_agent)
     network = PageNetwork(settings, fetcher, sender, robots, pacing, store, batch, others)
     rendering = Rendering(

@@ -136,7 +136,8 @@ class Callbacks:
             problem = problem._replace(message=message)
         trace = records.trace(problem.error, errback_error)
         if attempt.lease.login:
-            self.logins.fail(attempt.session, f"{attempt.job.url}: {problem.message}", trace)
+            where = attempt.job.url.partition("?")[0]  # a form may have put the password there
+            self.logins.fail(attempt.session, f"{where}: {problem.message}", trace)
             return Done(Results())
         if results.items:
             attempt.count(counters.ERRBACK_ITEMS, len(results.items))

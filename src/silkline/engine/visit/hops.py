@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
-from silkline.engine.visit.withheld import Withheld
 from silkline.fetch.protocol import Departure, Reply
+from silkline.options import steps
 from silkline.report import ListedRequest
 from silkline.rules import redirects, urls
 from silkline.rules.headers import overlaid
@@ -15,9 +15,7 @@ from silkline.store.protocol import Moved
 _OF_A_FORM = ("Content-Type", "Origin", "Referer")
 
 
-def follow(
-    attempt: Attempt, reply: Reply, retry_after: float | None, withheld: Withheld
-) -> Moved | Problem:
+def follow(attempt: Attempt, reply: Reply, retry_after: float | None) -> Moved | Problem:
     job, door, location = attempt.job, attempt.door, reply.headers["location"]
     departure = reply.rendition.departure if reply.rendition else None
     try:
@@ -35,6 +33,8 @@ def follow(
     hop = redirects.follow(replace(job, history=history, raw=False), reply.status, url)
     if departure:
         _depart(job, hop, departure)
+    if hop.render and hop.first and any(map(steps.acts, steps.steps_of(hop.render))):
+        hop.idempotent &= hop.first.idempotent
     hop.session = attempt.first_session
     hop.not_before = attempt.store_time() + retry_after if retry_after else 0.0
     try:
@@ -45,8 +45,6 @@ def follow(
         return Problem.raised(error)
     attempt.count("redirect/count")
     moved = attempt.entry(hop, key)
-    if departure and departure.page:
-        withheld.keep(attempt, departure.page, is_parked=False, key=moved.key)
     if key is None:  # next in line, so that a lost login shows before the whole queue meets it
         moved.priority += 1
         return Moved(moved)
@@ -63,14 +61,29 @@ def follow(
 def _depart(job: Job, hop: Job, departure: Departure) -> None:
     """Make a hop what the browser would have asked for next."""
     hop.redirects[-1] = job.url, departure.status
-    if request := departure.request:
-        hop.method, hop.body, hop.storage = request.method, request.body, departure.storage
-        hop.render = job.render and (departure.steps_left or True)
-        may_repeat_steps = (job.first or job).idempotent or not departure.steps_left
-        hop.idempotent = request.method == "GET" and may_repeat_steps
-        if request.method != "GET":
-            sent = {k: v for k, v in request.headers.items() if k in _OF_A_FORM}
-            hop.headers = overlaid(hop.headers, sent)
-    elif departure.page and departure.page.rendition:
-        hop.method, hop.body, hop.idempotent = job.method, job.body, job.idempotent
-        hop.loaded_from, hop.needs_rendering, hop.storage = job.url, True, job.storage
+    hop.from_page, hop.storage = job.url, departure.storage
+    hop.render = job.render and (departure.steps_left or True)
+    hop.way_back = replace(job, way_back=None, history=None) if departure.can_go_back else None
+    hop.is_renaming = departure.request is None
+    if (request := departure.request) and request.method != "GET":
+        sent = {k: v for k, v in request.headers.items() if k in _OF_A_FORM}
+        hop.method, hop.body, hop.headers = (
+            request.method,
+            request.body,
+            overlaid(hop.headers, sent),
+        )
+        hop.idempotent, hop.way_back = False, None
+        hop.first = hop.first and replace(hop.first, idempotent=False)  # it would submit it again
+
+
+def back(attempt: Attempt, reply: Reply) -> Moved | None:
+    """Return to the page that was left, if a browser would not have left it.
+
+    That is so for a download, and for an address that only the page's own router knows.
+    """
+    job, status = attempt.job, reply.status
+    is_unknown = job.is_renaming and status in (403, 404, 410) and not reply.rendition
+    if not (job.way_back and (is_unknown or (200 <= status < 300 and not reply.body))):
+        return None
+    page = replace(job.way_back, stays=True, needs_rendering=True)
+    return Moved(attempt.entry(page, attempt.door.key(page) if attempt.merges_redirects else None))

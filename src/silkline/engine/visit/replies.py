@@ -9,9 +9,8 @@ from silkline.engine.visit import hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.pacing import Pacing, paused
 from silkline.engine.visit.responses import response_of
-from silkline.engine.visit.withheld import Withheld
 from silkline.fetch.protocol import Fault, Reply
-from silkline.rules import origins, pace, page_calls, redirects, retry, scope
+from silkline.rules import answers, origins, pace, redirects, retry, scope
 from silkline.rules.page_calls import Setback
 from silkline.rules.retry import RetryRule, Trouble
 from silkline.spider import Spider
@@ -22,10 +21,7 @@ from silkline.store.protocol import Again, Moved
 class Replies:
     """Judges what came back, and tells every worker what it shows about the host."""
 
-    def __init__(
-        self, spider: Spider, pacing: Pacing, withheld: Withheld, batch: NextBatch
-    ) -> None:
-        self._withheld = withheld
+    def __init__(self, spider: Spider, pacing: Pacing, batch: NextBatch) -> None:
         self._pacing = pacing
         self._spider = spider
         self._settings = spider.settings
@@ -52,14 +48,14 @@ class Replies:
         is_due_again = is_retried or is_followed or status in (429, 503)
         if retry_after and retry_after > settings.max_wait and is_due_again:
             why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
-            return Problem("http", f"{_described(status)}, {why}")
+            return Problem("http", f"{answers.described(status)}, {why}")
         if is_followed:
-            return hops.follow(attempt, result, retry_after, self._withheld)
+            return hops.follow(attempt, result, retry_after)
         if 200 <= status < 300 or is_named or accepted == "all":
             return attempt.response
         if rendition and rendition.status_from:
             return Problem("http", str(rendition.status_from))
-        return Problem("http", _described(status))
+        return Problem("http", answers.described(status))
 
     def _fault(self, attempt: Attempt, fault: Fault) -> Again | Problem:
         job, problem = attempt.job, Problem(fault.kind, fault.message, fault.kind == "private")
@@ -143,7 +139,3 @@ class Replies:
         attempt.history = replace(attempt.history, sent=attempt.history.sent + 1)
         if change := origins.answered(attempt.condition):
             self._batch.update_origin(attempt.lease, change)
-
-
-def _described(status: int) -> str:
-    return f"HTTP {status} {page_calls.phrase(status)}".strip()

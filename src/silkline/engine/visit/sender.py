@@ -48,7 +48,7 @@ class Sender:
 
     def prepare_page(self, attempt: Attempt, job: Job) -> Call:
         history, login = attempt.history, attempt.lease.login
-        url = (job.loaded_from or job.url).partition("#")[0]
+        url = job.url.partition("#")[0]
         call = self.prepare(attempt, url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
         if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
@@ -56,6 +56,8 @@ class Sender:
             call.wants_body = partial(self._wants_body, errors, url, needs_tab)
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = came_back or _has_had_trouble(attempt)
+        if job.from_page and job.method != "GET":
+            self._keep_credentials_from_strangers(call, job, job.from_page)
         if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
             call.headers = {"Referer": referrer, **call.headers}
         if job.headers:
@@ -67,21 +69,24 @@ class Sender:
         options = RequestOptions(method=asked.method, body=asked.body, cookie_jar=None)
         options.timeout, options.proxy, options.max_size = job.timeout, job.proxy, job.max_size
         options.idempotent = asked.method in SAFE_METHODS
-        url, origin = urls.split_credentials(asked.url)[0], urls.origin_of(asked.url)
-        call = self.prepare(attempt, url, options, attempt.history.sent)
+        url, authorization = urls.split_credentials(asked.url)
+        call = self.prepare(attempt, url, options, attempt.history.sent, job.url)
         call.secret, call.fresh = bool(attempt.lease.login), _has_had_trouble(attempt)
-        if origin == urls.origin_of(job.url):
+        self._keep_credentials_from_strangers(call, job, job.url)
+        if urls.origin_of(url) == urls.origin_of(job.url):
             call.headers = overlaid(call.headers, page_calls.shared_headers(job.headers))
-        else:
-            call.public_only |= not (
-                self._settings.allow_private or self._identity.names_origin(origin)
-            )
-            if not self._identity.is_named(urls.host_of(job.url), job):  # a stranger's script
-                call.headers = self._identity.public_headers
+        if authorization:
+            call.headers = overlaid(call.headers, {"Authorization": authorization})
         call.headers = page_calls.headers(call.headers, asked.headers)
         if asked.kind is Kind.ROBOTS:
             call.max_size, call.truncate = robots.MAX_SIZE, True
         return call
+
+    def _keep_credentials_from_strangers(self, call: Call, job: Job, page: str) -> None:
+        """A script on a host that the user did not name cannot act as the user elsewhere."""
+        is_elsewhere = urls.origin_of(call.url) != urls.origin_of(page)
+        if is_elsewhere and not self._identity.is_named(urls.host_of(page), job):
+            call.headers = self._identity.public_headers
 
     def _wants_body(self, errors: list[Exception], url: str, needs_tab: bool, stated: str) -> bool:
         if needs_tab and stated in media.HTML:
@@ -94,8 +99,18 @@ class Sender:
             errors.append(error)
             return False
 
-    def prepare(self, attempt: Attempt, url: str, options: RequestOptions, sent: int) -> Call:
-        """Fill in the crawl's own options and headers. Each time `sent` gets the next proxy."""
+    def prepare(
+        self,
+        attempt: Attempt,
+        url: str,
+        options: RequestOptions,
+        sent: int,
+        page: str | None = None,
+    ) -> Call:
+        """Fill in the crawl's own options and headers. Each time `sent` gets the next proxy.
+
+        `page` is the rendered page that asks for it, if that is not one that the job came from.
+        """
         settings, job, host = self._settings, attempt.job, urls.host_of(url)
         filled = options_of(options)
         filled["timeout"] = options.timeout or settings.timeout
@@ -105,7 +120,10 @@ class Sender:
         if settings.proxy and not call.proxy:
             proxies = self._local.proxies()
             call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
-        call.public_only = not (settings.allow_private or self._identity.is_named(host, job))
+        is_named, page = self._identity.is_named(host, job), page or job.from_page
+        if page and (origin := urls.origin_of(url)) != urls.origin_of(page):
+            is_named = self._identity.names_origin(origin)
+        call.public_only = not (settings.allow_private or is_named)
         return call
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:

@@ -7,7 +7,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.engine.seeds.origins import SeedOrigins
-from silkline.engine.visit import failures
+from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.pacing import Pacing
@@ -83,6 +83,8 @@ class Visitor:
         result: Reply | Fault | Moved | None
         if attempt.lease.needs_tab:
             self.rendering.browser.require()
+        elif put_off := self.rendering.put_off(attempt):
+            return put_off
         if kept := self.walls.withheld.take(attempt):
             result = kept.reply
         elif result := await self.sender.send_page(attempt):
@@ -90,7 +92,7 @@ class Visitor:
         else:
             return Again()
         if isinstance(result, Reply):
-            result = await self.rendering.render(attempt, result)
+            result = hops.back(attempt, result) or await self.rendering.render(attempt, result)
         if isinstance(result, Moved):
             return result
         withheld = await self.walls.screen(attempt, result, bool(kept and kept.is_parked))

@@ -72,7 +72,7 @@ class WallProbe:
 
     async def _ask(self, attempt: Attempt, url: str, render: bool) -> Reply | Fault | None:
         job = replace(attempt.job, url=url, method="GET", body=None, first=None, cookies=[])
-        job.render, job.loaded_from = render, None
+        job.render, job.stays, job.storage = render, False, b""
         call = self.sender.prepare_page(attempt, job)
         # A cache, ours or one on the way, may still have the page as it was.
         call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}

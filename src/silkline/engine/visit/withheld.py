@@ -25,13 +25,9 @@ class Withheld:
         self._kept: dict[bytes, Kept] = {}
         self._bytes = 0
 
-    def keep(
-        self, attempt: Attempt, reply: Reply, is_parked: bool, key: bytes | None = None
-    ) -> None:
-        """It is for the attempt's own request, unless there is a `key`."""
-        if (key := key or attempt.lease.key) in self._kept:
-            self._pop(key)
-        self._kept[key] = Kept(reply, attempt.condition.walls, attempt.session, is_parked)
+    def keep(self, attempt: Attempt, reply: Reply, is_parked: bool) -> None:
+        kept = Kept(reply, attempt.condition.walls, attempt.session, is_parked)
+        self._kept[attempt.lease.key] = kept
         self._bytes += _size(reply)
         while self._bytes > _MOST_BYTES:
             self._pop(next(iter(self._kept)))
@@ -51,7 +47,5 @@ class Withheld:
 
 
 def _size(reply: Reply) -> int:
-    size, rendition = len(reply.body) + _OVERHEAD, reply.rendition
-    if rendition and rendition.departure and rendition.departure.page:
-        return size + _size(rendition.departure.page)
-    return size + (sum(len(call.reply_body) for call in rendition.calls) if rendition else 0)
+    calls = reply.rendition.calls if reply.rendition else ()
+    return len(reply.body) + _OVERHEAD + sum(len(call.reply_body) for call in calls)

@@ -64,8 +64,10 @@
     return watch(root);
   };
 
-  let error = null;
-  addEventListener("error", (event) => (error ??= event.message));
+  let error = "";
+  const noteError = (what) => (error ||= typeof what === "string" ? what : JSON.stringify(what) ?? "");
+  addEventListener("error", (event) => noteError(event.message));
+  addEventListener("unhandledrejection", ({reason}) => noteError(reason?.message ?? reason));
   // Pictures are not fetched, and a page may take out or replace one that it thinks is broken.
   const hideFailure = (event) => {
     if (!(event.target instanceof HTMLImageElement && event.target.src.startsWith("http"))) return;
@@ -73,7 +75,6 @@
     event.target.dispatchEvent(new Event("load"));
   };
   addEventListener("error", hideFailure, true);
-  addEventListener("unhandledrejection", (event) => (error ??= event.reason?.message));
 
   function hasWork(longest) {
     for (const [key, {ms, until}] of awaited) {

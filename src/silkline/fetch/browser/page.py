@@ -4,6 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
+import msgspec
+
 from silkline.extract import shells
 from silkline.fetch.browser import session
 from silkline.fetch.browser.devtools import DevToolsError, Message
@@ -20,6 +22,14 @@ from silkline.rules.page_calls import PageCall
 _GRACE = RESTLESS + 1  # after its calls have timed out, for the page to settle without them
 _SECONDS_FOR_LEFTOVERS = 2.0
 _CRASHED = f"its tab crashed, as it does when a page takes over {MAX_HEAP} MB"
+
+
+class _State(msgspec.Struct):
+    """What the page says of itself, which its own scripts could tamper with."""
+
+    url: str
+    size: int
+    error: str
 
 
 class Page:
@@ -66,7 +76,7 @@ class Page:
             shown.cookies = self._cookies_before, await session.cookies(self._tab)
         if isinstance(shown.ending, Broken):
             return
-        if self._showing.keeps_storage or isinstance(shown.ending, Navigation):
+        if self._showing.keeps_storage or _has_moved(shown.ending, self._showing.url):
             shown.storage = await session.storage(self._tab, self._showing.url)
         self.is_sound = True
 
@@ -75,7 +85,7 @@ class Page:
             self._end(await self._render())
         except StepError as error:
             self._end(Broken(str(error), retries=0))
-        except (DevToolsError, ScriptError) as error:
+        except (DevToolsError, ScriptError, msgspec.ValidationError) as error:
             await asyncio.sleep(0.2)  # a navigation or a crash, if that is the cause, says more
             self._end(Broken(f"the browser could not go on with it: {error}", retries=1))
         except Exception as error:
@@ -86,36 +96,33 @@ class Page:
         self._cookies_before = await session.give_cookies(tab, showing.cookie_lines)
         async with session.stored(tab, showing.url, showing.storage):
             await tab.load(showing.url)
-        if not (left and isinstance(left[0], Wait)):
-            await self._settling.settle()
-        url = None
-        while left:
-            if acts(step := left[0]):  # so it is done with, even if it leads to another page
-                url = url or (await self._state())["url"]
-                del left[0]
-            await self._steps.take(step)
-            if not acts(step):
-                del left[0]
-        rendered = await self._snapshot(url)
-        if isinstance(rendered, Rendered) and not showing.steps and _is_blank(rendered):
+            if not (left and isinstance(left[0], Wait)):
+                await self._settling.settle()
+            while left:
+                if acts(step := left[0]):  # so it is done with, even if it leads to another page
+                    del left[0]
+                await self._steps.take(step)
+                if not acts(step):
+                    del left[0]
+        rendered = await self._snapshot()
+        if isinstance(rendered, Rendered) and not showing.steps and _is_waiting(rendered):
             await self._settling.wait_for_text()
-            return await self._snapshot(url)
+            return await self._snapshot()
         return rendered
 
-    async def _state(self) -> Message:
-        state: Message = await self._tab.evaluate("__silkline.state()")
-        return state
-
-    async def _snapshot(self, url: str | None) -> Rendered | Broken:
-        state, limit = await self._state(), self._showing.max_size
-        if state["size"] <= limit:
+    async def _snapshot(self) -> Rendered | Broken:
+        limit = self._showing.max_size
+        if self._traffic.has_flooded:
+            return Broken("it sent far more than a page may", retries=0)
+        state = msgspec.convert(await self._tab.evaluate("__silkline.state()"), _State)
+        if state.size <= limit:
             root = (await self._tab.ask("DOM.getDocument", depth=0))["root"]["backendNodeId"]
             self._tab.tell("DOM.disable")
             found = await self._tab.ask(
                 "DOM.getOuterHTML", backendNodeId=root, includeShadowDOM=True
             )
             if len(html := found["outerHTML"].encode(errors="replace")) <= limit:
-                return Rendered(html, url or state["url"], self._steps.results, state["error"])
+                return Rendered(html, state.url, self._steps.results, state.error[:300])
         why = f"once rendered, it is larger than --max-size ({limit:,} bytes)"
         return Broken(why, retries=0, kind="too_large")
 
@@ -151,5 +158,9 @@ class Page:
             self._ending.set_exception(error)
 
 
-def _is_blank(rendered: Rendered) -> bool:
-    return shells.may_be_shell(rendered.html) and shells.look_at(rendered.html).is_blank
+def _has_moved(ending: Rendered | Navigation, url: str) -> bool:
+    return isinstance(ending, Navigation) or not urls.is_same_place(ending.url, url)
+
+
+def _is_waiting(rendered: Rendered) -> bool:
+    return shells.may_be_shell(rendered.html) and shells.look_at(rendered.html).is_waiting

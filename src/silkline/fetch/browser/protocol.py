@@ -14,6 +14,7 @@ class Showing(Struct, kw_only=True):
     """A page to be rendered."""
 
     url: str
+    stays: bool  # it is kept from going to another
     document: Reply
     steps: list[Step]
     timeout: float  # for the loading, and again for each step
@@ -47,9 +48,9 @@ class Rendered(Struct):
     """The page as it stood after its last step."""
 
     html: bytes  # in UTF-8
-    url: str  # where it said that it was before any step acted; a script can change that
+    url: str  # where it says that it is, which a script can change
     script_results: list[Any]
-    error: str | None  # the first that its scripts did not catch
+    error: str  # the first that its scripts did not catch, if any
 
 
 class Broken(Struct):

@@ -1,6 +1,7 @@
 """Waits until a page has done what it is going to do. `page.js` has the half that runs in it."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -40,7 +41,9 @@ class Settling:
 
     async def _quiet(self, longest: float, budget: float, until_changed: bool = False) -> float:
         code = f"__silkline.quiet({longest * 1000}, {budget * 1000}, {int(until_changed)})"
-        return float(await self._tab.evaluate(code)) / 1000
+        began = time.monotonic()
+        await self._tab.evaluate(code)
+        return time.monotonic() - began
 
     async def settle_briefly(self) -> None:
         """After a wait that the user chose, which is for pages that never settle by themselves."""

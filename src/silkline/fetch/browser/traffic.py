@@ -14,7 +14,7 @@ from silkline.fetch.browser.devtools import BROWSER, Message
 from silkline.fetch.browser.protocol import Showing
 from silkline.fetch.browser.tab import Tab
 from silkline.fetch.protocol import Reply
-from silkline.rules import page_calls, urls
+from silkline.rules import answers, page_calls, urls
 from silkline.rules.headers import Headers
 from silkline.rules.page_calls import Kind, PageCall, Setback
 
@@ -39,7 +39,7 @@ _NOT_OF_DOCUMENTS = {
 _NO_MEDIA = "content-security-policy", "img-src data: blob:; font-src data:; media-src data: blob:"
 _HANDOVER = 1.0  # seconds for a request to get from the page to here, or for its reply to get back
 _MOMENT = 0.04
-_MOST_RECORDED = 10_000
+_MOST_CALLS = 10_000
 
 
 class Traffic:
@@ -63,7 +63,8 @@ class Traffic:
         self._open: dict[str, float] = {}  # until when each request is waited for
         self._changed = asyncio.Event()
         self._sending: set[asyncio.Task[None]] = set()
-        self._asked = Counter[tuple[str, str, bytes | None]]()
+        self._asked = Counter[tuple[str, str, int]]()
+        self._bytes, self._most_bytes = 0, page_calls.SIZES * showing.max_size
         self._ends_at = math.inf
         self._busy_at = 0.0
 
@@ -84,7 +85,9 @@ class Traffic:
             self._fulfil(paused, _as_document(self._showing), is_a_file=False)
             return True
         if is_page:
-            self._leave(_call(request, Kind.DATA, request["url"] + request.get("urlFragment", "")))
+            if not self._showing.stays:
+                url = request["url"] + request.get("urlFragment", "")
+                self._leave(_call(request, Kind.DATA, url))
             return False
         if paused.get("frameId") in self._frames - {self._tab.frame}:
             kind = kind and Kind.MEDIA  # what a frame shows is no part of this page's text
@@ -97,10 +100,14 @@ class Traffic:
         return True
 
     def _send(self, paused: Message, network_id: str, call: PageCall) -> None:
+        self._bytes += len(call.url) + len(call.body or b"")
+        if self.has_flooded:
+            self._refuse(paused)
+            return
         self._asked[call.subject] += 1
-        patience = page_calls.patience(call, self._asked[call.subject])
+        call.is_a_repeat = call.kind is Kind.DATA and self._asked[call.subject] > page_calls.POLLS
         self._record(network_id, call)
-        self._wait_for(network_id, patience)
+        self._wait_for(network_id, page_calls.patience(call))
         self._sending.add(task := asyncio.create_task(self._answer(paused, network_id, call)))
         task.add_done_callback(self._sent)
 
@@ -108,8 +115,6 @@ class Traffic:
         reply = await self._showing.send(call, self._ends_at - time.monotonic())
         if self._open.get(network_id, 0) > time.monotonic():
             self._wait_for(network_id, _HANDOVER)
-        else:
-            call.is_awaited = False
         if reply:
             self._fulfil(paused, reply, call.kind is not Kind.DATA)
         else:
@@ -132,7 +137,7 @@ class Traffic:
             "Fetch.fulfillRequest",
             requestId=paused["requestId"],
             responseCode=reply.status,
-            responsePhrase=page_calls.phrase(reply.status) or "Unknown",
+            responsePhrase=answers.described(reply.status)[9:] or "Unknown",
             binaryResponseHeaders=b64encode("\0".join(lines).encode("latin-1", "replace")).decode(),
             body=reply.body,  # as Base64
         )
@@ -174,7 +179,7 @@ class Traffic:
         self._record(network_id, call)
 
     def _record(self, network_id: str, call: PageCall) -> None:
-        if len(self.calls) < _MOST_RECORDED:
+        if len(self.calls) < _MOST_CALLS:
             self.calls.append(call)
             self._by_id[network_id] = call
 
@@ -207,7 +212,15 @@ class Traffic:
                 async with asyncio.timeout(min(max(self._open.values()) - now, 60)):
                     await self._changed.wait()
 
+    @property
+    def has_flooded(self) -> bool:
+        """Whether it has asked for more than can be kept track of, and the rest was refused."""
+        return len(self.calls) >= _MOST_CALLS or self._bytes > self._most_bytes
+
     async def stop(self) -> None:
+        for call in self.calls:
+            if not (call.status or call.setback):
+                call.setback = Setback("had not been answered", retries=1, is_cut_off=True)
         for task in self._sending:
             task.cancel()
         if self._sending:

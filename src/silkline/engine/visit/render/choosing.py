@@ -1,5 +1,7 @@
 """Which replies are rendered although their requests did not say so, and which are shells."""
 
+import re
+
 from silkline.engine.visit.attempt import Attempt
 from silkline.extract import shells
 from silkline.fetch.protocol import Reply
@@ -9,6 +11,8 @@ from silkline.rules.headers import media_type
 from silkline.rules.job import Job
 from silkline.rules.lessons import Lessons
 from silkline.rules.looks import Look
+
+_SANDBOX = re.compile(r"(?i)(^|[;,])\s*sandbox\b")
 
 
 class Choosing:
@@ -38,7 +42,7 @@ class Choosing:
             return look.is_shell or not shells.finds(reply.body, settings.wait_for)
         if not look.may_gain:
             return False
-        if self._lessons.is_worth_it(attempt.lease.origin, look.template):
+        if self._lessons.is_worth_it(attempt.lease.origin, look.kind):
             return True
         attempt.count("render/spared")
         attempt.is_shell = look.is_blank
@@ -46,7 +50,8 @@ class Choosing:
 
     def learn(self, attempt: Attempt, look: Look, served: Reply, rendered: Reply) -> None:
         has_gained = rendered.status >= 300 or shells.has_gained(served.body, rendered.body)
-        self._lessons.learn(attempt.lease.origin, look.template, has_gained)
+        if has_gained or (rendered.rendition and rendered.rendition.is_typical):
+            self._lessons.learn(attempt.lease.origin, look.kind, has_gained)
 
 
 def is_a_page(reply: Reply) -> bool:
@@ -57,4 +62,6 @@ def is_a_page(reply: Reply) -> bool:
     is_html = kind in media.HTML or (
         kind in media.UNTYPED and media.looks_like_html(reply.body[:2000].decode("latin-1"))
     )
-    return is_html and not answers.is_challenge(reply.headers)
+    policy = ";".join(reply.headers.get_all("content-security-policy"))
+    runs_scripts = "allow-scripts" in policy or not _SANDBOX.search(policy)
+    return is_html and runs_scripts and not answers.is_challenge(reply.headers)

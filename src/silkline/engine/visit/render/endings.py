@@ -4,68 +4,93 @@ from msgspec.structs import replace
 
 from silkline.engine.visit.attempt import Attempt
 from silkline.extract import shells
-from silkline.fetch.browser.protocol import Broken, Rendered
+from silkline.fetch.browser.protocol import Broken, Navigation, Rendered, Shown
 from silkline.fetch.protocol import Departure, Fault, Rendition, Reply
-from silkline.options.steps import steps_of
-from silkline.rules import media, page_calls, urls
+from silkline.options.steps import acts, steps_of
+from silkline.rules import media, urls
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.job import Job
 from silkline.rules.looks import Look
 from silkline.rules.page_calls import PageCall
+from silkline.rules.spoiling import Spoiling
 
 _SPARED = 2  # times that a page is let off when the whole browser goes
 _OF_THE_OLD_BODY = {"content-type", "content-length", "content-encoding"}
 
 
-def page_of(
-    attempt: Attempt, job: Job, reply: Reply, calls: list[PageCall], rendered: Rendered
+def result_of(attempt: Attempt, job: Job, served: Reply, shown: Shown) -> Reply | Fault:
+    steps = steps_of(job.render)
+    can_go_back = job.method == "GET" and job.idempotent and not any(map(acts, steps))
+    match shown.ending:
+        case Navigation(request, steps_left):
+            left = [step for step in steps_left if step in steps]
+            leaving = Departure(served.status, request, left, shown.storage, can_go_back)
+            return _redirect(request.url, leaving)
+        case Broken() as broken:
+            return _fault_of(attempt, served, Spoiling(job.url, shown.calls), broken)
+        case Rendered() as rendered:
+            if can_go_back and not (job.stays or urls.is_same_place(rendered.url, job.url)):
+                renaming = Departure(served.status, None, steps, shown.storage, can_go_back)
+                return _redirect(rendered.url, renaming)
+            return _page(attempt, job, served, shown.calls, rendered)
+
+
+def without_its_route(job: Job, served: Reply) -> Reply | None:
+    """For a reply in which a route turns out to be only an anchor."""
+    steps = steps_of(job.render)
+    is_plain = job.method == "GET" and 200 <= served.status < 300 and not any(map(acts, steps))
+    if "#" not in job.url or not is_plain or job.is_renaming:
+        return None
+    return _redirect(job.url.partition("#")[0], Departure(served.status, steps_left=steps))
+
+
+def _page(
+    attempt: Attempt, job: Job, served: Reply, calls: list[PageCall], rendered: Rendered
 ) -> Reply | Fault:
-    failed, status_from = page_calls.failures(calls), None
-    needs_a_look = failed or shells.may_be_shell(rendered.html)
-    look = shells.look_at(rendered.html) if needs_a_look else Look()
-    if not page_calls.is_same_page(rendered.url, job.url) and not job.loaded_from:
-        page = replace(job, url=rendered.url, loaded_from=job.url)
-        result = page_of(attempt, page, reply, calls, rendered)
-        if isinstance(result, Fault):
-            return result
-        return redirect(urls.with_route(rendered.url), Departure(reply.status, page=result))
-    if call := page_calls.spoiler(job.url, calls, look):
-        if not page_calls.gives_its_status(call, job.url):
-            return _fault_of_call(attempt, reply, call)
-        status_from = call
-    elif look.is_blank and rendered.error and not steps_of(job.render):
-        why = f"it is empty, and its script threw: {rendered.error[:300]}"
-        return Fault("render", why, reply.status, final=_has_had_enough(attempt, 1))
+    html, has_steps = rendered.html, bool(steps_of(job.render))
+    spoiling = Spoiling(job.url, calls)
+    if spoiling.has_failures:
+        spoiling = Spoiling(job.url, calls, shells.look_at(served.body).is_shell)
+    look = shells.look_at(html) if spoiling.has_failures or shells.may_be_shell(html) else Look()
+    call = spoiling.spoiler(look)
+    if call and not spoiling.gives_its_status(call):
+        return _fault_of_call(attempt, served, call)
+    if look.is_blank and rendered.error and not (call or has_steps):
+        why = f"it is empty, and its script threw: {rendered.error}"
+        return Fault("render", why, served.status, final=_has_had_enough(attempt, 1))
+    is_as_served = "#" in job.url and not (call or look.is_blank or spoiling.may_go_otherwise)
+    is_as_served = is_as_served and not shells.has_gained(served.body, html)
+    if is_as_served and (redirect := without_its_route(job, served)):
+        return redirect
     rendition = Rendition(
-        [call for call in calls if call.reply_headers is not None and call.method != "OPTIONS"],
+        [each for each in calls if each.reply_headers is not None and each.method != "OPTIONS"],
         rendered.script_results,
-        status_from,
-        is_blank=look.is_blank and not steps_of(job.render),
-        is_incomplete=any(page_calls.is_a_loss(call, job.url) for call in failed),
+        call,
+        is_blank=look.is_blank and not has_steps,
+        is_incomplete=not call and spoiling.may_lack_something,
+        is_typical=not spoiling.may_go_otherwise,
     )
-    kind = media.XHTML if media_type(reply.headers) == media.XHTML else "text/html"
-    pairs = [pair for pair in reply.headers.pairs if pair[0] not in _OF_THE_OLD_BODY]
+    kind = media.XHTML if media_type(served.headers) == media.XHTML else "text/html"
+    pairs = [pair for pair in served.headers.pairs if pair[0] not in _OF_THE_OLD_BODY]
     headers = Headers([*pairs, ("content-type", f"{kind}; charset=utf-8")])
-    status = (status_from and status_from.status) or reply.status
-    return Reply(status, headers, rendered.html, cached=reply.cached, rendition=rendition)
+    status = (call and call.status) or served.status
+    return Reply(status, headers, html, cached=served.cached, rendition=rendition)
 
 
-def redirect(url: str, departure: Departure) -> Reply:
+def _redirect(url: str, departure: Departure) -> Reply:
     return Reply(302, Headers([("location", url)]), b"", rendition=Rendition(departure=departure))
 
 
-def fault_of(
-    attempt: Attempt, job: Job, reply: Reply, calls: list[PageCall], broken: Broken
-) -> Fault:
+def _fault_of(attempt: Attempt, served: Reply, spoiling: Spoiling, broken: Broken) -> Fault:
     """A call that failed is the likelier cause of a wait that did not end, and says more."""
     if broken.blameless:
         is_spared = attempt.history.spared < _SPARED
-        return Fault(broken.kind, broken.why, reply.status, blameless=is_spared)
-    call = page_calls.spoiler(job.url, calls, Look(prose=0)) if broken.retries else None
-    if call and call.setback and call.setback.may_pass:
-        return replace(_fault_of_call(attempt, reply, call), message=f"{broken.why}; {call}")
+        return Fault(broken.kind, broken.why, served.status, blameless=is_spared)
+    call = spoiling.spoiler(Look(prose=0)) if broken.retries else None
     why = f"{broken.why}; {call}" if call else broken.why
-    return Fault(broken.kind, why, reply.status, final=_has_had_enough(attempt, broken.retries))
+    if call and call.setback and call.setback.may_pass:
+        return replace(_fault_of_call(attempt, served, call), message=why)
+    return Fault(broken.kind, why, served.status, final=_has_had_enough(attempt, broken.retries))
 
 
 def _fault_of_call(attempt: Attempt, reply: Reply, call: PageCall) -> Fault:

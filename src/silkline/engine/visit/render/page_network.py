@@ -15,14 +15,13 @@ from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
 from silkline.options.settings import Settings
-from silkline.rules import counters, media, pace, page_calls, scope, urls
+from silkline.rules import answers, counters, media, pace, page_calls, scope, urls
 from silkline.rules.headers import media_type
 from silkline.rules.job import Job
 from silkline.rules.page_calls import Kind, PageCall, Setback
 from silkline.store.protocol import Store
 
 SHORT_PAUSE = 5.0  # seconds that a call waits for its host, with its page in a tab
-SIZES_FOR_A_PAGE = 4  # times --max-size, for all of its calls together
 _RESENDINGS = 2  # of a call that gets 429, if the pause is short
 
 
@@ -76,7 +75,7 @@ class PageNetwork:
         if call.kind is Kind.DATA or call.method != "GET":
             return await send()
         asker = page.attempt.lease.origin, page.job.cookie_jar, page.attempt.session
-        how = call.headers.get("Origin"), call.headers.get("Range")
+        how = call.headers.get("Origin"), call.headers.get("Range"), *page.job.headers.items()
         return await self.files.get((call.url, how, asker), send)
 
     async def _refusal(self, page: Allowance, call: PageCall) -> Setback | None:
@@ -99,10 +98,9 @@ class PageNetwork:
         host = scope.pace_name(call.url, page.attempt.door.by_domain)
         async with page.slots[host]:
             result = await self._send_once(page, call, host)
-            for _ in range(_RESENDINGS):
-                if isinstance(result, Reply) and result.status == 429:
-                    again = await self._send_once(page, call, host)
-                    result = result if isinstance(again, Setback) and again.blameless else again
+            for _ in range(_RESENDINGS if page.job.idempotent or call.method == "GET" else 0):
+                if isinstance(result, Reply) and _is_worth_waiting_for(page.attempt, result):
+                    result = await self._send_once(page, call, host)
         return result
 
     async def _send_once(self, page: Allowance, call: PageCall, host: str) -> Reply | Setback:
@@ -121,8 +119,8 @@ class PageNetwork:
         page.calls[is_media] += 1
         if page.calls[is_media] > self.settings.max_calls:
             why = f"is past --max-calls ({self.settings.max_calls:,})"
-        elif page.sizes[is_media] > SIZES_FOR_A_PAGE * outgoing.max_size and not outgoing.truncate:
-            why = f"came after {SIZES_FOR_A_PAGE} times --max-size of other replies"
+        elif page.sizes[is_media] > page_calls.SIZES * outgoing.max_size and not outgoing.truncate:
+            why = f"came after {page_calls.SIZES} times --max-size of other replies"
         else:
             return None
         return Setback(why, retries=0, is_past_a_limit=True)
@@ -166,7 +164,7 @@ class PageNetwork:
 
     def _setback(self, attempt: Attempt, call: PageCall, reply: Reply) -> Setback | None:
         status = reply.status
-        why = f"got HTTP {status} {page_calls.phrase(status)}".strip()
+        why = f"got {answers.described(status)}"
         if status in self.settings.retry_status or status in (429, 503):
             wait = pace.retry_after(reply.headers, attempt.store_time())
             return Setback(why, status=status, wait=wait)
@@ -177,3 +175,8 @@ class PageNetwork:
         if status < 300 and call.kind is Kind.SCRIPT and media_type(reply.headers) in media.HTML:
             return Setback("got a page of HTML", retries) if reply.body[:1] == b"<" else None
         return None
+
+
+def _is_worth_waiting_for(attempt: Attempt, reply: Reply) -> bool:
+    asked = pace.retry_after(reply.headers, attempt.store_time())
+    return reply.status == 429 and (asked or 0.0) <= SHORT_PAUSE

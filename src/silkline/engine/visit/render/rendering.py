@@ -12,11 +12,11 @@ from silkline.engine.visit.render.page_network import Allowance, PageNetwork
 from silkline.engine.visit.render.tabs import Tabs
 from silkline.engine.visit.withheld import Withheld
 from silkline.extract import shells
-from silkline.fetch.browser.protocol import Broken, Browser, Navigation, Rendered, Showing, Shown
-from silkline.fetch.protocol import Departure, Fault, Reply
+from silkline.fetch.browser.protocol import Browser, Showing, Shown
+from silkline.fetch.protocol import Fault, Reply
 from silkline.options.settings import Settings
 from silkline.options.steps import Screenshot, Wait, steps_of
-from silkline.rules import cookies, counters, urls
+from silkline.rules import cookies, counters
 from silkline.rules.job import Job
 from silkline.store.protocol import Moved
 
@@ -33,31 +33,34 @@ class Rendering:
     withheld: Withheld
     choosing: Choosing
 
+    def put_off(self, attempt: Attempt) -> Moved | None:
+        """Before a request is sent. Or a whole app would be downloaded far ahead of its tabs."""
+        job = attempt.job
+        if self.tabs.has_a_backlog(attempt.lease.origin) and attempt.door.may_render(job):
+            return _in_the_queue_for_a_tab(attempt, is_put_off=True)
+        return None
+
     async def render(self, attempt: Attempt, reply: Reply) -> Reply | Fault | Moved:
         """The reply as it is, if it is not to be rendered."""
-        job, is_wanted = attempt.job, attempt.door.needs_tab(attempt.job)
-        if not (is_wanted or self.choosing.may_need_it(job, reply.body)) or not is_a_page(reply):
+        job, is_wanted = attempt.job, attempt.door.must_render(attempt.job)
+        if not (is_wanted or self.choosing.may_need_it(job, reply.body)) or reply.rendition:
             return reply
-        if urls.route_of(job.url) and b"<script" not in reply.body.lower():  # only an anchor
-            return endings.redirect(job.url.partition("#")[0], Departure(reply.status, page=reply))
+        if not is_a_page(reply) or ("#" in job.url and b"<script" not in reply.body.lower()):
+            return endings.without_its_route(job, reply) or reply
         if is_wanted and not job.needs_rendering:
             return await self.show(attempt, job, reply)
         look = shells.look_at(reply.body)
         if not (is_wanted or self.choosing.is_worth_it(attempt, reply, look)):
             return reply
         if not self.tabs.take(attempt.lease) and job.idempotent:
-            return self._queue_for_a_tab(attempt, reply)
+            # With its lease, it would keep a plain page from its host's slot.
+            self.tabs.note_waiting(attempt.lease)
+            self.withheld.keep(attempt, reply, is_parked=False)
+            return _in_the_queue_for_a_tab(attempt, needs_rendering=True)
         result = await self.show(attempt, job, reply)
         if isinstance(result, Reply):
             self.choosing.learn(attempt, look, reply, result)
         return result
-
-    def _queue_for_a_tab(self, attempt: Attempt, reply: Reply) -> Moved:
-        """With its lease, it would keep a plain page from its host's slot."""
-        entry = attempt.entry(replace(attempt.job, history=attempt.history, needs_rendering=True))
-        entry.key = attempt.lease.key
-        self.withheld.keep(attempt, reply, is_parked=False)
-        return Moved(entry)
 
     async def show(self, attempt: Attempt, job: Job, reply: Reply) -> Reply | Fault:
         """Render a reply to `job`, whatever it looks like, if it is a page."""
@@ -71,16 +74,7 @@ class Rendering:
             self.tabs.release(attempt.lease)
         attempt.count(counters.RENDERED)
         self._keep_session(attempt, job, shown)
-        match shown.ending:
-            case Navigation(request, steps_left):
-                steps = [step for step in steps_left if step in steps_of(job.render)]
-                return endings.redirect(
-                    request.url, Departure(reply.status, request, steps, shown.storage)
-                )
-            case Broken() as broken:
-                return endings.fault_of(attempt, job, reply, shown.calls, broken)
-            case Rendered() as rendered:
-                return endings.page_of(attempt, job, reply, shown.calls, rendered)
+        return endings.result_of(attempt, job, reply, shown)
 
     def _showing(self, attempt: Attempt, job: Job, reply: Reply) -> Showing:
         settings, steps, jar = self.settings, steps_of(job.render), job.cookie_jar
@@ -88,13 +82,14 @@ class Rendering:
             steps = [Wait(settings.wait_for)]
         is_archived = bool(settings.warc) and not attempt.lease.login
         return Showing(
-            url=job.loaded_from or job.url,
+            url=job.url,
+            stays=job.stays,
             document=reply,
             steps=steps,
             timeout=job.timeout or settings.timeout,
             max_size=job.max_size or int(settings.max_size),
             wants_media=is_archived or any(isinstance(step, Screenshot) for step in steps),
-            session=(jar, attempt.session),
+            session=(jar, attempt.session, *job.headers.items()),
             cookie_lines=[] if jar is None else self.jars.for_site(job.url, jar, attempt.cookies),
             storage=job.storage or (b"" if jar is None else self.jars.storage(job.url, jar)),
             keeps_storage=bool(attempt.lease.login),
@@ -108,3 +103,9 @@ class Rendering:
         attempt.cookies |= cookies.changes(before, after, jar)
         if attempt.lease.login and shown.storage:
             attempt.cookies |= cookies.storage_change(job.url, jar, shown.storage)
+
+
+def _in_the_queue_for_a_tab(attempt: Attempt, **why: bool) -> Moved:
+    entry = attempt.entry(replace(attempt.job, history=attempt.history, **why))
+    entry.key = attempt.lease.key
+    return Moved(entry)
