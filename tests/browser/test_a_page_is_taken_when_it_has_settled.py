@@ -26,6 +26,7 @@ PATTERNS = {
     "closed-shadow": SHADOW % "closed",
     "clock": 'show("Ready"); setInterval(() => document.title = Date.now(), 20)',
     "polling": 'show("Ready"); setInterval(() => get(`/slow.json?_=${Date.now()}`), 250)',
+    "job": 'show("Soon"); for (const n of "abc") await get("/slow.json"); show("Ready")',
     "unread-reply": 'fetch("/ready.json"); show("Ready")',
     "dialogs": 'alert("a"); show(confirm("b") && prompt("c") === null ? "Ready" : "No")',
     "post": 'show(await get("/echo", {method: "POST", body: new Uint8Array([255, 0, 128])}))',

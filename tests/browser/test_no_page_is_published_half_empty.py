@@ -26,6 +26,7 @@ def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site,
         "/socket": (app("new WebSocket(`ws://${location.host}`)"), "render", "is a WebSocket"),
         "/throws": (app("missing()"), "render", "its script threw: missing is not defined"),
         "/rejects": (app("throw {message: {code: 5}}"), "render", 'threw: {{"code":5}}'),
+        "/graph": (needing("/errors"), "render", "answered with errors and no data"),
         "/item/7": (needing("/api/7.json?token=abc"), "http", "{}/api/7.json got HTTP 404"),
     }
     sound = {
@@ -33,25 +34,32 @@ def test_a_page_whose_script_or_data_fails_is_retried_or_listed(site, make_site,
         "/tries-again": app('show(await get("/once").catch(() => get("/once")))'),
         "/tracked": app('show("Fine")', head=tracker),
         "/guest": app('await fetch("/me"); show(await get("/fine"))'),
+        "/streams": app('new EventSource("/never"); show("Fine")'),
+        "/skips": app('fetch("/500?skipped").catch(() => {}); show("Fine")'),
+        "/hides": app('show("Fine")', "<style>i {display: none}</style><i>Error: it failed</i>"),
         "/moved": needing("/old"),
     }
     site.routes = {path: each[0] for path, each in spoilt.items()} | sound
     site.routes |= {
-        "/": page(*site.routes),
+        "/": page(*site.routes, "/partly"),
         "/robots.txt": plain("User-agent: *\nDisallow: /private"),
         "/500": Reply(500),
         "/half": b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{",
         "/big": data("x" * 30_000),
         "/flaky": in_turn(Reply(502), data("Fine")),
         "/once": in_turn(Reply(500), data("Fine")),
+        "/errors": data({"errors": [{"message": "No"}], "data": None}),
+        "/partly": app('fetch("/private?key=1")', PROSE + "<h2>More</h2><div id=more></div>"),
         "/me": Reply(401),
         "/old": redirect("/fine"),
         "/fine": data("Fine"),
     }
-    options = {"allow_private": True, "max_size": "20kB", "retries": 1}
+    options = {"allow_private": True, "max_size": "20kB", "retries": 1, "skip_calls": "skipped$"}
     result = crawled(Site(site.url()), render="auto", ignore_walls=True, **options)
     assert {path: result.text(path) for path in sound} == dict.fromkeys(sound, "Fine")
-    assert result.items.keys() == {"/", *sound}
+    assert result.items.keys() == {"/", "/partly", *sound}
+    assert result.calls["/private"]["referrer"] == site.url("/partly")
+    assert site.count("/never") == site.count("/500?skipped") == 0
     for path, (_, kind, message) in spoilt.items():
         assert result.failed[path]["kind"] == kind
         assert message.format(site.url("")) in result.failed[path]["message"]

@@ -17,6 +17,8 @@ SEARCH = """document.forms[0].onsubmit = (event) => {
   event.preventDefault();
   show([...new FormData(event.target).values()].join("+"));
 }"""
+SLOTS = """show("given"); document.querySelector("p").attachShadow({mode: "open"}).innerHTML =
+  "<b>In</b><slot>fallback</slot>" """
 FIELDS = "<form><input name=q value=old><select name=s><option>a<option value=2>Two</select></form>"
 
 
@@ -50,6 +52,7 @@ def test_steps_are_taken_in_order_and_the_pages_calls_are_kept(site, crawled, tm
         "/leaves": app("", '<a href="/feed">Go on</a>'),
         "/shot": app("show('Smile')", far + '<img src="/low.png" loading="lazy">'),
         "/wrong": app("show('Here')"),
+        "/slots": app(SLOTS),
     }
     site.fallback = lambda hit: data(hit.path.partition("=")[2])
     scripts = ["1 + 1", "async () => ({a: [null]})", "function () { return 'é' }", "let a = 4; a"]
@@ -59,6 +62,7 @@ def test_steps_are_taken_in_order_and_the_pages_calls_are_kept(site, crawled, tm
         "/search": [Fill("input", "kettle é"), Fill("select", "Two"), Press("input"), Wait("p")],
         "/leaves": [Click("//a"), Scroll(repeat=1)],
         "/shot": [*map(Script, scripts), Screenshot(tmp_path / "shots" / "a.png")],
+        "/slots": [Script("history.pushState(0, '', '/there')")],
         "/wrong": [Script("password.length")],
     }
     result = crawled(Stepping(site, steps))
@@ -67,11 +71,12 @@ def test_steps_are_taken_in_order_and_the_pages_calls_are_kept(site, crawled, tm
     assert result.text("/feed") == "0 1 2 3"
     assert result.text("/search") == "kettle é+2"
     assert (result.text("/leaves"), result.items["/leaves"]["at"]) == ("0 1", site.url("/feed"))
+    assert (result.text("/slots"), result.items["/slots"]["at"]) == ("In given", site.url("/there"))
     assert result.items["/shot"]["results"] == [2, {"a": [None]}, "é", 4]
     width, height = struct.unpack(">II", (tmp_path / "shots" / "a.png").read_bytes()[16:24])
     assert (width, height > 3000, site.count("/low.png")) == (1280, True, 1)
     failure = result.failed["/wrong"]
-    assert failure["message"] == "Script(…): ReferenceError: password is not defined"
+    assert failure["message"] == "Script number 1: ReferenceError: password is not defined"
     assert failure["attempts"] == 1
 
 

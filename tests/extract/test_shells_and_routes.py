@@ -72,3 +72,9 @@ def test_links_keep_their_routes_but_not_what_only_scrolls():
     assert response.links() == [f"http://a/{each}" for each in routes]
     catalogue = make_response('<a href="#/item?id=5">Five</a>', "http://a/")
     assert catalogue.follow(catalogue.css("a"), render=True).url == "http://a/#/item?id=5"
+
+
+def test_a_docsify_cover_is_part_of_its_page():
+    cover = '<section class="cover show"><h1>Tides</h1><blockquote>A gauge</blockquote></section>'
+    html = f'<body data-page="README.md">{cover}<main><aside>Menu</aside><p>Begin here.</p></main>'
+    assert make_response(html).main_text == "Tides\nA gauge\nBegin here."

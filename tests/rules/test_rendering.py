@@ -10,6 +10,7 @@ from silkline.rules.spoiling import Spoiling
 PAGE = "https://www.shop.test/item/7"
 FULL, THIN, BLANK = Look(), Look(prose=20), Look(prose=0, is_bare=True)
 LOADING, COMPLAINT = Look(says_loading=True), Look(prose=20, complains=True)
+POOR = [LOADING, THIN, COMPLAINT, BLANK]
 OWN, OTHER = "https://api.shop.test", "https://elsewhere.test"
 
 
@@ -22,17 +23,19 @@ def call(url, status, kind=Kind.DATA, **fields):
 @pytest.mark.parametrize(
     ("calls", "spoilt"),
     [
-        ([call(f"{OWN}/a", 500)], [FULL, LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OWN}/a", 500)], [FULL, *POOR]),
         ([call(f"{OWN}/a", 500), call(f"{OWN}/a", 200)], []),
         ([call(f"{OWN}/a", 500, is_a_repeat=True)], []),
         ([call(f"{OWN}/a", 500, Kind.MEDIA)], []),
         ([call(f"{OWN}/track", 500, method="POST")], [COMPLAINT, BLANK]),
-        ([call(f"{OWN}/a", None)], [LOADING, THIN, COMPLAINT, BLANK]),
-        ([call(f"{OTHER}/a", 500)], [LOADING, THIN, COMPLAINT, BLANK]),
-        ([call(f"{OWN}/a.js", 404, Kind.SCRIPT)], [LOADING, THIN, COMPLAINT, BLANK]),
-        ([call(f"{OTHER}/a.js", 500, Kind.SCRIPT)], [COMPLAINT, BLANK]),
+        ([call(f"{OWN}/a", 500, method="POST"), call(f"{OWN}/b", 200)], POOR),
+        ([call(f"{OWN}/graphql", 500, method="POST"), call(f"{OWN}/b", 200)], [FULL, *POOR]),
+        ([call(f"{OWN}/a", None)], POOR),
+        ([call(f"{OTHER}/a", 500)], POOR),
+        ([call("https://www.shop.test/a.js", 404, Kind.SCRIPT)], POOR),
+        ([call(f"{OWN}/a.js", 500, Kind.SCRIPT)], [COMPLAINT, BLANK]),
         ([call(f"{OWN}/me", 401), call(f"{OWN}/a", 200)], [BLANK]),
-        ([call(f"{OWN}/7", 404), call(f"{OWN}/menu", 200)], [LOADING, THIN, COMPLAINT, BLANK]),
+        ([call(f"{OWN}/7", 404), call(f"{OWN}/menu", 200)], POOR),
         ([call(f"{OWN}/liked/7", 404), call(f"{OWN}/item?id=7", 200)], [BLANK]),
     ],
 )
@@ -44,8 +47,9 @@ def test_a_failed_call_spoils_its_page_by_whose_it_is_and_how_the_page_looks(cal
 def test_an_app_that_got_no_data_at_all_is_spoilt_or_noted_however_full_it_looks():
     refused, denied = call(f"{OWN}/a", None), call(f"{OWN}/a", 403)
     assert Spoiling(PAGE, [refused], was_a_shell=True).spoiler(FULL) is refused
-    assert Spoiling(PAGE, [denied], was_a_shell=True).may_lack_something
-    assert not Spoiling(PAGE, [denied]).may_lack_something
+    assert Spoiling(PAGE, [denied]).losses == [denied]
+    assert Spoiling(PAGE, [denied]).spoiler(Look(has_empty_list=True)) is denied
+    assert Spoiling(PAGE, [denied, call(f"{OWN}/b", 200)]).losses == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +57,7 @@ def test_an_app_that_got_no_data_at_all_is_spoilt_or_noted_however_full_it_looks
     [("/socket.io/?a", True), ("/chat/poll", True), ("/apollo/polls?stream=/poll", False)],
 )
 def test_only_a_long_poll_is_not_waited_for(path, is_cut_short):
-    assert (page_calls.patience(call(OWN + path, 200)) < 60) is is_cut_short
+    assert (page_calls.patience(call(OWN + path, 200), 0) < 60) is is_cut_short
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ class Crawled:
 
         self.items = by_path(command.items())
         self.failed = by_path(command.failures("--state", state))
-        self.skipped = by_path(command.skipped("--state", state))
+        skipped = command.skipped("--state", state)
+        self.skipped = by_path([each for each in skipped if each["kind"] != "call"])
+        self.calls = by_path([each for each in skipped if each["kind"] == "call"])
 
     def text(self, path):
         assert path in self.items, self.failed.get(path) or self.skipped.get(path)

@@ -17,6 +17,7 @@ from silkline import api, testing
 from silkline.cli import terminal
 from silkline.cli.parser import given_settings
 from silkline.errors import SilklineError
+from silkline.extract import shells
 from silkline.options.values import without_password
 from silkline.run.runner import Runner
 from silkline.spider import Spider
@@ -97,6 +98,8 @@ def shell(options: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="silkline-") as folder:
         session = _Session(folder, given_settings(options))
         response = session.fetch(options.url)
+        if not options.render and not response.rendered and shells.look_at(response.body).is_shell:
+            terminal.say("This page is empty until scripts fill it; --render always runs those.")
         if options.code:
             return _evaluate(options.code, session.names)
         if sys.stdin.isatty():

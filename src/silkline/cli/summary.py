@@ -1,6 +1,7 @@
 """The closing summary: every request accounted for, the verdict, and what to type next."""
 
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 from silkline.cli.terminal import one_line
@@ -10,16 +11,17 @@ from silkline.rules import health
 from silkline.rules.counters import (
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
-    INCOMPLETE,
     PDFS_PASSED_OVER,
     RENDERED,
     SHELLS,
+    SHELLS_READ,
     WALL_PAGES,
 )
 
 _STDOUT = "standard output"
 _FLAGGED = {
     "trap": "links cut off as a likely trap",
+    "call": "failed calls that pages were kept without",
     "private": "links to private addresses",
     "bad_seed": "lines of the seeds that are not URLs",
     "sitemap": "sitemaps missing or left unread",
@@ -79,22 +81,23 @@ def summary(report: Report, command: list[str]) -> str:
     )
     rows += [
         *warnings,
-        *_notes(report),
+        *_notes(report, command),
         *(("" if n else "next", step) for n, step in enumerate(steps)),
     ]
     return f"{head}\n{table(rows)}"
 
 
-def _notes(report: Report) -> list[tuple[str, str]]:
+def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
     notes, counters = [], report.counters
     is_a_problem = report.reason is None and health.is_mostly_shells(report, counters)
-    if (shells := counters.get(SHELLS)) and not is_a_problem:
-        if counters.get(RENDERED):
-            notes.append(f"pages that are empty even when rendered: {shells:,}")
-        else:
+    if (shells := counters.get(SHELLS, 0)) and not is_a_problem:
+        if not counters.get(RENDERED):
             notes.append(f"pages that are empty without scripts: {shells:,}; try --render auto")
-    if incomplete := counters.get(INCOMPLETE):
-        notes.append(f"pages kept though a script or a data call failed: {incomplete:,}")
+        elif unread := shells - counters.get(SHELLS_READ, 0):
+            notes.append(f"pages that came out empty: {unread:,}")
+    is_auto = "--render=auto" in command or ("--render", "auto") in pairwise(command)
+    if is_auto and (plain := report.pages - counters.get(RENDERED, 0)) > 0:
+        notes.append(f"pages taken as served: {plain:,}; --render always runs their scripts too")
     if pdfs := counters.get(PDFS_PASSED_OVER):
         notes.append(f"PDFs passed over: {pdfs:,}; --types html,pdf reads them")
     if (empty := counters.get(CONTENT_UNMATCHED)) and counters.get(CONTENT_MATCHED):

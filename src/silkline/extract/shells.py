@@ -56,9 +56,12 @@ def look_at(body: bytes) -> Look:
     scripts = [each for each in tree.css("script") if _RUNS.fullmatch(each.attrs.get("type") or "")]
     template = blake2b(b"\n".join(map(_script_name, scripts)), digest_size=8).digest()
     page.strip_tags(_UNSEEN, recursive=True)
+    for hidden in reversed(page.css("[hidden]")[:100]):  # such as a message that is not yet due
+        if len(hidden.text()) <= _SHORT:
+            hidden.remove()
     has_empty_root = any(_is_empty(each) for each in page.css(_ROOTS)[:5])
     page.strip_tags(_FURNITURE, recursive=True)
-    has_empty_place = any(map(_is_to_be_filled, page.css(_PLACES)))
+    places = {each.tag for each in page.css(_PLACES) if _is_to_be_filled(each)}
     is_bare = page.css_first(_SHOWS_SOMETHING) is None
     with_links = sum(map(len, _lines(page)))
     page.strip_tags(["a"], recursive=True)
@@ -70,7 +73,8 @@ def look_at(body: bytes) -> Look:
         linked=with_links - sum(map(len, lines)),
         is_bare=is_bare,
         has_empty_root=has_empty_root,
-        has_empty_place=has_empty_place,
+        has_empty_place=bool(places),
+        has_empty_list=not places.isdisjoint(("ul", "ol", "table", "tbody")),
         says_loading=len(prose) < len(lines),
         complains=any(len(line) <= _SHORT and _COMPLAINT.search(line) for line in prose),
         template=template,

@@ -57,7 +57,8 @@ class Rendition(Struct):
     status_from: PageCall | None = None  # the call whose status the reply has in place of its own
     departure: Departure | None = None
     is_blank: bool = False
-    is_incomplete: bool = False  # a call failed, though the page looks none the worse
+    losses: list[PageCall] = []  # calls that failed, though the page looks none the worse
+    url: str | None = None  # where its steps have taken it, without loading another
     is_typical: bool = True  # no call failed that might have added to it
 
 

@@ -211,6 +211,14 @@ class Settings:
     max_calls: int = _option(
         200, BROWSER, "N", _positive, "most requests that one rendered page may make itself"
     )
+    skip_calls: str | Sequence[str] = _option(
+        (),
+        BROWSER,
+        "RE",
+        values.patterns,
+        "a rendered page's own requests to URLs that match are not sent, and it does without them",
+        repeatable=True,
+    )
     browser: str | os.PathLike[str] | None = _option(
         None, BROWSER, "PATH", values.location, "Chromium or Chrome (default: found on the PATH)"
     )

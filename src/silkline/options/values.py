@@ -57,6 +57,15 @@ def selector(value: Any) -> str:
     return str(value)
 
 
+def patterns(value: Any) -> tuple[str, ...]:
+    for each in (found := several(value)):
+        try:
+            re.compile(each)
+        except (re.error, TypeError) as error:
+            raise ValueError(f"{each!r} is not a regular expression: {error}") from None
+    return found
+
+
 def size(value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", str(value).strip().lower())
     if not found or not float(found[1]):

@@ -25,7 +25,7 @@ FAILURE_KINDS = (
 )
 SKIP_KINDS = (
     *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
-    *("bad_seed", "bad_url", "placeholder", "merged"),
+    *("bad_seed", "bad_url", "placeholder", "merged", "call"),
 )
 
 # A word in capitals stands for many counters.
@@ -69,7 +69,7 @@ MEANINGS = {
     RENDERED: "Times that a page was rendered",
     "render/spared": "Pages that `--render auto` left alone, having gained nothing on their like",
     "render/calls": "Requests that rendered pages made themselves",
-    CALLS_REFUSED: "Those that were not sent, as robots.txt forbade them or could not be read",
+    CALLS_REFUSED: "Those that were not sent, by robots.txt or `--skip-calls`",
     INCOMPLETE: "Rendered pages that were kept though a script or a data call of theirs failed",
     "sitemap/count": "Sitemaps that were read",
     "sitemap/urls": "Their URLs that were in scope",

@@ -17,6 +17,7 @@ class Look(NamedTuple):
     is_bare: bool = False  # it has no link, picture or field either
     has_empty_root: bool = False
     has_empty_place: bool = False  # an element that a script could find by its id and fill
+    has_empty_list: bool = False  # such a one, or a table with no rows
     says_loading: bool = False
     complains: bool = False  # as an error message does
     template: bytes = b""  # the same for pages that have the same scripts

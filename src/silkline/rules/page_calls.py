@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Mapping
 from enum import Enum
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from silkline.rules import media, urls
@@ -17,7 +19,7 @@ POLLS = 2  # times that a page is waited for when it asks the same thing
 _LONG_POLL = re.compile(
     r"(?i)/(socket\.io|sockjs(-node)?|signalr|cometd?|message-bus)(/|$)|/(long-?)?(poll|subscribe|stream)/?$"
 )
-_SECONDS_FOR_A_LONG_POLL = 5.0
+_SECONDS_FOR_POLLING, _SECONDS_FOR_A_LONG_POLL = 3.0, 5.0
 _OF_ONE_REQUEST = re.compile(r"(?i)accept|content-.*|if-.*|origin|range|referer")
 _OF_THE_BROWSER = re.compile(r"(?i)user-agent|sec-ch-.*|accept-encoding|content-length|host")
 _STALE = re.compile(r"no-cache|max-age=0\b")
@@ -33,6 +35,7 @@ class Kind(Enum):
     STYLE = "style sheet"
     MEDIA = "picture"  # or font, or frame
     STREAM = "connection"
+    UNWANTED = "request"  # by the user's word
     ROBOTS = "robots.txt"  # of another origin, on the page's behalf
 
 
@@ -61,7 +64,7 @@ class PageCall(Struct):
     method: str = "GET"
     headers: dict[str, str] = {}
     body: bytes | None = None
-    is_a_repeat: bool = False  # the page has asked the same too often to be waited for
+    is_a_repeat: bool = False  # the page is polling, so it does not depend on this one
     setback: Setback | None = None
     status: int | None = None
     reply_headers: Headers | None = None  # these two are kept for data calls
@@ -77,9 +80,19 @@ class PageCall(Struct):
         is_data = self.kind is Kind.DATA and self.method != "OPTIONS"
         return is_data and not self.setback and 200 <= (self.status or 0) < 300
 
+    @property
+    def shown_url(self) -> str:
+        return self.url.partition("?")[0][:300]  # the query may hold a token
+
     def __str__(self) -> str:
         why = f" {self.setback.why}" if self.setback else ""
-        return f"its {self.kind.value} {self.url.partition('?')[0][:300]}{why}"  # no token shows
+        return f"its {self.kind.value} {self.shown_url}{why}"
+
+
+class _GraphAnswer(Struct, forbid_unknown_fields=True):
+    errors: list[Any]
+    data: dict[str, Any] | None = None
+    extensions: Any = None
 
 
 def setback_of(kind: str, message: str, final: bool) -> Setback:
@@ -87,6 +100,17 @@ def setback_of(kind: str, message: str, final: bool) -> Setback:
     if kind == "private":
         return Setback(f"was not sent: {message}", retries=0, is_private=True)
     return Setback(f"failed: {message}", 0 if final else None, is_past_a_limit=final)
+
+
+def is_only_errors(body: bytes) -> bool:
+    """GraphQL fails with 200."""
+    if len(body) > 1 << 16 or b'"errors"' not in body:
+        return False
+    try:
+        answer = msgspec.json.decode(body, type=_GraphAnswer)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return False
+    return bool(answer.errors) and not any((answer.data or {}).values())
 
 
 def is_ahead_of_need(headers: Mapping[str, str]) -> bool:
@@ -115,12 +139,15 @@ def headers(ours: Mapping[str, str], browsers: Mapping[str, str]) -> dict[str, s
     return overlaid(ours, theirs)
 
 
-def patience(call: PageCall) -> float:
-    """How many seconds a page is waited for over a call. One that polls would never settle."""
+def patience(call: PageCall, since_first: float) -> float:
+    """How many seconds a page is waited for over a call. One that polls would never settle.
+
+    `since_first` is how long ago the page first asked the same.
+    """
     if call.kind is not Kind.DATA:
         return math.inf
     if call.is_a_repeat:
-        return 0.0
+        return max(0.0, _SECONDS_FOR_POLLING - since_first)
     is_long_poll = _LONG_POLL.search(urls.path_of(call.url).partition("?")[0])
     return _SECONDS_FOR_A_LONG_POLL if is_long_poll else math.inf
 

@@ -171,7 +171,10 @@ class Response:
 
         kind = self.headers.get("content-type", "").partition(";")[0].strip()
         is_xml = kind.endswith(("/xml", "+xml")) and "html" not in kind
-        selector = Selector(self.text, type="xml" if is_xml else "html", base_url=self.url)
+        # lxml would leave what a component is given beside its slots.
+        has_shadows = self.rendered and not is_xml and "shadowrootmode=" in self.text
+        text = (has_shadows and self.tree.html) or self.text
+        selector = Selector(text, type="xml" if is_xml else "html", base_url=self.url)
         if element.is_cut_short(selector.root):
             raise PageLimitError("the page nests too many elements for css() and xpath()")
         return selector

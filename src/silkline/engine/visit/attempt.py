@@ -1,6 +1,7 @@
 """One try at one request, from its lease to its outcome."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -14,6 +15,7 @@ from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
 from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
 from silkline.rules.origins import Condition
+from silkline.rules.page_calls import PageCall
 from silkline.spider import tally
 from silkline.spider.response import Response
 from silkline.store.protocol import (
@@ -75,6 +77,7 @@ class Attempt:
         self.answer: Answer | None = None
         self.is_harmless = False  # its answer is known not to be a wall
         self.is_shell = False  # its page is empty for want of scripts
+        self.losses: Sequence[PageCall] = ()  # of its rendered page
         self.status: int | None = None
         self.response: Response | None = None
         self.exhausted = False  # it has used up its retries

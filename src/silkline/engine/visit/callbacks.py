@@ -12,6 +12,7 @@ from silkline.engine.visit import failures
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.render import gaps
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.walls import Walls
 from silkline.errors import Blocked, LoggedOut, PageLimitError, Retry, Skip, Stop
@@ -22,7 +23,7 @@ from silkline.rules.job import Job
 from silkline.rules.retry import Trouble
 from silkline.spider import Spider, stored_arguments, tally
 from silkline.spider.callbacks import Given, KeptItem, Link, drain
-from silkline.spider.items import is_mostly_filled, missing_fields
+from silkline.spider.items import missing_fields
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 from silkline.store.protocol import Done, Outcome, Results
@@ -82,10 +83,8 @@ class Callbacks:
             for item in results.items:
                 for name in missing_fields(item, required):
                     attempt.count(counters.MISSING + name)
-        if attempt.is_shell:
-            attempt.count(counters.SHELLS)
-            if not self.spider.needs_visible_text and _has_data(results):
-                attempt.count(counters.SHELLS_READ)
+        if attempt.is_shell or attempt.losses:
+            gaps.note(attempt, self.spider, results)
         self.logins.page_worked(attempt, results)
         if gathered.skip:
             return _skipped(attempt, gathered.skip, results)
@@ -183,11 +182,6 @@ class Callbacks:
         if job.dont_filter or (job.from_redis and not job.referrer and job.cb_kwargs):
             return urls.fingerprint(job.url, job.method, job.body) + (job.cb_kwargs or b"")
         return self.door.key(job)
-
-
-def _has_data(results: Results) -> bool:
-    """A spider may well read an app's data from its scripts, or go on to its API."""
-    return any(map(is_mostly_filled, results.items)) if results.items else bool(results.entries)
 
 
 def _skipped(attempt: Attempt, reason: Skip, results: Results) -> Outcome:

@@ -5,7 +5,6 @@ from functools import partial
 
 from silkline.engine.visit.attempt import Attempt
 from silkline.fetch.protocol import Reply
-from silkline.rules import counters
 from silkline.rules.page_calls import PageCall
 from silkline.spider.request import Request
 from silkline.spider.response import Response
@@ -30,8 +29,7 @@ def response_of(attempt: Attempt, reply: Reply) -> Response:
         attempt.is_shell = rendition.is_blank
         response.rendered, response.script_results = True, rendition.script_results
         response.calls = [*map(_response_to, rendition.calls)]
-        if rendition.is_incomplete:
-            attempt.count(counters.INCOMPLETE)
+        response.url, attempt.losses = rendition.url or job.url, rendition.losses
     return response
 
 

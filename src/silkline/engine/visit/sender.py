@@ -52,8 +52,8 @@ class Sender:
         call = self.prepare(attempt, url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
         if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
-            errors, needs_tab = attempt.wants_body_errors, attempt.lease.needs_tab
-            call.wants_body = partial(self._wants_body, errors, url, needs_tab)
+            errors, may_render = attempt.wants_body_errors, attempt.door.may_render(job)
+            call.wants_body = partial(self._wants_body, errors, url, may_render)
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = came_back or _has_had_trouble(attempt)
         if job.from_page and job.method != "GET":
@@ -88,8 +88,8 @@ class Sender:
         if is_elsewhere and not self._identity.is_named(urls.host_of(page), job):
             call.headers = self._identity.public_headers
 
-    def _wants_body(self, errors: list[Exception], url: str, needs_tab: bool, stated: str) -> bool:
-        if needs_tab and stated in media.HTML:
+    def _wants_body(self, errors: list[Exception], url: str, may_render: bool, stated: str) -> bool:
+        if may_render and stated in media.HTML:
             return True
         try:
             wants = self._spider.wants_body

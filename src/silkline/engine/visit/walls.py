@@ -186,7 +186,7 @@ class Walls:
         if watch.is_in_streak(answer) and not (self._has_login and response.status >= 300):
             watch.let_out += not attempt.is_harmless
         is_kept = isinstance(outcome, Done) and watch.page_worked(
-            response.url, answer, response.body
+            attempt.job.url, answer, response.body
         )
         if is_kept and watch.worked >= _WORTH_A_MEMO:
             self._batch.keep(f"good {origin}", msgspec.msgpack.encode(watch.good_pages))

@@ -19,7 +19,8 @@ from silkline.extract.nodes import after, ancestors
 _ENOUGH = 600  # characters, with which no more of a page is looked at
 _LITTLE, _AN_ARTICLE = 300, 1000
 _MAX_MAINS = 16
-_SECTIONING = ("section", "header", "nav", "aside", "footer", "dialog")
+# With docsify's cover and Swagger UI's introduction, which stand before their <main>.
+_OF_A_MANUAL = "main,[role=main],section.cover.show,div.information-container"
 
 
 class Reading(NamedTuple):
@@ -63,7 +64,9 @@ def reading(tree: LexborHTMLParser, dropped: set[int], kind: Kind) -> Reading:
                 break
         return Reading(layout, heading)
 
-    marked = body.css("main,[role=main]" if is_manual else "main,[role=main],h1")
+    marked = body.css(_OF_A_MANUAL if is_manual else "main,[role=main],h1")
+    if is_manual and not any(each.tag == "main" or "role" in each.attrs for each in marked):
+        marked = []
     if not kind & (Kind.THREAD | Kind.LISTING) and (article := _article(marked, dropped, declared)):
         found = read([article, *_continuations(article, dropped)], False)
         if _prose(found.layout) > _AN_ARTICLE:
@@ -119,17 +122,9 @@ def _main_part(found: list[LexborNode], dropped: set[int], declared: str) -> lis
         mains
         and found[0].tag == "h1"
         and not any(main.css_first("h1") for main in mains)
-        and (title.is_declared(found[0].text(), declared) or _begins_a_section(found[0]))
+        and title.is_declared(found[0].text(), declared)
     )
     return [] if is_title_outside else outermost(mains)
-
-
-def _begins_a_section(heading: LexborNode) -> bool:
-    """With a paragraph of its own, which a site's name in its banner does not."""
-    above = [node for node in _lineage(heading) if node.tag in _SECTIONING]
-    if not above or any(node.tag != "section" for node in above) or above[0].css_first("main"):
-        return False
-    return any(len(each.text()) >= PARAGRAPH for each in above[0].css("p")[:_MAX_MAINS])
 
 
 def _is_shown(node: LexborNode, dropped: set[int]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntFlag, auto
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -12,6 +13,7 @@ _MANUAL_MAKERS = re.compile(
 )
 # Sphinx names no generator in some themes.
 _SPHINX_STYLE = re.compile(r"_static/(pygments|basic)\.css")
+_API_ROOT = re.compile("redoc-wrap|swagger-ui")
 _FORUM_URL = re.compile(
     r"(?i)[/.](forums?|boards?|discuss(ions?)?|community|answers)[./]"
     r"|/(threads?|questions|comments|t)/|(view|show)(topic|thread)"
@@ -46,7 +48,20 @@ def _is_manual(tree: LexborHTMLParser) -> bool:
             return True
         if _SPHINX_STYLE.search(attributes.get("href") or ""):
             return True
-    return False
+    return _is_a_manuals_app(tree)
+
+
+def _is_a_manuals_app(tree: LexborHTMLParser) -> bool:
+    """docsify, Redoc and Swagger UI name no generator, and are known by where they draw."""
+    if (body := tree.body) is None:
+        return False
+    if (body.attrs.get("data-page") or "").endswith(".md"):
+        return True
+    roots = (node.child for node in islice(body.iter(), 3))
+    return any(
+        root and root.tag == "div" and _API_ROOT.search(root.attrs.get("class") or "")
+        for root in roots
+    )
 
 
 def declared(tree: LexborHTMLParser, url: str) -> Kind:

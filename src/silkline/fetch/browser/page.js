@@ -11,6 +11,9 @@
   const idle = () => new Promise((done) => onIdle(done, {timeout: 100}));
   const STILL = 50; // ms with no change to the page
 
+  const MESSAGE = /\b(loading|please wait|error|failed|went wrong|no results|not found)\b/i;
+  const SHORT = 160; // characters of a message
+
   const hasStorage = origin !== "null"; // a sandboxed page has none
   const storages = () => (hasStorage ? [{...localStorage}, {...sessionStorage}] : [{}, {}]);
   // These belong to the tab, so they are what an earlier page left.
@@ -130,6 +133,7 @@
   }
 
   const isVisible = (each) => each.getClientRects?.().length && getComputedStyle(each).visibility === "visible";
+  const isDrawn = (each) => each.checkVisibility() || getComputedStyle(each).display === "contents";
   const isUsable = (each) => isVisible(each) && !each.matches(":disabled, [aria-disabled=true]");
   const TESTS = {present: () => true, visible: isVisible, usable: isUsable};
 
@@ -223,7 +227,20 @@
   const loadImages = () => {
     for (const root of roots()) root.querySelectorAll("img").forEach((each) => (each.loading = "eager"));
   };
+  // Pages hold messages ready behind a style. Other hidden text, as of a closed tab, is wanted.
+  function markHiddenMessages() {
+    const texts = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
+    for (let text; (text = texts.nextNode()); ) {
+      if (text.length > SHORT || !MESSAGE.test(text.data)) continue;
+      let box = text.parentElement;
+      if (!box?.closest("body") || box.closest("script, style, pre, code") || isDrawn(box)) continue;
+      while (box.parentElement && !isDrawn(box.parentElement)) box = box.parentElement;
+      if (box.textContent.trim().length <= SHORT) box.hidden = true;
+    }
+  }
+
   function state() {
+    markHiddenMessages();
     document.querySelectorAll("noscript").forEach((each) => each.remove()); // nobody sees them
     return {url: location.href, error, size: document.documentElement?.outerHTML.length ?? 0};
   }

@@ -42,7 +42,7 @@ class Steps:
 
     async def take(self, step: Step) -> None:
         self._settling.begin_phase(0)
-        self._settling.trouble = f"{_shown(step)} did not end"
+        self._settling.trouble = f"{self._shown(step)} did not end"
         try:
             match step:
                 case Wait():
@@ -61,7 +61,11 @@ class Steps:
                 case Screenshot():
                     await self._photograph(step)
         except ScriptError as error:
-            raise StepError(f"{_shown(step)}: {error}") from None
+            raise StepError(f"{self._shown(step)}: {error}") from None
+
+    def _shown(self, step: Step) -> str:
+        """A script may hold a password."""
+        return f"Script number {len(self.results) + 1}" if isinstance(step, Script) else repr(step)
 
     async def _in_page(self, function: str, *arguments: Any) -> Any:
         return await self._tab.evaluate(f"__silkline.{function}(...{json.dumps(arguments)})")
@@ -140,8 +144,3 @@ class Steps:
             why = f"cannot write the screenshot {path}: {getattr(error, 'strerror', error)}"
             is_full = getattr(error, "errno", None) in _NO_ROOM
             raise (OutputError if is_full else StepError)(why) from None
-
-
-def _shown(step: Step) -> str:
-    """A script may hold a password."""
-    return "Script(…)" if isinstance(step, Script) else repr(step)

@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from base64 import b64decode, b64encode
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -63,7 +62,7 @@ class Traffic:
         self._open: dict[str, float] = {}  # until when each request is waited for
         self._changed = asyncio.Event()
         self._sending: set[asyncio.Task[None]] = set()
-        self._asked = Counter[tuple[str, str, int]]()
+        self._asked: dict[tuple[str, str, int], list[float]] = {}  # when, by `PageCall.subject`
         self._bytes, self._most_bytes = 0, page_calls.SIZES * showing.max_size
         self._ends_at = math.inf
         self._busy_at = 0.0
@@ -89,6 +88,9 @@ class Traffic:
                 url = request["url"] + request.get("urlFragment", "")
                 self._leave(_call(request, Kind.DATA, url))
             return False
+        if request["headers"].get("Accept") == "text/event-stream":
+            self._record_stream(network_id, request["url"], "an event stream")
+            kind = None
         if paused.get("frameId") in self._frames - {self._tab.frame}:
             kind = kind and Kind.MEDIA  # what a frame shows is no part of this page's text
         if not (kind and self._has_begun) or page_calls.is_ahead_of_need(request["headers"]):
@@ -104,10 +106,10 @@ class Traffic:
         if self.has_flooded:
             self._refuse(paused)
             return
-        self._asked[call.subject] += 1
-        call.is_a_repeat = call.kind is Kind.DATA and self._asked[call.subject] > page_calls.POLLS
+        (times := self._asked.setdefault(call.subject, [])).append(time.monotonic())
+        call.is_a_repeat = call.kind is Kind.DATA and len(times) > page_calls.POLLS
         self._record(network_id, call)
-        self._wait_for(network_id, page_calls.patience(call))
+        self._wait_for(network_id, page_calls.patience(call, times[-1] - times[0]))
         self._sending.add(task := asyncio.create_task(self._answer(paused, network_id, call)))
         task.add_done_callback(self._sent)
 
@@ -153,8 +155,6 @@ class Traffic:
             case "Network.requestWillBeSent" if urls.is_web(details["request"]["url"]):
                 if network_id not in self._by_id:
                     self._wait_for(network_id, _HANDOVER)
-                if details.get("type") == "EventSource":
-                    self._record_stream(network_id, details["request"]["url"], "an event stream")
             case "Network.loadingFinished":
                 self._close(network_id)
             case "Network.loadingFailed":

@@ -6,7 +6,7 @@ from silkline.engine.visit.attempt import Attempt
 from silkline.extract import shells
 from silkline.fetch.protocol import Reply
 from silkline.options.settings import Settings
-from silkline.rules import answers, media
+from silkline.rules import answers, media, redirects
 from silkline.rules.headers import media_type
 from silkline.rules.job import Job
 from silkline.rules.lessons import Lessons
@@ -56,7 +56,8 @@ class Choosing:
 
 def is_a_page(reply: Reply) -> bool:
     """A challenge is a wall, which silkline does not try to get past."""
-    if reply.rendition or not (reply.body and 200 <= reply.status < 300):
+    leaves_it_to_scripts = reply.status in redirects.STATUSES and "location" not in reply.headers
+    if reply.rendition or not (reply.body and (200 <= reply.status < 300 or leaves_it_to_scripts)):
         return False
     kind = media_type(reply.headers)
     is_html = kind in media.HTML or (

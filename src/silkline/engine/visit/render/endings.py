@@ -67,7 +67,8 @@ def _page(
         rendered.script_results,
         call,
         is_blank=look.is_blank and not has_steps,
-        is_incomplete=not call and spoiling.may_lack_something,
+        losses=[] if call else spoiling.losses,
+        url=_address(job, rendered),
         is_typical=not spoiling.may_go_otherwise,
     )
     kind = media.XHTML if media_type(served.headers) == media.XHTML else "text/html"
@@ -75,6 +76,15 @@ def _page(
     headers = Headers([*pairs, ("content-type", f"{kind}; charset=utf-8")])
     status = (call and call.status) or served.status
     return Reply(status, headers, html, cached=served.cached, rendition=rendition)
+
+
+def _address(job: Job, rendered: Rendered) -> str | None:
+    is_at_home = rendered.url.startswith(urls.origin_of(job.url) + "/")
+    return (
+        urls.with_route(rendered.url)
+        if is_at_home and any(map(acts, steps_of(job.render)))
+        else None
+    )
 
 
 def _redirect(url: str, departure: Departure) -> Reply:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
@@ -54,6 +55,10 @@ class PageNetwork:
 
     async def send(self, page: Allowance, call: PageCall, seconds: float) -> Reply | None:
         """Notes in `call` what came of it."""
+        if any(re.search(each, call.url) for each in self.settings.skip_calls):
+            page.attempt.count(counters.CALLS_REFUSED)
+            call.kind, call.setback = Kind.UNWANTED, Setback("matches --skip-calls", retries=0)
+            return None
         try:
             async with asyncio.timeout(seconds):
                 result = await self._kept_or_sent(page, call)
@@ -172,6 +177,8 @@ class PageNetwork:
         retries = int(call.kind is Kind.SCRIPT)
         if status >= 400:
             return Setback(why, retries, status)
+        if call.kind is Kind.DATA and page_calls.is_only_errors(reply.body):
+            return Setback("was answered with errors and no data", retries=1)
         if status < 300 and call.kind is Kind.SCRIPT and media_type(reply.headers) in media.HTML:
             return Setback("got a page of HTML", retries) if reply.body[:1] == b"<" else None
         return None
