@@ -78,3 +78,9 @@ def test_a_docsify_cover_is_part_of_its_page():
     cover = '<section class="cover show"><h1>Tides</h1><blockquote>A gauge</blockquote></section>'
     html = f'<body data-page="README.md">{cover}<main><aside>Menu</aside><p>Begin here.</p></main>'
     assert make_response(html).main_text == "Tides\nA gauge\nBegin here."
+
+
+def test_an_empty_app_root_is_found_under_any_amount_of_text():
+    long = PROSE * 20 + '<div class="clear"></div>'
+    assert shells.has_empty_app_root(f'{long}<div id="root"></div>'.encode())
+    assert not shells.has_empty_app_root(f'<div id="root">{long}</div>'.encode())

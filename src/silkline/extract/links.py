@@ -88,7 +88,7 @@ def find_links(
             metas.append((name, attributes["content"] or ""))
     written: Collection[str] = dict.fromkeys(hrefs)
     routed: list[tuple[str, str]] = []
-    if route_of and ("#" in url or any("#/" in href or "#!" in href for href in written)):
+    if route_of and ("#" in url or "#/" in (joined := " ".join(written)) or "#!" in joined):
         routed = [(href, route_of(href)) for href in written if urls.route_of(href)]
         # On a route's page, `#top` leads nowhere, and not to the page with no route.
         written = [h for h in written if not urls.route_of(h) and (h[:1] != "#" or h[1:2] in "/!")]

@@ -12,7 +12,7 @@ from silkline.rules.looks import Look
 _ROOT_IDS = "root|app|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui|redoc|react-root|application"
 _ROOTS = f"#{_ROOT_IDS.replace('|', ',#')},main,app-root,redoc,rapi-doc,router-view,[ng-view]"
 _ROOT = re.compile(rf"""id=["']?(?:{_ROOT_IDS})["' >]""".encode())
-_EMPTY_ROOT = re.compile(rf'id="(?:{_ROOT_IDS})"></div>'.encode())
+_EMPTY_ROOT = re.compile(rf'id="(?:{_ROOT_IDS})"\Z'.encode())
 _PARAGRAPHS = 8  # a page with this many has text of its own
 _FEW_TAGS = 400
 _FAR = 128 << 10  # bytes
@@ -46,8 +46,12 @@ def may_be_shell(body: bytes) -> bool:
 
 
 def has_empty_app_root(body: bytes) -> bool:
-    """For a page with too much text for `may_be_shell`. It reads all the bytes."""
-    return _EMPTY_ROOT.search(body) is not None
+    """For a page with too much text for `may_be_shell`."""
+    at = 0
+    while at := body.find(b'"></div>', at, _FAR) + 1:
+        if _EMPTY_ROOT.search(body, max(0, at - 20), at):
+            return True
+    return False
 
 
 def look_at(body: bytes) -> Look:
