@@ -27,6 +27,7 @@ def verdict(html):
         (f'<main><img src="/comic.png"></main>{SCRIPT}', "maybe"),
         (f'{PROSE}<ul id="prices">\n</ul>{SCRIPT}', "maybe"),
         (f'{PROSE}<span id="top"></span><h2>Next</h2>{SCRIPT}', "ordinary"),
+        (f'{PROSE}<div id="modal"></div><ul id="search-results"></ul>{SCRIPT}', "ordinary"),
         (MENU + SCRIPT, "ordinary"),
         (PROSE + SCRIPT, "ordinary"),
         ("<div id=root></div>", "ordinary"),

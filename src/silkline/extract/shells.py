@@ -23,7 +23,12 @@ _UNSEEN = ["script", "style", "noscript", "template", "svg", "select", "textarea
 _FURNITURE = ["nav", "header", "footer", "aside"]
 _SHOWS_SOMETHING = "a[href],img,video,audio,iframe,object,embed,input,button,canvas"
 _PLACES = "div[id],ul[id],ol[id],section[id],article[id],tbody,table[id],span[id],p[id],h1"
-_AFTER_AN_ANCHOR = {"span", "h1", "h2", "h3", "h4", "h5", "h6", "p", "div", "section"}
+_AFTER_AN_ANCHOR = {"span", "h1", "h2", "h3", "h4", "h5", "h6", "p", "div", "section", "a"}
+# Places that wait for the reader, or for what is not the page's own text.
+_FOR_LATER = re.compile(
+    r"(?i)search|modal|dialog|pop-?up|toast|tooltip|overlay|portal|cookie|consent|captcha|banner"
+    r"|disqus|fb-root|(^|[-_])ads?([-_\d]|$)"
+)
 _WAITING = (
     "loading|please wait|one moment|chargement|cargando|carregando|caricamento|laden|lädt"
     "|wird geladen|загрузка|加载中|正在加载|載入中|読み込み中|로딩 중"
@@ -110,7 +115,9 @@ def _script_name(script: LexborNode) -> bytes:
 
 
 def _is_to_be_filled(place: LexborNode) -> bool:
-    """An empty `<span>` before a block or another of its kind is only something to link to."""
+    """An empty `<span>` before a block, a link or another such is only something to link to."""
+    if _FOR_LATER.search(place.id or ""):
+        return False
     child = place.child
     if child is not None and not (child.is_empty_text_node and child.next is None):
         return False
