@@ -64,3 +64,11 @@ def test_a_browser_starts_only_when_needed_and_one_that_cannot_blames_no_page(si
     assert "began with --render auto" in cli.crawl(site.url(), exits=2).stderr
     assert f"cannot start {broken}: libnss3 is missing" in cli.crawl(*options, exits=3).stderr
     assert cli.failures() == []
+
+
+def test_an_app_is_not_downloaded_far_ahead_of_its_tabs(site, crawled):
+    site.routes = {"/": page(*(f"/{n}" for n in range(99)))}
+    site.fallback = app("show('Shown')")
+    result = crawled(Site(site.url()), render="auto", tabs=1, max_pages=4, ignore_walls=True)
+    assert len(result.items) == 4
+    assert len(site.paths()) < 20

@@ -131,3 +131,27 @@ def test_plain_pages_pass_those_that_wait_for_a_tab(site, crawled, state):
     assert sorted(site.paths()) == sorted([*steps, *["/api"] * 6])
     before = [hit.path for hit in site.hits() if hit.start < site.hits(plain[-1])[0].start]
     assert [path for path in before if path in apps] == apps[:1]
+
+
+def test_what_must_not_be_repeated_is_not_by_way_of_a_navigation(site, make_site, crawled):
+    beside = make_site()
+    form = '<form method=post action="{}"><button>Buy</button></form>'
+    site.routes = {
+        "/cart": app("", form.format("/order")),
+        "/door": app("location = '/shop'"),
+        "/shop": app("onclick = () => fetch('/pay', {method: 'POST'})", "<button>Pay</button>"),
+        "/sly": app("document.forms[0].submit()", form.format(beside.url())),
+        "/order": Reply(500),
+        "/pay": Reply(429),
+    }
+
+    class Buying(Stepping):
+        def start(self):
+            yield Request(site.url("/cart"), render=Click("button"))
+            yield Request(site.url("/door"), render=Click("button"), idempotent=False)
+            yield Request(site.url("/sly"), render=True)
+
+    for options in {}, {"retry_failed": True}:
+        result = crawled(Buying(site, {}), **options)
+    assert (result.failed.keys(), result.skipped["/sly"]["kind"]) == ({"/cart", "/door"}, "private")
+    assert (site.count("/order"), site.count("/pay"), beside.count()) == (1, 1, 0)
