@@ -46,7 +46,7 @@ def test_a_failed_call_spoils_its_page_by_whose_it_is_and_how_the_page_looks(cal
 
 def test_an_app_that_got_no_data_at_all_is_spoilt_or_noted_however_full_it_looks():
     refused, denied = call(f"{OWN}/a", None), call(f"{OWN}/a", 403)
-    assert Spoiling(PAGE, [refused], was_a_shell=True).spoiler(FULL) is refused
+    assert Spoiling(PAGE, [refused]).spoiler(FULL, was_a_shell=True) is refused
     assert Spoiling(PAGE, [denied]).losses == [denied]
     assert Spoiling(PAGE, [denied]).spoiler(Look(has_empty_list=True)) is denied
     assert Spoiling(PAGE, [denied, call(f"{OWN}/b", 200)]).losses == []

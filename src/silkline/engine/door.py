@@ -21,8 +21,8 @@ from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
 from silkline.extract.allowance import check_copies
-from silkline.options import steps
 from silkline.options.request import options_of
+from silkline.options.steps import acting_steps
 from silkline.options.values import without_password
 from silkline.rules import scope, urls
 from silkline.rules.identity import Identity
@@ -175,12 +175,9 @@ class Door:
         key = self._spider.fingerprint(job.url, job.method, job.body)
         if job.aside:  # a link to a sitemap must not stand in for reading it
             return urls.fingerprint("aside", body=key)
-        if (
-            job.render
-        ):  # nor a page as served for the page as rendered, or for what steps make of it
-            acting = [step for step in steps.steps_of(job.render) if steps.acts(step)]
-            if acting or self._mode != "always":
-                return urls.fingerprint("render", body=key + msgspec.msgpack.encode(acting))
+        # Nor a page as served for the page as rendered, or for what steps make of it.
+        if job.render and ((acting := acting_steps(job.render)) or self._mode != "always"):
+            return urls.fingerprint("render", body=key + msgspec.msgpack.encode(acting))
         return key if len(key) == urls.KEY_BYTES else urls.fingerprint("", body=key)
 
     def entry(self, job: Job, key: bytes | None, depth: int = 0, login: int = 0) -> Entry:

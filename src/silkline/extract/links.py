@@ -97,7 +97,7 @@ def find_links(
         distinct = [encode_query(href, encoding) for href in distinct]
     # Most links resolve alike from every page of a folder, so those results can be reused.
     base = _base(base_node, url)
-    folder = base.partition("?")[0].rpartition("/")[0] + "/"
+    folder = urls.folder_of(base)
     check_copies(max(len(base), len(url)), len(distinct) + len(routed))
     longest = _CACHED_LENGTH - len(folder)
     found = [(len(h) < longest and _in_folder(h, folder)) or _resolve(h, base) for h in distinct]

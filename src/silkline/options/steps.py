@@ -154,6 +154,10 @@ def steps_of(render: bool | list[Step] | None) -> list[Step]:
     return render if isinstance(render, list) else []
 
 
+def acting_steps(render: bool | list[Step] | None) -> list[Step]:
+    return [step for step in steps_of(render) if acts(step)]
+
+
 def acts(step: Step) -> bool:
     """Whether it may change the page, as opposed to only looking at it."""
     return not isinstance(step, Wait | Screenshot)

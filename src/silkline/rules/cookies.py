@@ -46,8 +46,12 @@ def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[b
 
 def of_site(lines: Iterable[bytes], url: str) -> list[bytes]:
     """A rendered page has the cookies of its own domain. Those of third parties are left out."""
-    site = b"." + domain_of(host_of(url)).strip("[]").encode()
+    site = _site(url)
     return [line for line in lines if (b"." + _name(line, "").partition(b"\t")[0]).endswith(site)]
+
+
+def _site(url: str) -> bytes:
+    return b"." + domain_of(host_of(url)).strip("[]").encode()
 
 
 def storage_change(url: str, jar: str, storage: bytes) -> dict[bytes, bytes]:
@@ -124,7 +128,7 @@ class Jars:
 
     def for_site(self, url: str, jar: str, changed: Mapping[bytes, bytes]) -> list[bytes]:
         """As `of_site`, with some changes that the store has yet to hear of."""
-        site = b"." + domain_of(host_of(url)).strip("[]").encode()
+        site = _site(url)
         found: dict[bytes, bytes] = {}
         for domain, named in self._kept.get(jar.encode(), {}).items():
             if (b"." + domain).endswith(site):

@@ -21,6 +21,10 @@ class Lessons:
         self._in_vain.put((origin, kind), count + 1)
         return False
 
+    def is_settled(self, origin: str, kind: bytes) -> bool:
+        """Once such a page has gained, nothing that another does changes that."""
+        return self._in_vain.get((origin, kind)) == _GAINS
+
     def learn(self, origin: str, kind: bytes, has_gained: bool) -> None:
         count = self._in_vain.get((origin, kind)) or 0
         self._in_vain.put((origin, kind), _GAINS if has_gained or count < 0 else count + 1)

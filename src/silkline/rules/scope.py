@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from silkline.errors import UsageError
+from silkline.options import values
 from silkline.rules.recent import cached
 from silkline.rules.urls import host_of, origin_of, path_of
 
@@ -19,8 +20,8 @@ class Scope:
         if kind not in SCOPES:
             raise UsageError(f"--scope is one of {', '.join(SCOPES)}, not {kind!r}")
         self._kind = kind
-        self._include = [_pattern("--include", each) for each in include]
-        self._exclude = [_pattern("--exclude", each) for each in exclude]
+        self._include = _patterns("--include", include)
+        self._exclude = _patterns("--exclude", exclude)
         self._prefixes: dict[str, set[str]] = {}
 
     def add(self, seed: str) -> None:
@@ -94,8 +95,8 @@ def _suffixes() -> Any:
     return PublicSuffixList()
 
 
-def _pattern(flag: str, text: str) -> re.Pattern[str]:
+def _patterns(flag: str, texts: Iterable[str]) -> list[re.Pattern[str]]:
     try:
-        return re.compile(text)
-    except re.error as error:
-        raise UsageError(f"{flag} {text!r} is not a regular expression: {error}") from None
+        return [re.compile(text) for text in values.patterns(texts)]
+    except ValueError as error:
+        raise UsageError(f"{flag} {error}") from None

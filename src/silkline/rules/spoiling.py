@@ -19,12 +19,11 @@ _QUERIES = re.compile(r"(?i)graphql|gql|search|query|rpc|list")
 
 
 class Spoiling:
-    """About one page. `was_a_shell` says that it had no text of its own as it was served."""
+    """About the calls of one page."""
 
-    def __init__(self, page: str, calls: list[PageCall], was_a_shell: bool = False) -> None:
+    def __init__(self, page: str, calls: list[PageCall]) -> None:
         self._page = page
         self._with_data = [call for call in calls if call.has_data]
-        self._has_no_source = was_a_shell and not self._with_data
         worked = {call.subject for call in calls if call.status and not call.setback}
         matter = (call for call in calls if call.kind not in _IDLE and not call.is_a_repeat)
         # What a second try got does not count. Those that may pass come first.
@@ -35,11 +34,17 @@ class Spoiling:
     def has_failures(self) -> bool:
         return bool(self._failed)
 
-    def spoiler(self, look: Look) -> PageCall | None:
-        """The call for which the page is not to be published, if there is one."""
-        return next((call for call, how in self._failed if self._spoils(call, how, look)), None)
+    def spoiler(self, look: Look, was_a_shell: bool = False) -> PageCall | None:
+        """The call for which the page is not to be published, if there is one.
 
-    def _spoils(self, call: PageCall, setback: Setback, look: Look) -> bool:
+        `was_a_shell` says that it had no text of its own as it was served.
+        """
+        spoilers = (
+            call for call, how in self._failed if self._spoils(call, how, look, was_a_shell)
+        )
+        return next(spoilers, None)
+
+    def _spoils(self, call: PageCall, setback: Setback, look: Look, was_a_shell: bool) -> bool:
         if look.is_waiting or (setback.is_past_a_limit and _may_give_text(call)):
             return True
         if setback.is_cut_off:
@@ -53,7 +58,8 @@ class Spoiling:
             return True
         is_poor = look.is_thin or look.says_loading or (look.has_empty_list and not self._with_data)
         if not _is_an_answer(call, setback):
-            return is_poor or (is_own and call.kind is Kind.DATA and self._has_no_source)
+            has_no_source = was_a_shell and not self._with_data
+            return is_poor or (is_own and call.kind is Kind.DATA and has_no_source)
         if self._names_the_page(call):
             return is_poor and not any(map(self._names_the_page, self._with_data))
         return is_poor and not self._with_data

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.fetch.protocol import Call
-from silkline.options import steps
+from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
 from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
@@ -65,8 +65,8 @@ class Attempt:
         self.session = turn.session  # the login that is current
         self.first_session = job.session if job.hops else turn.session  # before any redirect
         self.merges_redirects = merge_redirects and not job.dont_filter
-        if (asked := job.first or job).render:  # where its steps lead is for its callback alone
-            self.merges_redirects &= not any(map(steps.acts, steps.steps_of(asked.render)))
+        if (render := (job.first or job).render) and acting_steps(render):
+            self.merges_redirects = False  # where its steps lead is for its callback alone
         self.leased_at = leased_at  # on the monotonic clock
         self._clock_offset = turn.now - leased_at
 
@@ -128,6 +128,12 @@ class Attempt:
         if wait:  # a request can wait only in the queue that it is in
             return self.again(wait, restart=True)
         return Moved(self.entry(job))
+
+    def to_the_back(self, job: Job) -> Moved:
+        """Queue it anew behind the others, under the key that it has."""
+        entry = self.entry(job)
+        entry.key = self.lease.key
+        return Moved(entry)
 
     def entry(self, job: Job, key: bytes | None = None) -> Entry:
         """For a job that takes this one's place. With no `key` it is queued even if seen."""

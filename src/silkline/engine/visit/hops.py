@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.fetch.protocol import Departure, Reply
-from silkline.options import steps
+from silkline.options.steps import acting_steps
 from silkline.report import ListedRequest
 from silkline.rules import redirects, urls
 from silkline.rules.headers import overlaid
@@ -33,7 +33,7 @@ def follow(attempt: Attempt, reply: Reply, retry_after: float | None) -> Moved |
     hop = redirects.follow(replace(job, history=history, raw=False), reply.status, url)
     if departure:
         _depart(job, hop, departure)
-    if hop.render and hop.first and any(map(steps.acts, steps.steps_of(hop.render))):
+    if hop.first and acting_steps(hop.render):
         hop.idempotent &= hop.first.idempotent
     hop.session = attempt.first_session
     hop.not_before = attempt.store_time() + retry_after if retry_after else 0.0
@@ -67,11 +67,8 @@ def _depart(job: Job, hop: Job, departure: Departure) -> None:
     hop.is_renaming = departure.request is None
     if (request := departure.request) and request.method != "GET":
         sent = {k: v for k, v in request.headers.items() if k in _OF_A_FORM}
-        hop.method, hop.body, hop.headers = (
-            request.method,
-            request.body,
-            overlaid(hop.headers, sent),
-        )
+        hop.method, hop.body = request.method, request.body
+        hop.headers = overlaid(hop.headers, sent)
         hop.idempotent, hop.way_back = False, None
         hop.first = hop.first and replace(hop.first, idempotent=False)  # it would submit it again
 

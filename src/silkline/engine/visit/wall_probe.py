@@ -65,10 +65,7 @@ class WallProbe:
             self._judge(attempt, wall, wall.stops(answer, page), url, result)
         if page or attempt.lease.login:
             return Again()
-        # To the back of the queue, so that the next probe is of another page.
-        entry = attempt.entry(job)
-        entry.key = attempt.lease.key
-        return Moved(entry)
+        return attempt.to_the_back(job)  # so that the next probe is of another page
 
     async def _ask(self, attempt: Attempt, url: str, render: bool) -> Reply | Fault | None:
         job = replace(attempt.job, url=url, method="GET", body=None, first=None, cookies=[])

@@ -105,7 +105,8 @@ class Page:
                 if not acts(step):
                     del left[0]
         rendered = await self._snapshot()
-        if isinstance(rendered, Rendered) and not showing.steps and _is_waiting(rendered):
+        look = rendered.look if isinstance(rendered, Rendered) else None
+        if look and look.is_waiting and not showing.steps:
             await self._settling.wait_for_text()
             return await self._snapshot()
         return rendered
@@ -122,7 +123,8 @@ class Page:
                 "DOM.getOuterHTML", backendNodeId=root, includeShadowDOM=True
             )
             if len(html := found["outerHTML"].encode(errors="replace")) <= limit:
-                return Rendered(html, state.url, self._steps.results, state.error[:300])
+                look = shells.look_at(html) if shells.may_be_shell(html) else None
+                return Rendered(html, state.url, self._steps.results, state.error[:300], look)
         why = f"once rendered, it is larger than --max-size ({limit:,} bytes)"
         return Broken(why, retries=0, kind="too_large")
 
@@ -160,7 +162,3 @@ class Page:
 
 def _has_moved(ending: Rendered | Navigation, url: str) -> bool:
     return isinstance(ending, Navigation) or not urls.is_same_place(ending.url, url)
-
-
-def _is_waiting(rendered: Rendered) -> bool:
-    return shells.may_be_shell(rendered.html) and shells.look_at(rendered.html).is_waiting

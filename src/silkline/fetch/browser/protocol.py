@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from silkline.fetch.protocol import Reply
 from silkline.options.steps import Step, Wait
+from silkline.rules.looks import Look
 from silkline.rules.page_calls import PageCall
 
 
@@ -51,6 +52,7 @@ class Rendered(Struct):
     url: str  # where it says that it is, which a script can change
     script_results: list[Any]
     error: str  # the first that its scripts did not catch, if any
+    look: Look | None  # unless it plainly has text
 
 
 class Broken(Struct):

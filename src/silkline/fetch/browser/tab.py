@@ -108,7 +108,7 @@ class Tab:
                 self.origins.clear()
                 await self.ask("Network.clearBrowserCookies")
                 await self.ask("Page.resetNavigationHistory")
-        except (DevToolsError, ScriptError, TimeoutError):
+        except (DevToolsError, TimeoutError):
             return False
         return True
 

@@ -6,6 +6,7 @@ import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from contextlib import suppress
+from http.client import responses
 
 from w3lib.encoding import html_to_unicode
 
@@ -13,7 +14,7 @@ from silkline.fetch.browser.devtools import BROWSER, Message
 from silkline.fetch.browser.protocol import Showing
 from silkline.fetch.browser.tab import Tab
 from silkline.fetch.protocol import Reply
-from silkline.rules import answers, page_calls, urls
+from silkline.rules import page_calls, urls
 from silkline.rules.headers import Headers
 from silkline.rules.page_calls import Kind, PageCall, Setback
 
@@ -139,7 +140,7 @@ class Traffic:
             "Fetch.fulfillRequest",
             requestId=paused["requestId"],
             responseCode=reply.status,
-            responsePhrase=answers.described(reply.status)[9:] or "Unknown",
+            responsePhrase=responses.get(reply.status, "Unknown"),
             binaryResponseHeaders=b64encode("\0".join(lines).encode("latin-1", "replace")).decode(),
             body=reply.body,  # as Base64
         )

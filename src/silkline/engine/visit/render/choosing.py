@@ -49,6 +49,8 @@ class Choosing:
         return False
 
     def learn(self, attempt: Attempt, look: Look, served: Reply, rendered: Reply) -> None:
+        if self._lessons.is_settled(attempt.lease.origin, look.kind):
+            return
         has_gained = rendered.status >= 300 or shells.has_gained(served.body, rendered.body)
         if has_gained or (rendered.rendition and rendered.rendition.is_typical):
             self._lessons.learn(attempt.lease.origin, look.kind, has_gained)

@@ -6,7 +6,7 @@ from silkline.engine.visit.attempt import Attempt
 from silkline.extract import shells
 from silkline.fetch.browser.protocol import Broken, Navigation, Rendered, Shown
 from silkline.fetch.protocol import Departure, Fault, Rendition, Reply
-from silkline.options.steps import acts, steps_of
+from silkline.options.steps import acting_steps, steps_of
 from silkline.rules import media, urls
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.job import Job
@@ -20,7 +20,7 @@ _OF_THE_OLD_BODY = {"content-type", "content-length", "content-encoding"}
 
 def result_of(attempt: Attempt, job: Job, served: Reply, shown: Shown) -> Reply | Fault:
     steps = steps_of(job.render)
-    can_go_back = job.method == "GET" and job.idempotent and not any(map(acts, steps))
+    can_go_back = job.method == "GET" and job.idempotent and not acting_steps(job.render)
     match shown.ending:
         case Navigation(request, steps_left):
             left = [step for step in steps_left if step in steps]
@@ -38,7 +38,7 @@ def result_of(attempt: Attempt, job: Job, served: Reply, shown: Shown) -> Reply 
 def without_its_route(job: Job, served: Reply) -> Reply | None:
     """For a reply in which a route turns out to be only an anchor."""
     steps = steps_of(job.render)
-    is_plain = job.method == "GET" and 200 <= served.status < 300 and not any(map(acts, steps))
+    is_plain = job.method == "GET" and 200 <= served.status < 300 and not acting_steps(job.render)
     if "#" not in job.url or not is_plain or job.is_renaming:
         return None
     return _redirect(job.url.partition("#")[0], Departure(served.status, steps_left=steps))
@@ -49,10 +49,10 @@ def _page(
 ) -> Reply | Fault:
     html, has_steps = rendered.html, bool(steps_of(job.render))
     spoiling = Spoiling(job.url, calls)
+    look, call = rendered.look or Look(), None
     if spoiling.has_failures:
-        spoiling = Spoiling(job.url, calls, shells.look_at(served.body).is_shell)
-    look = shells.look_at(html) if spoiling.has_failures or shells.may_be_shell(html) else Look()
-    call = spoiling.spoiler(look)
+        look = rendered.look or shells.look_at(html)
+        call = spoiling.spoiler(look, was_a_shell=shells.look_at(served.body).is_shell)
     if call and not spoiling.gives_its_status(call):
         return _fault_of_call(attempt, served, call)
     if look.is_blank and rendered.error and not (call or has_steps):
@@ -80,11 +80,7 @@ def _page(
 
 def _address(job: Job, rendered: Rendered) -> str | None:
     is_at_home = rendered.url.startswith(urls.origin_of(job.url) + "/")
-    return (
-        urls.with_route(rendered.url)
-        if is_at_home and any(map(acts, steps_of(job.render)))
-        else None
-    )
+    return urls.with_route(rendered.url) if is_at_home and acting_steps(job.render) else None
 
 
 def _redirect(url: str, departure: Departure) -> Reply:

@@ -106,6 +106,4 @@ class Rendering:
 
 
 def _in_the_queue_for_a_tab(attempt: Attempt, **why: bool) -> Moved:
-    entry = attempt.entry(replace(attempt.job, history=attempt.history, **why))
-    entry.key = attempt.lease.key
-    return Moved(entry)
+    return attempt.to_the_back(replace(attempt.job, history=attempt.history, **why))

@@ -45,9 +45,7 @@ class Tabs:
             self._forget(next(iter(self._waiting)))
 
     def has_a_backlog(self, origin: str) -> bool:
-        return origin in self._waiting_at and (
-            not self.free and self._waiting_at[origin] >= self._most_waiting
-        )
+        return self._waiting_at.get(origin, 0) >= self._most_waiting and not self.free
 
     def _forget(self, key: bytes) -> None:
         origin = self._waiting.pop(key)
