@@ -3,13 +3,11 @@
 import argparse
 import os
 import platform
-import signal
 import sys
 
-from benchmarks.errors import BenchmarkError
 from benchmarks.render import parts
 from benchmarks.render.crawls import CONTENDERS
-from benchmarks.scale.figures import Figure, table
+from benchmarks.scale.figures import gather, table
 
 PARTS = {"race": parts.race, "memory": parts.memory, "manuals": parts.overhead}
 
@@ -47,18 +45,7 @@ def main() -> None:
     options = parse_options()
     if sys.platform != "linux":
         sys.exit("benchmark failed: it needs Linux, for /proc and to adopt orphaned processes")
-    # Unwind on a plain kill too, or the servers would be left running.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    figures: list[Figure] = []
-    failed = []
-    for name in dict.fromkeys(options.parts):
-        try:
-            figures.extend(PARTS[name](options))
-        except BenchmarkError as error:
-            print(f"{name}: {error}", file=sys.stderr)
-            failed.append(name)
-        except KeyboardInterrupt:
-            sys.exit(130)
+    figures, failed = gather(options.parts, lambda name: PARTS[name](options))
     if figures:
         print(table(figures))
         machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"

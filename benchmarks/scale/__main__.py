@@ -3,16 +3,14 @@
 import argparse
 import os
 import platform
-import signal
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.errors import BenchmarkError
 from benchmarks.scale import growth, hosts, idle, queued, redis_cpu, start, straggler
-from benchmarks.scale.figures import Figure, table
+from benchmarks.scale.figures import Figure, gather, table
 
 ROWS: dict[str, Callable[[Path, bool], Iterator[Figure]]] = {
     "hosts": hosts.measure,
@@ -40,21 +38,16 @@ def main() -> None:
     options = parse_options()
     if sys.platform != "linux":
         sys.exit("benchmark failed: it needs Linux, for /proc and the whole of 127.0.0.0/8")
-    # Unwind on a plain kill too, or the servers would be left running.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    figures: list[Figure] = []
-    failed = []
-    for name in dict.fromkeys(options.only):
+
+    def measure(name: str) -> Iterator[Figure]:
         started = time.monotonic()
         try:
             with tempfile.TemporaryDirectory(prefix="silkline-scale-") as folder:
-                figures.extend(ROWS[name](Path(folder), options.quick))
-        except BenchmarkError as error:
-            print(f"{name}: {error}", file=sys.stderr)
-            failed.append(name)
-        except KeyboardInterrupt:
-            sys.exit(130)
-        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+                yield from ROWS[name](Path(folder), options.quick)
+        finally:
+            print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+
+    figures, failed = gather(options.only, measure)
     print(table(figures))
     print(f"\n{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}.")
     if options.quick:

@@ -1,7 +1,11 @@
 """What a row measured, and the table of them all."""
 
-from collections.abc import Iterable
+import signal
+import sys
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+from benchmarks.errors import BenchmarkError
 
 _VERDICTS = {True: "met", False: "missed", None: "-"}
 
@@ -11,6 +15,25 @@ class Figure(NamedTuple):
     target: str
     measured: str
     met: bool | None  # None where there is no target
+
+
+def gather(
+    names: Iterable[str], measure: Callable[[str], Iterable[Figure]]
+) -> tuple[list[Figure], list[str]]:
+    """The figures of each named row, and the names of those that failed."""
+    # Unwind on a plain kill too, or the servers would be left running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    figures: list[Figure] = []
+    failed = []
+    for name in dict.fromkeys(names):
+        try:
+            figures.extend(measure(name))
+        except BenchmarkError as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            failed.append(name)
+        except KeyboardInterrupt:
+            sys.exit(130)
+    return figures, failed
 
 
 def table(figures: Iterable[Figure]) -> str:
