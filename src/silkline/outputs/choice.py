@@ -50,32 +50,34 @@ def open_sinks(
     once: bool = False,
     command: str | None = None,
     in_use: Mapping[Path, str] | None = None,
+    is_feed: bool = False,
 ) -> list[Sink]:
     """`known_as` is the name that other programs know the crawl by.
 
     With `once`, files are written in one go and never resumed. `command` is the one that made the
-    items. `in_use` has the other paths that the crawl writes to, each with what it is.
+    items. `in_use` has the other paths that the crawl writes to, each with what it is. A feed
+    of changes appears whole in every format, JSON Lines too.
     """
     sinks: list[Sink] = []
     paths: set[tuple[Path, bool]] = set()
     for output in outputs or ["-"]:
         if not (text := _path_of(output)):
             plain = os.fspath(output) if isinstance(output, os.PathLike) else output
-            sinks.append(_other_sink(plain, known_as))
+            sinks.append(_other_sink(plain, f"{known_as}:{'changes' if is_feed else 'items'}"))
         elif (key := (_resolved(text), is_folder(text))) not in paths:
             paths.add(key)
             if is_folder(text):
                 others = _neighbours(text, outputs, location) | dict(in_use or {})
                 sinks.append(_folder_sink(text, location, overwrite, once, command, others))
             else:
-                sinks.append(_file_sink(text, location, overwrite, once))
+                sinks.append(_file_sink(text, location, overwrite, once, is_feed))
     own = [sink.name for sink in sinks if isinstance(sink, OwnSink)]
     if len(set(own)) < len(own):
         raise UsageError("two outputs of your own need different names; set `name` on each")
     return list({sink.name: sink for sink in sinks}.values())
 
 
-def _other_sink(output: Any, known_as: str) -> Sink:
+def _other_sink(output: Any, redis_key: str) -> Sink:
     sink: Sink
     if isinstance(output, StreamSink):
         sink = output
@@ -88,7 +90,7 @@ def _other_sink(output: Any, known_as: str) -> Sink:
     elif output.startswith(("mongodb://", "mongodb+srv://")):
         sink = extra("outputs.mongo", "mongodb").Mongo(output)
     elif is_redis(output):
-        sink = extra("outputs.redis_list", "redis").RedisList(output, f"{known_as}:items")
+        sink = extra("outputs.redis_list", "redis").RedisList(output, redis_key)
     else:
         raise UsageError(f"cannot write to {output.partition('://')[0]!r}; {_CHOICES}")
     return sink
@@ -138,7 +140,7 @@ def _folder_sink(
     return Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
 
 
-def _file_sink(text: str, location: str, overwrite: bool, once: bool) -> Sink:
+def _file_sink(text: str, location: str, overwrite: bool, once: bool, is_feed: bool) -> Sink:
     path, name = values.home_path(text), _name(text, location)
     if not is_redis(location) and _resolved(text) == Path(location).resolve():
         raise UsageError(f"{text} is the crawl's state; the output needs a file of its own")
@@ -147,7 +149,7 @@ def _file_sink(text: str, location: str, overwrite: bool, once: bool) -> Sink:
             f"{text} is a folder; for a Markdown file of each page in it, add a slash: '{text}/'"
         )
     lower = path.name.lower()
-    if lower.endswith(_LINES) and not once:
+    if lower.endswith(_LINES) and not (once or is_feed):
         return JsonLines(name, path, overwrite)
     for endings, (module, builder) in _BUILT.items():
         if lower.endswith(endings):
