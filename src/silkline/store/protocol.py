@@ -8,6 +8,7 @@ Times are the store's own, in Unix seconds.
 """
 
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Literal, Protocol, TypeAlias
 
 from msgspec import Struct, field
@@ -41,6 +42,7 @@ class Entry(Struct, array_like=True, gc=False):
     filtered: bool = True
     login: int = 0  # the session whose login this is a step of
     needs_tab: bool = False  # it is leased only to a worker with a free tab in its browser
+    goes_first: bool = False  # its host's other requests wait until it has ended
 
 
 class Record(Struct, array_like=True):
@@ -108,6 +110,22 @@ class SiteTally(Struct):
     failures: int = 0
 
 
+class Shelf(IntEnum):
+    """Where values are kept by key. Only `fresh` empties them all. The numbers are stored."""
+
+    PAGES = 0  # what is known of each page, until `Store.forget`
+    ITEMS = 1  # what is known of each item, for the feed of changes
+    ITEM_BODIES = 2  # the items themselves, which are needed far less often
+    RUN = 3  # emptied with the rest of its run
+
+
+class Shelving(Struct):
+    """Changes to the shelves, which commit together with a page or with a duty's progress."""
+
+    put: list[tuple[Shelf, bytes, bytes]] = []  # a key and its value; an empty value deletes it
+    reached: list[bytes] = []  # keys of `PAGES` that this run has use for, besides those put
+
+
 class Settlement(Struct):
     """The end of a lease. It has no effect unless the lease still holds."""
 
@@ -118,6 +136,7 @@ class Settlement(Struct):
     counters: dict[str, int] = {}
     cookies: Cookies = {}  # ignored if a login has begun since the lease
     site: SiteTally | None = None
+    shelving: Shelving | None = None
 
 
 class OriginUpdate(Struct):
@@ -256,6 +275,8 @@ class Joining(Struct):
     by_domain: bool = False  # only kept, so that all of a run's entries name their hosts alike
     again: bool = False
     fresh: bool = False
+    readers: list[str] = []  # duties that read the item log as outputs do, and write nowhere
+    feeds: list[str] = []  # outputs that do not read the item log
 
 
 class Joined(Struct):
@@ -349,10 +370,12 @@ def busiest(hosts: Iterable[HostView], limit: int) -> list[HostView]:
     return sorted(hosts, key=lambda host: (-host.paused_for, -host.queued, host.name))[:limit]
 
 
-def rank(depth: int, priority: int, login: int, by_depth: bool) -> int:
+def rank(depth: int, priority: int, login: int, by_depth: bool, goes_first: bool = False) -> int:
     """A request's place in its origin's queue. Equal ranks go in order of arrival."""
     if login:
         return -_LEVEL
+    if goes_first:
+        return -_LEVEL // 2
     return (depth * _LEVEL if by_depth else 0) - priority
 
 
@@ -403,6 +426,18 @@ class Store(Protocol):
     async def memo(self, name: str) -> bytes:
         """What was last kept under a name, in this run or an earlier one, or else nothing."""
 
+    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
+        """The value of each key, or else nothing."""
+
+    async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
+        """Some of a shelf, from cursor 0. The next cursor is 0 after the last.
+
+        A key may come twice. A cursor is good only until the store restarts.
+        """
+
+    async def forget(self, runs: int) -> None:
+        """Take off `Shelf.PAGES` what none of the last `runs` runs has reached. It is in steps."""
+
     async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
         """Some of this run's tallies, from cursor 0. The next cursor is 0 after the last."""
 
@@ -427,8 +462,17 @@ class Store(Protocol):
     async def claim(self, name: str, output: bool) -> Duty:
         """Take a duty unless it has an owner. Returns it in either case."""
 
-    async def save(self, duty: Duty, results: Results | None = None) -> bool:
-        """Record progress, with what it gave. After False, claim the duty again to see it."""
+    async def save(
+        self,
+        duty: Duty,
+        results: Results | None = None,
+        shelving: Shelving | None = None,
+        counters: dict[str, int] | None = None,
+    ) -> bool:
+        """Record progress, with what it gave. After False, claim the duty again to see it.
+
+        `counters` are set to their values, not raised by them.
+        """
 
     async def finish(self, finishing: Finishing) -> bool:
         """End the run, unless a request, an unjudged item or an owned duty is left."""

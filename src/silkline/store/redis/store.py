@@ -23,6 +23,8 @@ from silkline.store.protocol import (
     Lease,
     Results,
     Sample,
+    Shelf,
+    Shelving,
     SiteTally,
     Snapshot,
     Steering,
@@ -213,6 +215,17 @@ class RedisStore:
     async def memo(self, name: str) -> bytes:
         return bytes(await self._call("read", what="memo", name=name))
 
+    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
+        return list(await self._call("read", what="shelved", shelf=shelf, keys=keys))
+
+    async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
+        onward, found = await self._call("read", what="shelf", shelf=shelf, cursor=cursor)
+        return int(onward), dict(zip(found[::2], found[1::2], strict=True))
+
+    async def forget(self, runs: int) -> None:
+        while await self._call("forget", runs=runs):
+            pass
+
     async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
         onward, found = await self._call("read", what="sites", cursor=cursor)
         return int(onward), [SiteTally(name.decode(), *figures) for name, *figures in found]
@@ -256,11 +269,18 @@ class RedisStore:
         self._doubtful.discard(name)
         return duty
 
-    async def save(self, duty: Duty, results: Results | None = None) -> bool:
+    async def save(
+        self,
+        duty: Duty,
+        results: Results | None = None,
+        shelving: Shelving | None = None,
+        counters: dict[str, int] | None = None,
+    ) -> bool:
         if duty.name in self._doubtful:
             return False
+        given = {"results": results, "shelving": shelving, "counters": counters or {}}
         try:
-            return bool(await self._call("save", duty=duty, results=results, repeat=False))
+            return bool(await self._call("save", False, duty=duty, **given))
         except LostReplyError:
             return False
 

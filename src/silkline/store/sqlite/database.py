@@ -12,6 +12,7 @@ import msgspec
 
 from silkline.errors import StoreError, UsageError
 from silkline.report import Totals
+from silkline.store.protocol import Shelf
 
 FORMAT = 2
 _APPLICATION = int.from_bytes(b"silk")
@@ -74,6 +75,13 @@ CREATE TABLE sites (name TEXT UNIQUE, items INT, failures INT);
 CREATE TABLE memos (name TEXT PRIMARY KEY, value BLOB);
 """,
 }
+# Format 2 may lack these, and gets them when it is opened.
+_SHELVES = """
+CREATE TABLE IF NOT EXISTS shelves (shelf INT, key BLOB, value BLOB, UNIQUE (shelf, key));
+CREATE INDEX IF NOT EXISTS shelves_in_order ON shelves (shelf);
+-- The number of the last run to reach each key of the shelf of pages.
+CREATE TABLE IF NOT EXISTS reached (key BLOB PRIMARY KEY, run INT) WITHOUT ROWID;
+"""
 _OF_ONE_RUN = (
     "sites origins robots seen requests leases items records links history counters cookies duties"
 )
@@ -99,6 +107,7 @@ class Run(msgspec.Struct):
     session: int = 0
     steps: int = 0  # of the login under way; -1 while one is wanted
     uses_tabs: bool = False  # a request has needed one
+    has_firsts: bool = False  # a request has gone first
 
 
 class Crawl(msgspec.Struct):
@@ -110,6 +119,7 @@ class Crawl(msgspec.Struct):
     verdict: bytes | None = None
     baseline: int = 0
     healthy_items: int | None = None
+    runs: int = 0  # how many have begun
     run: Run = msgspec.field(default_factory=Run)
 
 
@@ -154,7 +164,7 @@ class Database:
         self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
         if not tables:
             self._create()
-        if version < FORMAT:
+        if version < FORMAT or not self.row("SELECT 1 FROM sqlite_schema WHERE name = 'reached'"):
             self._upgrade()
 
     def _create(self) -> None:
@@ -177,6 +187,7 @@ class Database:
         for to, statements in _UPGRADES.items():
             if version < to:
                 self.execute(statements)
+        self.execute(_SHELVES)
         self.execute(f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}")
         self.execute("COMMIT")
 
@@ -222,6 +233,7 @@ class Database:
     def clear_run(self, now: float) -> None:
         for table in _OF_ONE_RUN.split():
             self.execute(f"DELETE FROM {table}")
+        self.execute("DELETE FROM shelves WHERE shelf = ?", (Shelf.RUN,))
         self.execute("DELETE FROM hosts WHERE max(due, paused) < ?", (now,))
         self.execute("UPDATE hosts SET active = 0, queued = 0, ended = 0, delay = NULL")
 

@@ -16,8 +16,8 @@ from silkline.store.sqlite.queue import LOGIN, TAB, TAB_RANKS, Queue
 
 _MOMENT = 1e-6
 _HEADS = (
-    "SELECT rank - ?2, id, key, payload, depth, login, crashes, ?2 > 0 FROM requests"
-    f" WHERE origin = ?1 AND due = 0 AND rank > ?2 - {TAB_RANKS // 2}"
+    "SELECT rank - ?2, id, key, payload, depth, coalesce(level, depth), login, crashes, ?2 > 0"
+    f" FROM requests WHERE origin = ?1 AND due = 0 AND rank > ?2 - {TAB_RANKS // 2}"
     f" AND rank < ?2 + {TAB_RANKS // 2} ORDER BY rank, id LIMIT ?3"
 )
 
@@ -78,13 +78,14 @@ class Leasing:
         slots = min(host.slots or batch.per_host, batch.per_host)
         room = 1 if gap or needs_probe else min(want - len(leases), slots - host.active)
         heads, granted, lacks_a_tab = self._heads(name, max(room, 0) + 1), 0, False
-        level = self._shallowest(own_host) if self._run.by_depth else None
-        for _, request, key, payload, depth, login, crashes, needs_tab in heads:
+        has_levels = self._run.by_depth or self._run.has_firsts
+        least = self._shallowest(own_host) if has_levels else None
+        for _, request, key, payload, depth, level, login, crashes, needs_tab in heads:
             if len(leases) >= want:
                 return True
             if self._run.steps and not login:
                 return self._park(name, TAB if lacks_a_tab else LOGIN)
-            if checking or (level is not None and not login and depth > level):
+            if checking or (least is not None and not login and level > least):
                 return self._park(name, TAB if lacks_a_tab else own_host)
             if needs_tab and not self._tabs:
                 lacks_a_tab = True

@@ -31,6 +31,7 @@ LOGIN = ""  # what an origin is parked on while a login is under way
 TAB = " "  # and while all that it has ready needs a tab
 # Added to the rank of a request that needs a tab, so that each kind is one stretch of the index.
 TAB_RANKS = 2**61
+FIRST = -1  # the level of a request that goes first
 _LEASE = "request, origin, host, booked, is_check, login, session"
 
 
@@ -90,6 +91,7 @@ class Queue:
                 return False
             self._db.execute("UPDATE seen SET request = ? WHERE key = ?", (number, entry.key))
         self._run.last_request = number
+        level = FIRST if entry.goes_first else entry.depth if self._run.by_depth else None
         self._db.execute(
             "INSERT INTO requests (id, key, origin, host, rank, depth, level, priority, login,"
             " payload) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -98,10 +100,10 @@ class Queue:
                 entry.key,
                 entry.origin,
                 entry.host,
-                rank(entry.depth, entry.priority, entry.login, self._run.by_depth)
+                rank(entry.depth, entry.priority, entry.login, self._run.by_depth, entry.goes_first)
                 + TAB_RANKS * entry.needs_tab,
                 entry.depth,
-                entry.depth if self._run.by_depth and not entry.login else None,
+                None if entry.login else level,
                 entry.priority,
                 entry.login,
                 entry.payload,
@@ -111,21 +113,22 @@ class Queue:
         self.host(entry.host).queued += 1
         self._run.finished = False
         self._run.uses_tabs |= entry.needs_tab
+        self._run.has_firsts |= entry.goes_first
         self.woken[entry.origin] = entry.host
         self.step(entry.login, 1)
         return True
 
     def _lower(self, request: int | None, entry: Entry) -> None:
         deeper = self._db.row(
-            "SELECT priority, login, rank > ? FROM requests"
+            "SELECT priority, login, rank > ?, level FROM requests"
             " WHERE id = ? AND depth > ? AND due IS NOT NULL",
             TAB_RANKS // 2,
             request,
             entry.depth,
         )
         if deeper:
-            priority, login, needs_tab = deeper
-            new_rank = rank(entry.depth, priority, login, self._run.by_depth)
+            priority, login, needs_tab, level = deeper
+            new_rank = rank(entry.depth, priority, login, self._run.by_depth, level == FIRST)
             self._db.execute(
                 "UPDATE requests SET depth = ?1, level = min(level, ?1), rank = ?2 WHERE id = ?3",
                 (entry.depth, new_rank + TAB_RANKS * needs_tab, request),

@@ -26,12 +26,15 @@ from silkline.store.protocol import (
     Record,
     Results,
     Sample,
+    Shelf,
+    Shelving,
     SiteTally,
     Snapshot,
     Steering,
     Turn,
     Worker,
 )
+from silkline.store.sqlite import shelves
 from silkline.store.sqlite.database import Crawl, Database, Run, encode
 from silkline.store.sqlite.leasing import Leasing
 from silkline.store.sqlite.queue import Queue
@@ -84,7 +87,7 @@ class SqliteStore:
                 crawl.run.steps = 0
                 self._db.execute("UPDATE origins SET parked = NULL WHERE parked = ''")
             crawl.terms = joining.terms
-            crawl.outputs = sorted({*crawl.outputs, *joining.outputs})
+            crawl.outputs = sorted({*crawl.outputs, *joining.outputs, *joining.feeds})
             Queue(self._db, crawl.run, self._clock()).reopen()
             self._hear(joining.worker)
             self._worker, self._run = joining.worker.id, crawl.run.id
@@ -95,11 +98,11 @@ class SqliteStore:
         self._db.clear_run(self._clock())
         if fresh:
             crawl.baseline, crawl.verdict = 0, None
-            self._db.execute("DELETE FROM memos")
+            self._db.execute("DELETE FROM memos; DELETE FROM shelves; DELETE FROM reached")
         elif crawl.healthy_items is not None:
             crawl.baseline = crawl.healthy_items
         crawl.healthy_items = None
-        crawl.definition = joining.definition
+        crawl.definition, crawl.runs = joining.definition, crawl.runs + 1
         crawl.run = Run(joining.run, joining.by_depth, joining.by_domain)
 
     async def settle(self, batch: Batch) -> Turn:
@@ -117,7 +120,11 @@ class SqliteStore:
             self._keep(batch.memos)
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
-            turn.lost = [s.key for s in batch.settlements if not queue.settle(s, self._worker)]
+            for settlement in batch.settlements:
+                if not queue.settle(settlement, self._worker):
+                    turn.lost.append(settlement.key)
+                elif settlement.shelving:
+                    shelves.shelve(self._db, settlement.shelving, crawl.runs)
             before = run.last_request
             queue.gather(batch.seeds)
             turn.new_seeds = run.last_request - before
@@ -243,6 +250,22 @@ class SqliteStore:
             row = self._db.row("SELECT value FROM memos WHERE name = ?", name)
             return row[0] if row else b""
 
+    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
+        with self._db.transaction(write=False):
+            return shelves.recall(self._db, shelf, keys)
+
+    async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
+        with self._db.transaction(write=False):
+            return shelves.browse(self._db, shelf, cursor)
+
+    async def forget(self, runs: int) -> None:
+        after: bytes | None = b""
+        while after is not None:
+            with self._db.transaction() as crawl:
+                if self._gone(crawl):
+                    return
+                after = shelves.forget(self._db, crawl.runs - runs, after)
+
     async def sites(self, cursor: int) -> tuple[int, list[SiteTally]]:
         with self._db.transaction(write=False):
             query = "SELECT rowid, * FROM sites WHERE rowid > ? ORDER BY rowid LIMIT 1000"
@@ -307,8 +330,14 @@ class SqliteStore:
                 )
             return next((duty for duty in self._duties() if duty.name == name), Duty(name, output))
 
-    async def save(self, duty: Duty, results: Results | None = None) -> bool:
-        with self._queue() as (_, queue):
+    async def save(
+        self,
+        duty: Duty,
+        results: Results | None = None,
+        shelving: Shelving | None = None,
+        counters: dict[str, int] | None = None,
+    ) -> bool:
+        with self._queue() as (crawl, queue):
             saved = self._db.changed(
                 "UPDATE duties SET position = ?, mark = ?, done = ? WHERE name = ? AND owner = ?",
                 duty.position,
@@ -319,6 +348,12 @@ class SqliteStore:
             )
             if saved and results:
                 queue.gather(results)
+            if saved and shelving:
+                shelves.shelve(self._db, shelving, crawl.runs)
+            if saved and counters:
+                self._db.executemany(
+                    "INSERT OR REPLACE INTO counters VALUES (?, ?)", counters.items()
+                )
             return saved
 
     async def finish(self, finishing: Finishing) -> bool:

@@ -11,6 +11,8 @@
 --   quiet, busy        hosts by the end of their pause, and by requests left
 --   outputs            set: the outputs of every run
 --   memos              hash: what workers keep from run to run
+--   shelf:N            hashes: the shelves that outlast a run
+--   reached            the keys of the shelf of pages, by the number of the last run to reach them
 --   discarded          set: runs whose keys are still to be deleted
 -- A run's keys go on with its number, as in silkline:{NAME}:1:requests.
 --   seen:N             hashes of fingerprints; see _seen.lua
@@ -18,7 +20,7 @@
 --   queue:ORIGIN       ready requests by rank
 --   tab_queue:ORIGIN   the same, for those that need a tab
 --   waiting            retries by time
---   levels:HOST        requests by depth, under --depth
+--   levels:HOST        requests by depth, under --depth, and those that go first
 --   origins, robots    hashes: each origin's condition, and its robots.txt
 --   due                origins by when they are next due
 --   parked:HOST, shut  sets: origins that wait for a host, and those given up on
@@ -31,6 +33,8 @@
 --   counters, history  hashes: the counters, and samples of the totals
 --   sites              hash: the items and failures of each site
 --   cookies, cookie_versions
+--   readers            set: the duties besides outputs that the item log is kept for
+--   shelf:N            hash: the run's own shelf
 --   links:KEY          sets: the pages that link to a URL, where asked for
 
 local FORMAT, SILENCE, LATEST = 2, 10, 50

@@ -34,7 +34,7 @@ local function lease_from(name, leases, batch, token)
   local slots = math.min(host.slots or batch.per_host, batch.per_host)
   local room = (gap > 0 or needs_probe) and 1
     or math.min(batch.want - #leases, slots - host.active)
-  local level = run.by_depth and first_score(R .. 'levels:' .. origin.host)
+  local least = (run.by_depth or run.has_firsts) and first_score(R .. 'levels:' .. origin.host)
   local granted, lacks_a_tab = 0, false
   for _, head in ipairs(heads_of(name, math.max(room, 0))) do
     if #leases >= batch.want then return end
@@ -42,7 +42,7 @@ local function lease_from(name, leases, batch, token)
     local request = request_of(key)
     local depth, login = request.depth, request.login
     if run.steps ~= 0 and login == 0 then return park(name, lacks_a_tab and TAB or LOGIN) end
-    if origin.checking or (level and login == 0 and depth > level) then
+    if origin.checking or (least and login == 0 and level_of(request) > least) then
       return park(name, lacks_a_tab and TAB or origin.host)
     end
     if request.needs_tab and batch.tabs == 0 then

@@ -1,13 +1,14 @@
 -- Changes to the queue within one script. Hosts, origins, sites and counters are gathered in tables
 -- and written once, by flush(). store/sqlite/queue.py does the same things under the same names.
 
-local LOGIN, TAB, LEVEL = '', ' ', 2 ^ 32
+local LOGIN, TAB, LEVEL, FIRST = '', ' ', 2 ^ 32, -1
 local Entry = layout(
-  'key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login', 'needs_tab')
+  'key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login', 'needs_tab',
+  'goes_first')
 local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
 local Request = layout(
   'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload',
-  'needs_tab')
+  'needs_tab', 'goes_first')
 local Lease = layout('token', 'booked', 'needs_probe', 'session')  -- in a hash for each worker
 local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
@@ -74,16 +75,18 @@ local function queue_of(request)
 end
 
 local function make_ready(key, request)
-  local rank = request.login > 0 and -LEVEL
+  local rank = request.login > 0 and -LEVEL or request.goes_first and -LEVEL / 2
     or (run.by_depth and request.depth * LEVEL or 0) - request.priority
   call('ZADD', queue_of(request), rank, member(key, request))
   woken[request.origin] = request.host
 end
 
+local function level_of(request) return request.goes_first and FIRST or request.depth end
+
 local function store_request(key, request)
   call('HSET', R .. 'requests', key, Request.pack(request))
-  if run.by_depth and request.login == 0 then
-    call('ZADD', R .. 'levels:' .. request.host, request.depth, key)
+  if (run.by_depth or request.goes_first) and request.login == 0 then
+    call('ZADD', R .. 'levels:' .. request.host, level_of(request), key)
   end
 end
 
@@ -122,6 +125,7 @@ local function add(entry, take)
   run.last_request, run.pending, run.finished = run.last_request + 1, run.pending + 1, false
   entry.number, entry.crashes = run.last_request, 0  -- all that a Request has besides
   run.uses_tabs = run.uses_tabs or entry.needs_tab or nil
+  run.has_firsts = run.has_firsts or entry.goes_first or nil
   store_request(key, entry)
   make_ready(key, entry)
   host_of(entry.host).queued = host_of(entry.host).queued + 1

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
---uses seen queue
+--uses seen queue shelves
 -- In: the fields of Joining, with `worker` encoded. Out: {how, run}.
 -- Allowed on a full server, since --fresh is one way to free it.
 
@@ -21,11 +21,13 @@ if began and not repeated then
   if fresh then
     call('HDEL', crawl, 'baseline', 'verdict')
     call('UNLINK', prefix .. 'memos')
+    empty_shelves()
   end
   call('HDEL', crawl, 'healthy_items')
   call('HSET', crawl, 'definition', input.definition)
   replace_run(input.run)
   run.by_depth, run.by_domain = input.by_depth, input.by_domain
+  run.number = call('HINCRBY', crawl, 'runs', 1)
 elseif run.cleared then
   return pack({'cleared', run.id})
 elseif alone then
@@ -45,6 +47,8 @@ for _, name in ipairs(input.outputs) do
   call('SADD', prefix .. 'outputs', name)
   call('SADD', R .. 'outputs', name)
 end
+for _, name in ipairs(input.readers) do call('SADD', R .. 'readers', name) end
+for _, name in ipairs(input.feeds) do call('SADD', prefix .. 'outputs', name) end
 reopen()
 call('HSET', crawl, 'terms', input.terms)
 hear(me, input.worker)

@@ -1,4 +1,5 @@
 #!lua flags=no-writes
+--uses shelves
 -- In: what (the name of a reader), and the inputs of that reader. Out: as each reader says.
 
 local read = {}
@@ -42,6 +43,14 @@ function read.records()
 end
 
 function read.memo() return call('HGET', prefix .. 'memos', input.name) or '' end
+
+function read.shelved()
+  local found = {}
+  for i, key in ipairs(input.keys) do found[i] = call('HGET', shelf_key(input.shelf), key) or '' end
+  return found
+end
+
+function read.shelf() return call('HSCAN', shelf_key(input.shelf), input.cursor, 'COUNT', 500) end
 
 function read.sites()
   local cursor, fields = unpack(call('HSCAN', R .. 'sites', input.cursor, 'COUNT', 1000))

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
---uses seen queue
--- In: duty, and perhaps results. Out: whether this worker owns the duty.
+--uses seen queue shelves
+-- In: duty, counters, and perhaps results and shelving. Out: whether this worker owns the duty.
 -- Drops the items that every output of the run has, which is how a full server recovers.
 
 local duty = not gone and Duty.get(R .. 'duties', input.duty.name)
@@ -8,13 +8,16 @@ if not duty or duty.owner ~= me then return pack(false) end
 duty.position, duty.mark, duty.done = input.duty.position, input.duty.mark, input.duty.done
 save_duty(duty)
 if input.results then gather(input.results) end
+if input.shelving then shelve(input.shelving) end
+for name, value in pairs(input.counters) do call('HSET', R .. 'counters', name, value) end
 
 local everywhere, kept = run.items, false
-for _, output in ipairs(call('SMEMBERS', R .. 'outputs')) do
+for _, output in ipairs(call('SUNION', R .. 'outputs', R .. 'readers')) do
   local its = Duty.get(R .. 'duties', output)
   local at = its and its.position or 0
   if at >= run.trimmed then  -- or it came too late ever to be whole, and is not waited for
-    everywhere, kept = math.min(everywhere, at), kept or output ~= '-'
+    everywhere = math.min(everywhere, at)
+    kept = kept or (output ~= '-' and call('SISMEMBER', R .. 'outputs', output) == 1)
   end
 end
 if kept and everywhere > run.trimmed then

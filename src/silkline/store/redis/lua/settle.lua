@@ -1,5 +1,5 @@
 #!lua
---uses seen queue lease
+--uses seen queue lease shelves
 -- In: token, answered (the last token that got a reply), cookie_version, batch.
 -- Out: the parts of a Turn, or nothing if the run is gone.
 -- Sent again with the same token, it changes nothing and gives the same answer.
@@ -82,6 +82,7 @@ local function settle(settlement)
     keep_cookies(settlement.cookies)
   end
   if settlement.site then tally(settlement.site) end
+  if settlement.shelving then shelve(settlement.shelving) end
 
   if outcome.type == 'again' then
     run.pending = run.pending + 1
@@ -100,7 +101,7 @@ local function settle(settlement)
   local host = host_of(request.host)
   host.queued, host.ended = host.queued - 1, host.ended + 1
   call('HDEL', R .. 'requests', key)
-  if run.by_depth then call('ZREM', R .. 'levels:' .. request.host, key) end
+  if run.by_depth or request.goes_first then call('ZREM', R .. 'levels:' .. request.host, key) end
   if outcome.type == 'done' then
     run.done = run.done + 1
     if request.login == 0 and outcome.is_page then run.pages = run.pages + 1 end
