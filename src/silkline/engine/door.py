@@ -51,6 +51,7 @@ class Page(Struct):
     depth: int
     login: int  # the session whose login it is a step of, or 0
     offered: dict[str, int]  # filled with the links that it queues, and their depths
+    leads_to_a_post: bool = False
 
 
 class Door:
@@ -62,6 +63,7 @@ class Door:
         self._spider = spider
         self._identity = identity
         self._mode = spider.settings.render_mode
+        self._remembers = spider.settings.remembers_pages
         self._repeats: dict[bytes, int] = {}
         self._seeds_read = 0
 
@@ -75,6 +77,7 @@ class Door:
 
     def _link(self, request: Request, page: Page, into: Results) -> None:
         depth = page.depth + (not (request.aside or page.job.aside))
+        page.leads_to_a_post |= request.method not in ("GET", "HEAD")
         is_plain = request.method == "GET" and not (
             request.dont_filter or request.body or request.aside or request.render
         )
@@ -192,6 +195,7 @@ class Door:
             key is not None,
             login,
             job.is_put_off or self.must_render(job),
+            goes_first=job.aside and self._remembers,  # a sitemap says which pages to ask for
         )
 
     def request(self, job: Job) -> Request:

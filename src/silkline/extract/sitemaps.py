@@ -20,6 +20,7 @@ MAX_SIZE = 64 * 1024 * 1024  # the protocol allows 50 MB
 MAX_DEPTH = 5  # indexes within indexes
 MAX_TAGS = 2_000_000  # 40 for each URL of the largest sitemap that the protocol allows
 _LONGEST_BASE = 2000  # it is copied into every link
+_LONGEST_TIME = 40
 _GZIP = b"\x1f\x8b"
 _COMMENT = r"<!--.*?(?:-->|\Z)"
 _PREFIX = r"(?:([\w-]{1,30}):)?"
@@ -31,7 +32,7 @@ _OPENING = re.compile(
 )
 _MARKUP = re.compile(
     rf"(?is){_COMMENT}|<!\[CDATA\[.*?(?:]]>|\Z)"
-    rf"|<(/?){_PREFIX}(sitemap|url|item|entry|image|source|loc|link|guid)(\s[^<>]*)?>"
+    rf"|<(/?){_PREFIX}(sitemap|url|item|entry|image|source|loc|lastmod|link|guid)(\s[^<>]*)?>"
     r"(?:\s*<!\[CDATA\[([^<>]*)]]>|([^<]*))"
 )
 _ATTRIBUTE = re.compile(r"""(?i)\s(href|rel|ispermalink|xml:base)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
@@ -47,6 +48,7 @@ class Sitemap(NamedTuple):
     pages: list[str]
     sitemaps: list[str]
     malformed: list[str]
+    lastmods: dict[str, str]  # as written, for those of the pages that have one
 
 
 class _Entry(NamedTuple):
@@ -55,6 +57,7 @@ class _Entry(NamedTuple):
     link: str
     base: str
     is_sitemap: bool = False
+    lastmod: str = ""
 
 
 def is_xml(body: bytes) -> bool:
@@ -131,12 +134,24 @@ def _tags(text: str) -> Iterator[_Tag]:
 
 
 def _locations(text: str, url: str, prefix: str, is_index: bool) -> Iterator[_Entry]:
-    in_sitemap = False
+    """An entry waits for the end of its element, as its `lastmod` may come first or last."""
+    in_sitemap, entry, lastmod = False, None, ""
     for tag in _tags(text):
-        if tag.name in ("sitemap", "url"):
+        is_own = tag.prefix in ("", prefix)
+        name = tag.name if is_own and tag.text and not tag.closes else ""
+        is_boundary = tag.name in ("sitemap", "url")
+        if entry and (name == "loc" or (is_boundary and is_own)):
+            yield entry._replace(lastmod=lastmod)
+            entry, lastmod = None, ""
+        if is_boundary:
             in_sitemap = tag.name == "sitemap" and not tag.closes
-        elif tag.name == "loc" and tag.text and not tag.closes and tag.prefix in ("", prefix):
-            yield _Entry(tag.text, url, is_index or in_sitemap)
+            lastmod = "" if is_own else lastmod
+        elif name == "loc":
+            entry = _Entry(tag.text, url, is_index or in_sitemap)
+        elif name == "lastmod":
+            lastmod = tag.text[:_LONGEST_TIME]
+    if entry:
+        yield entry._replace(lastmod=lastmod)
 
 
 def _articles(text: str, feed_base: str) -> Iterator[_Entry]:
@@ -182,8 +197,8 @@ def _unescaped(text: str) -> str:
 
 
 def _sorted(entries: list[_Entry]) -> Sitemap:
-    found = Sitemap([], [], [])
-    for link, base, is_sitemap in entries:
+    found = Sitemap([], [], [], {})
+    for link, base, is_sitemap, lastmod in entries:
         try:
             url = urls.resolve(link, base)
         except ValueError:
@@ -192,5 +207,8 @@ def _sorted(entries: list[_Entry]) -> Sitemap:
         if urls.is_web(url):
             # Some sites list their other sitemaps as if they were pages.
             listed = found.sitemaps if is_sitemap or _NAMED_AS_SITEMAP.search(url) else found.pages
-            listed.append(urls.split_credentials(url)[0])
-    return Sitemap(*(list(dict.fromkeys(each)) for each in found))
+            listed.append(url := urls.split_credentials(url)[0])
+            if lastmod:
+                found.lastmods[url] = lastmod
+    pages, others, malformed = (list(dict.fromkeys(each)) for each in found[:3])
+    return Sitemap(pages, others, malformed, found.lastmods)

@@ -37,13 +37,17 @@ class CachingFetcher:
         if not call.fresh and (reply := _read(path, call)):
             return reply
         result = await self._fetcher.fetch(call)
-        if isinstance(result, Reply) and (result.status < 400 or result.status in (404, 410)):
+        if isinstance(result, Reply) and _is_lasting(result.status):
             body = result.body if _wants(call, result.status, result.headers) else None
             _write(path, _Kept(result.status, result.headers.pairs, body))
         return result
 
     async def close(self) -> None:
         await self._fetcher.close()
+
+
+def _is_lasting(status: int) -> bool:
+    return (status < 400 and status != 304) or status in (404, 410)
 
 
 def _wants(call: Call, status: int, headers: Headers) -> bool:

@@ -72,6 +72,8 @@ class Reply(Struct):
     cached: bool = False  # the host was not asked
     exchange: Exchange | None = None
     rendition: Rendition | None = None
+    remembered: bool = False  # it is a copy from an earlier run
+    confirmed_at: float | None = None  # when the site last gave that copy, if not just now
 
 
 class Fault(Struct):

@@ -33,6 +33,7 @@ class RequestOptions(Struct, kw_only=True, omit_defaults=True):
     cookies: list[dict[str, Any]] = []
     cookie_jar: str | None = field(default="", name="jar")
     render: bool | list[Step] | None = None
+    max_age: float | None = None
 
 
 REQUEST_OPTIONS = RequestOptions.__struct_fields__

@@ -4,13 +4,14 @@ import math
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from typing import Any, Literal, Self, TypeVar
 
 from silkline.errors import UsageError
 from silkline.options import values
 
 T = TypeVar("T")
-PACE, LIMITS, TRAPS, FAILURE, REQUESTS, BROWSER, HEALTH, RUNS = GROUPS = (
+PACE, LIMITS, TRAPS, FAILURE, REQUESTS, BROWSER, HEALTH, RUNS, LATER = GROUPS = (
     "pace",
     "limits",
     "traps",
@@ -19,6 +20,7 @@ PACE, LIMITS, TRAPS, FAILURE, REQUESTS, BROWSER, HEALTH, RUNS = GROUPS = (
     "JavaScript",
     "health",
     "state and runs",
+    "keeping a crawl fresh",
 )
 
 
@@ -296,6 +298,19 @@ class Settings:
     no_persist: bool = _switch(RUNS, "keep only the verdict after a healthy finish")
     overwrite: bool = _switch(RUNS, "replace an output file that this crawl did not write")
 
+    incremental: bool = _switch(
+        LATER,
+        "remember pages from run to run, and download only those that changed; implies --again",
+    )
+    max_age: float | str | timedelta | None = _option(
+        None,
+        LATER,
+        "DURATION",
+        values.span,
+        "ask less and less often for a page that does not change, but at least this often, such as"
+        " 7d; implies --incremental",
+    )
+
     def __new__(cls, **given: Any) -> Self:
         for name in given.keys() - OPTIONS.keys():
             raise UsageError(f"there is no setting {name!r}{values.suggestion(name, OPTIONS)}")
@@ -318,6 +333,11 @@ class Settings:
     def render_mode(self) -> Literal["never", "auto", "always"]:
         """What `render` comes to, if it was not given."""
         return self.render or ("auto" if self.wait_for else "never")
+
+    @property
+    def remembers_pages(self) -> bool:
+        """Whether `incremental` is given, or implied."""
+        return self.incremental or self.max_age is not None
 
     def given(self) -> dict[str, Any]:
         """The settings that were passed, as opposed to left at their defaults."""

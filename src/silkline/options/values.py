@@ -8,11 +8,13 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 ALARM = re.compile(r"\s*([^<>=\s](?:[^<>=]*[^<>=\s])?)\s*([<>]=?)\s*(\d+(?:\.\d+)?)\s*(%?)\s*")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _PROXY = re.compile(r"(https?|socks4a?|socks5h?)://(\S*@)?[^\s/@]+/?")
 
 
@@ -71,6 +73,14 @@ def size(value: Any) -> int:
     if not found or not float(found[1]):
         raise ValueError(f"expected a size such as 500kB or 32MB, not {value!r}")
     return int(float(found[1]) * 1024 ** " kmg".index(found[2] or " "))
+
+
+def span(value: Any) -> float:
+    """Seconds, from a number of them, a `timedelta`, or text such as `7d`."""
+    text = f"{value.total_seconds():f}" if isinstance(value, timedelta) else str(value)
+    if not (found := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([smhdw]?)", text.strip())):
+        raise ValueError(f"expected a time such as 45s, 30m, 12h, 7d or 2w, not {value!r}")
+    return float(found[1]) * _SECONDS_IN[found[2] or "s"]
 
 
 def several(value: Any) -> tuple[Any, ...]:

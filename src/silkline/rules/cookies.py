@@ -44,6 +44,16 @@ def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[b
     return gone | {_name(line, jar): line for line in added}
 
 
+def has_new(before: Sequence[bytes], after: Sequence[bytes]) -> bool:
+    """Whether a cookie has come, as opposed to one being given a new value or a later end."""
+    return bool({_name(line, "") for line in after} - {_name(line, "") for line in before})
+
+
+def without_terms(lines: Iterable[bytes]) -> str:
+    """The names and values, in an order of their own."""
+    return "; ".join(sorted(line.split(b"\t", 5)[-1].decode("latin-1") for line in lines))
+
+
 def of_site(lines: Iterable[bytes], url: str) -> list[bytes]:
     """A rendered page has the cookies of its own domain. Those of third parties are left out."""
     site = _site(url)

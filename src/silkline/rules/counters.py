@@ -16,6 +16,9 @@ SHELLS_READ = "pages/shells_read"
 RENDERED = "render/pages"
 INCOMPLETE = "render/incomplete"
 CALLS_REFUSED = "render/calls_refused"
+UNASKED = "remembered/unasked"
+NOT_MODIFIED = "remembered/not_modified"
+STOOD_IN = "remembered/stood_in"
 
 FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large", "render")
 FAILURE_KINDS = (
@@ -52,6 +55,9 @@ MEANINGS = {
     "walls/found": "Times that there was one, or that every page failed",
     WALL_PAGES: "Pages that got a wall's answer before it was seen",
     "cache/hits": "Replies that came from `--cache`",
+    NOT_MODIFIED: "Pages that came from the memory, as the site answered 304",
+    UNASKED: "Pages that came from the memory with no request, under `--max-age`",
+    STOOD_IN: "Pages that failed, and came from the memory in their place",
     "login/count": "Logins",
     "duplicates": "Links that were dropped as seen",
     BROKEN_LINKS: "Links on pages that gave 404 or 410",

@@ -81,7 +81,9 @@ class Plan:
             warc_files.prepare(Path(settings.warc))
         self._occupied = [sink for sink in self.sinks if sink.probe()]
         only_prints = all(sink.name == "-" for sink in self.sinks)
-        self._again = (settings.again or only_prints) and not settings.retry_failed
+        self._again = (
+            settings.again or settings.remembers_pages or only_prints
+        ) and not settings.retry_failed
 
     @property
     def keeps_items(self) -> bool:

@@ -16,6 +16,8 @@ from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.memory.known_walls import KnownWalls
+from silkline.engine.visit.memory.page_memory import PageMemory
 from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.render.choosing import Choosing
 from silkline.engine.visit.render.other_robots import OtherRobots
@@ -80,6 +82,9 @@ def make_engine(
     rendering = Rendering(
         settings, browser, tabs, network, sender.jars, walls.withheld, Choosing(settings)
     )
+    memory = None
+    if settings.remembers_pages:
+        memory = PageMemory(spider, store, sender, KnownWalls(store, batch), start.run)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     for sink in plan.sinks:
         if isinstance(sink, OwnSink):
@@ -101,6 +106,7 @@ def make_engine(
             WallProbe(settings, walls, robots, sender, rendering, pacing, batch),
             replies,
             Callbacks(spider, door, deadline, replies, walls, logins, batch),
+            memory,
             batch,
         ),
         tabs=tabs,

@@ -58,21 +58,25 @@ class Fetch(Describing):
     def parse(self, response: Response) -> Iterator[Any]:
         kind = self._begin_reading(response) if self._reads_pages else ""
         if kind not in self._types.media_types:
-            yield self._item(response.request, response.status, None, response)
+            yield self._item_of(response)
         elif kind == media.PDF:
             yield Later(self._pdf(response))
         else:
             page = documents.from_text(response) if kind in media.TEXT else response
             self._count_content(page)
-            yield self._item(response.request, response.status, None, page)
+            yield self._item_of(page)
 
     async def _pdf(self, response: Response) -> AsyncIterator[Any]:
-        page = await documents.from_pdf(response)
-        yield self._item(response.request, response.status, None, page)
+        yield self._item_of(await documents.from_pdf(response))
+
+    def _item_of(self, page: Response) -> dict[str, Any]:
+        if failure := page.failure:  # the copy gives the content, and must not hide the error
+            return self._item(page.request, failure.status, _described(failure), page)
+        return self._item(page.request, page.status, None, page)
 
     def on_error(self, failure: Failure) -> Iterator[Any]:
         plain_status = failure.kind == "http" and failure.status not in self.settings.retry_status
-        error = None if plain_status else f"{failure.kind}: {failure.message}"
+        error = None if plain_status else _described(failure)
         if plain_status:
             self.count(counters.PLAIN_STATUSES)
         # A reply that could not be read would only fail again.
@@ -92,3 +96,7 @@ class Fetch(Describing):
             for name in PAGE_FIELDS.keys() & self.fields - item.keys():
                 item[name] = PAGE_FIELDS[name](response)
         return {name: item.get(name) for name in self.fields}
+
+
+def _described(failure: Failure) -> str:
+    return f"{failure.kind}: {failure.message}"

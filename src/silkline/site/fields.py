@@ -1,7 +1,6 @@
 """The fields of an item that describes a page. Only those asked for are computed."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
@@ -29,7 +28,7 @@ PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "description": lambda response: text.description(response.tree),
     "language": lambda response: text.language(response.tree),
     "depth": lambda response: response.depth,
-    "fetched_at": lambda _: datetime.now(UTC).replace(microsecond=0),
+    "fetched_at": lambda response: response.fetched_at,
     "text": lambda response: response.main_text,
     "markdown": lambda response: response.markdown,
     "chunks": _chunks,

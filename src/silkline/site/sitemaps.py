@@ -10,6 +10,7 @@ from silkline.rules import robots, urls
 from silkline.rules.headers import media_type
 from silkline.rules.media import HTML
 from silkline.site.describing import Describing
+from silkline.spider.callbacks import Modified
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
@@ -31,7 +32,7 @@ class FromSitemaps(Describing):
         if _NAME.search(urls.path_of(seed).partition("#")[0].partition("?")[0]):
             yield self._ask_for_sitemap(seed, 0)
         else:
-            yield Request(seed, self.parse_seed) if self._sitemap else seed
+            yield Request(seed, self.parse_seed, max_age=0) if self._sitemap else seed
 
     def as_sitemap(self, response: Response) -> Request | None:
         """The request that reads a seed again, if only its reply showed it to be a sitemap."""
@@ -100,6 +101,8 @@ class FromSitemaps(Describing):
         if outside and not inside:
             why = f"every page that it lists is out of scope, such as {found.pages[0]}"
             yield Skip(why, kind="scope", url=response.url)
+        if self.settings.remembers_pages:
+            yield from (Modified(u, found.lastmods[u]) for u in inside if u in found.lastmods)
         yield from self.listed(inside, found.malformed)
 
     def listed(self, pages: list[str], malformed: list[str]) -> Iterator[Any]:

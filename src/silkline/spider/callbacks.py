@@ -22,6 +22,13 @@ class Link(NamedTuple):
     url: str
 
 
+class Modified(NamedTuple):
+    """Yielded by a callback to tell the memory of pages the `lastmod` that a sitemap gives."""
+
+    url: str
+    lastmod: str
+
+
 class Outlined(NamedTuple):
     """An item, with more about its page for a search index. Other outputs get the item alone."""
 
@@ -42,7 +49,7 @@ class KeptItem(Struct):
     encoded: bytes
 
 
-Given: TypeAlias = Request | Skip | Link | KeptItem
+Given: TypeAlias = Request | Skip | Link | Modified | KeptItem
 
 
 async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) -> None:
@@ -53,7 +60,7 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
     async with aclosing(each_of(returned)) as values:
         async for value in values:
             try:
-                if isinstance(value, (Request, Skip, Link)):
+                if isinstance(value, (Request, Skip, Link, Modified)):
                     take(value)
                     continue
                 if isinstance(value, Later):

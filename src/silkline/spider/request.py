@@ -1,6 +1,7 @@
 """A request as a spider writes it. `options/request.py` says how to add an option."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -40,6 +41,7 @@ class Request:
       Scope does not apply to it, and it adds no depth.
     - `render=True` has a browser run the page's scripts, and False never does, whatever `--render`
       says. A list of steps, such as `[Click("button.more"), Wait(".price")]`, renders too.
+    - `max_age` replaces the crawl's in an incremental run. With 0, the site is asked every time.
     """
 
     __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)
@@ -69,6 +71,7 @@ class Request:
         cookies: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | None = None,
         cookie_jar: str | None = "",
         render: bool | Step | Sequence[Step] | None = None,
+        max_age: float | str | timedelta | None = None,
     ) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a request's URL is text, not {url!r}")
@@ -99,6 +102,7 @@ class Request:
         self.cookies: list[dict[str, Any]] = _read("cookies", values.cookies, cookies) or []
         self.cookie_jar = None if cookie_jar is None else str(cookie_jar)
         self.render: bool | list[Step] | None = _read("render", read_render, render)
+        self.max_age: float | None = _read("max_age", values.span, max_age)
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:

@@ -1,9 +1,11 @@
 """What a callback and an errback are given."""
 
 import json
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +51,10 @@ class Response:
     """The replies to a rendered page's own data calls, such as its JSON, in the order asked."""
     script_results: Sequence[Any] = ()
     """The value of each `Script` among the request's steps."""
+    remembered: bool = False
+    """Whether it is the copy that an earlier run kept, under `--incremental`."""
+    failure: "Failure | None" = None
+    """What went wrong with the page, if it failed and that copy stands in for it."""
     _keeps_routes = False
     # The built-in spiders set this from `--content` and the like, and read `_content`.
     _choice = Choice()
@@ -73,6 +79,12 @@ class Response:
         self.home = home or url
         self._request = request
         self._is_known = is_known
+        self._fetched_at = time.time()
+
+    @property
+    def fetched_at(self) -> datetime:
+        """When the site last gave the page or said that it had not changed, to the second."""
+        return datetime.fromtimestamp(int(self._fetched_at), UTC)
 
     @cached_property
     def request(self) -> Request:

@@ -12,6 +12,7 @@ from silkline.rules import health
 from silkline.spider import Spider
 from silkline.store.protocol import Finishing, Store
 
+_UNHEALTHY_RUNS = 10  # that may miss a page before it is forgotten; one healthy run is enough
 _PUBLISH_GAP = 2.0
 _PUBLISH_REST = 4  # times as long as it took: a large file is built anew, and nothing is leased
 
@@ -37,6 +38,7 @@ class Finisher:
     async def finish(self) -> bool:
         if not (finishing := await self._publish()):
             return False
+        await self._store.forget(_UNHEALTHY_RUNS if finishing.healthy_items is None else 1)
         return await self._store.finish(finishing)
 
     async def list_failures_so_far(self) -> None:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from silkline.engine.door import Door
 from silkline.engine.records import described
-from silkline.fetch.protocol import Call
+from silkline.engine.visit.memory.slot import Slot
+from silkline.fetch.protocol import Call, Reply
 from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
@@ -28,6 +29,7 @@ from silkline.store.protocol import (
     Moved,
     Outcome,
     Settlement,
+    Shelving,
     SiteTally,
     Turn,
 )
@@ -79,11 +81,18 @@ class Attempt:
         self.is_shell = False  # its page is empty for want of scripts
         self.losses: Sequence[PageCall] = ()  # of its rendered page
         self.status: int | None = None
+        self.reply: Reply | None = None  # once it is known not to be a wall
         self.response: Response | None = None
         self.exhausted = False  # it has used up its retries
         self.wants_body_errors: list[Exception] = []  # raised in place of the callback
 
+        # For the memory of pages:
+        self.slot: Slot | None = None
+        self.began_a_session = False  # its reply brought a new cookie
+        self.leads_to_a_post = False
+
         # For the settlement:
+        self.shelving = Shelving()
         self.next_start: float | None = None
         self.counters: dict[str, int] = {}
         self.cookies: Cookies = {}
@@ -141,7 +150,10 @@ class Attempt:
 
     def settlement(self, outcome: Outcome) -> Settlement:
         key, token, site = self.lease.key, self.lease.token, self._tally(outcome)
-        return Settlement(key, token, outcome, self.next_start, self.counters, self.cookies, site)
+        shelving = self.shelving if self.shelving.put or self.shelving.reached else None
+        return Settlement(
+            key, token, outcome, self.next_start, self.counters, self.cookies, site, shelving
+        )
 
     def _tally(self, outcome: Outcome) -> SiteTally | None:
         if isinstance(outcome, Done):

@@ -1,6 +1,8 @@
 """Hands a response to its callback or a problem to its errback, and makes an outcome of that."""
 
+import copy
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
@@ -8,25 +10,27 @@ from msgspec import Struct, field
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Page
-from silkline.engine.visit import failures
+from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
+from silkline.engine.visit.memory.slot import Slot, lastmod_key
 from silkline.engine.visit.render import gaps
 from silkline.engine.visit.replies import Replies
+from silkline.engine.visit.responses import response_of
 from silkline.engine.visit.walls import Walls
 from silkline.errors import Blocked, LoggedOut, PageLimitError, Retry, Skip, Stop
 from silkline.fetch.protocol import Reply
 from silkline.outputs.item_log import identified
-from silkline.rules import counters, urls
+from silkline.rules import counters, freshness, urls
 from silkline.rules.job import Job
 from silkline.rules.retry import Trouble
 from silkline.spider import Spider, stored_arguments, tally
-from silkline.spider.callbacks import Given, KeptItem, Link, drain
+from silkline.spider.callbacks import Given, KeptItem, Link, Modified, drain
 from silkline.spider.items import missing_fields
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
-from silkline.store.protocol import Done, Outcome, Results
+from silkline.store.protocol import Done, Moved, Outcome, Results, Shelf
 
 
 class _Gathered(Struct):
@@ -36,6 +40,7 @@ class _Gathered(Struct):
     page: Page
     results: Results = field(default_factory=Results)
     skip: Skip | None = None  # the page itself is to be listed as skipped
+    lastmods: list[Modified] = []
 
     def take(self, given: Given) -> None:
         job = self.page.job
@@ -45,6 +50,8 @@ class _Gathered(Struct):
             self.results.items.append(given.encoded)
         elif isinstance(given, Link):
             self.results.links.append((self.door.key(Job(given.url, job.seed)), job.url))
+        elif isinstance(given, Modified):
+            self.lastmods.append(given)
         elif given.url is None:
             self.skip = given
         else:
@@ -79,6 +86,9 @@ class Callbacks:
         except (Exception, SystemExit) as error:
             return self._raised(attempt, error)
         results = gathered.results
+        for url, lastmod in gathered.lastmods:
+            if freshness.is_a_time(lastmod):
+                attempt.shelving.put.append((Shelf.RUN, lastmod_key(url), lastmod.encode()))
         if required := self.spider.settings.required_fields:
             for item in results.items:
                 for name in missing_fields(item, required):
@@ -118,8 +128,11 @@ class Callbacks:
                 return Problem(error.kind, str(error))
         return Problem.raised(error)
 
-    async def call_errback(self, attempt: Attempt, problem: Problem) -> Outcome:
-        """Give the errback its turn, and put the request on the list whatever that does."""
+    async def call_errback(self, attempt: Attempt, problem: Problem, slot: Slot | None) -> Outcome:
+        """Give the errback its turn, and put the request on the list whatever that does.
+
+        What the callback makes of the copy in `slot` takes the place of what the errback gives.
+        """
         results, errback_error = Results(), None
         try:
             name, failure = attempt.job.errback or "on_error", self._failure(attempt, problem)
@@ -138,9 +151,33 @@ class Callbacks:
             where = attempt.job.url.partition("?")[0]  # a form may have put the password there
             self.logins.fail(attempt.session, f"{where}: {problem.message}", trace)
             return Done(Results())
+        if slot and (remembered := await self._from_copy(attempt, problem, slot)):
+            results, confirmed = remembered
+            attempt.count(counters.STOOD_IN)
+            attempt.offered = {}
+            return failures.failed(attempt, problem, results, trace, copy_of=confirmed)
         if results.items:
             attempt.count(counters.ERRBACK_ITEMS, len(results.items))
         return failures.failed(attempt, problem, results, trace)
+
+    async def _from_copy(
+        self, attempt: Attempt, problem: Problem, slot: Slot
+    ) -> tuple[Results, datetime] | None:
+        """What a page's copy gives, and its date. None if that fails too."""
+        earlier, job, reply = copy.copy(attempt), slot.job, slot.reply()
+        earlier.job = job
+        response = response_of(earlier, reply)
+        response.failure, response.attempts = self._failure(attempt, problem), attempt.history.sent
+        if reply.status >= 300 and job.follow_redirects and "location" in reply.headers:
+            hop = hops.follow(earlier, reply, None)
+            results = Results(entries=[hop.entry]) if isinstance(hop, Moved) else None
+            return (results, response.fetched_at) if results else None
+        try:
+            arguments = stored_arguments.unpack(job.cb_kwargs)
+            gathered = await self._run(earlier, job.callback or "parse", response, arguments)
+        except (Exception, SystemExit):
+            return None
+        return gathered.results, response.fetched_at
 
     def _failure(self, attempt: Attempt, problem: Problem) -> Failure:
         if attempt.response:
@@ -171,7 +208,7 @@ class Callbacks:
             tally.counters.reset(outer)
         for counter in counted.items():
             attempt.count(*counter)
-        attempt.offered = page.offered
+        attempt.offered, attempt.leads_to_a_post = page.offered, page.leads_to_a_post
         if items := gathered.results.items:
             gathered.results.items = identified(items, self._request_key(attempt) + name.encode())
         return gathered

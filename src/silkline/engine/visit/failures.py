@@ -1,6 +1,7 @@
 """How a request that failed or was skipped goes on the list."""
 
 import logging
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -23,9 +24,16 @@ def put_back(attempt: Attempt, problem: Problem) -> Again | Failed:
 
 
 def failed(
-    attempt: Attempt, problem: Problem, results: Results, trace: str | None = None
+    attempt: Attempt,
+    problem: Problem,
+    results: Results,
+    trace: str | None = None,
+    copy_of: datetime | None = None,
 ) -> Failed:
-    """The outcome that lists a request, with its counters and what `--retry-failed` would queue."""
+    """The outcome that lists a request, with its counters and what `--retry-failed` would queue.
+
+    `copy_of` dates the copy that gave the results. A retry would then give its items twice.
+    """
     job, lease = attempt.job, attempt.lease
     # A merged redirect holds the key of its last URL, so that is the one to list and retry.
     asked = job if attempt.merges_redirects else job.first or job
@@ -43,6 +51,8 @@ def failed(
         listed.message += f"; {_NOT_REPEATED}"
     if asked.url != job.url:
         listed.message += f" (at {job.url})"
+    if copy_of:
+        listed.message += f"; its copy of {copy_of:%Y-%m-%d %H:%M} UTC stands in"
     counted = [counters.CALLBACK_ERRORS] if trace else []
     if problem.skipped:
         return Failed(results, record(listed, *counted, skipped=True))
@@ -65,7 +75,7 @@ def failed(
     again = attempt.entry(replace(asked, history=None, hops=0))
     if attempt.merges_redirects:
         again.key = lease.key
-    line = record(listed, *counted, retry=None if is_spent else again)
+    line = record(listed, *counted, retry=None if is_spent or copy_of else again)
     level = logging.DEBUG if is_expected and not trace else logging.ERROR
     details = listed.url, listed.kind, listed.message
     log.log(level, "%s failed (%s): %s", *details, extra={"trace": trace})

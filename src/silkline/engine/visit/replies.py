@@ -32,10 +32,13 @@ class Replies:
         if isinstance(result, Fault):
             return self._fault(attempt, result)
         job, settings, status, headers = attempt.job, self._settings, result.status, result.headers
-        attempt.status, attempt.response = status, response_of(attempt, result)
+        attempt.status, attempt.reply = status, result
+        attempt.response = response_of(attempt, result)
         retry_after = pace.retry_after(headers, attempt.store_time()) if status >= 300 else None
         is_retried = status in settings.retry_status
-        if not (is_retried or status in (429, 503)):  # these two pause the host, retried or not
+        if result.confirmed_at is not None:  # the host was not asked
+            is_retried = False
+        elif not (is_retried or status in (429, 503)):  # these two pause the host, retried or not
             self._answered(attempt)
         elif again := self.retry(attempt, retry.trouble_of(status), retry_after, is_retried):
             return again

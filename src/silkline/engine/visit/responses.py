@@ -24,6 +24,9 @@ def response_of(attempt: Attempt, reply: Reply) -> Response:
     )
     response.referrer, response.redirects = job.referrer, job.redirects
     response.seconds = time.monotonic() - attempt.leased_at
+    if reply.remembered:
+        response.remembered = True
+        response._fetched_at = reply.confirmed_at or response._fetched_at
     response._keeps_routes = attempt.door.may_render(job)
     if rendition := reply.rendition:
         attempt.is_shell = rendition.is_blank

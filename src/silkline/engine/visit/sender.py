@@ -40,8 +40,8 @@ class Sender:
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
 
-    async def send_page(self, attempt: Attempt) -> Reply | Fault | None:
-        result = await self.send(attempt, self.prepare_page(attempt, attempt.job))
+    async def send_page(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
+        result = await self.send(attempt, call)
         if isinstance(result, Reply):
             attempt.counters |= {f"status/{result.status}": 1, "bytes": len(result.body)}
         return result
@@ -126,6 +126,14 @@ class Sender:
         call.public_only = not (settings.allow_private or is_named)
         return call
 
+    def cookie_header(self, call: Call) -> dict[str, str]:
+        """Stands for the cookies that the jar would add to a call, if there are any."""
+        if call.cookie_jar is None:
+            return {}
+        lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
+        own = [value for name, value in call.headers.items() if name.lower() == "cookie"]
+        return {"cookie": "; ".join([*own, cookies.without_terms(lines)])} if lines else {}
+
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
         if self._is_too_soon(attempt):
@@ -159,6 +167,7 @@ class Sender:
         if after is not in_jar and call.cookie_jar is not None:
             changed = cookies.changes(in_jar, after, call.cookie_jar)
             attempt.cookies = self.jars.take_evicted() | changed
+            attempt.began_a_session = cookies.has_new(call.cookie_lines, after)
         return result
 
     async def _fetch(self, attempt: Attempt, call: Call) -> Reply | Fault:
@@ -195,6 +204,6 @@ class Sender:
 
 
 def _has_had_trouble(attempt: Attempt) -> bool:
-    """If so, or for a login, a reply from `--cache` will not do."""
+    """If so, or for a login, a reply from `--cache` or from the memory will not do."""
     history = attempt.history
     return bool(history.used or history.logouts or history.withheld or attempt.lease.login)

@@ -10,6 +10,8 @@ from silkline.engine.seeds.origins import SeedOrigins
 from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
+from silkline.engine.visit.memory.page_memory import PageMemory
+from silkline.engine.visit.memory.slot import Slot
 from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.replies import Replies
@@ -18,7 +20,7 @@ from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
 from silkline.errors import NetworkError, OutputError
-from silkline.fetch.protocol import Fault, Reply
+from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.spider import Spider
 from silkline.spider.response import Response
 from silkline.store.protocol import Again, Done, Lease, Moved, Outcome, Results, Turn
@@ -41,6 +43,7 @@ class Visitor:
     wall_probe: WallProbe
     replies: Replies
     callbacks: Callbacks
+    memory: PageMemory | None
     batch: NextBatch
 
     async def visit(self, lease: Lease, turn: Turn, leased_at: float) -> None:
@@ -75,8 +78,11 @@ class Visitor:
         if isinstance(result, Response):
             result = await self.callbacks.call_back(attempt, result)
         if isinstance(result, Problem):
-            result = await self.callbacks.call_errback(attempt, result)
+            copy = await self._stand_in(attempt, result)
+            result = await self.callbacks.call_errback(attempt, result, copy)
         self.walls.note_outcome(attempt, result)
+        if self.memory:
+            self.memory.note(attempt, result)
         return result
 
     async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:
@@ -85,11 +91,11 @@ class Visitor:
             self.rendering.browser.require()
         elif put_off := self.rendering.put_off(attempt):
             return put_off
+        call = self.sender.prepare_page(attempt, attempt.job)
+        result = await self.memory.answer(attempt, call) if self.memory else None
         if kept := self.walls.withheld.take(attempt):
             result = kept.reply
-        elif result := await self.sender.send_page(attempt):
-            self.pacing.observe(attempt, result)
-        else:
+        elif not (result := result or await self._send(attempt, call)):
             return Again()
         if isinstance(result, Reply):
             result = hops.back(attempt, result) or await self.rendering.render(attempt, result)
@@ -97,6 +103,16 @@ class Visitor:
             return result
         withheld = await self.walls.screen(attempt, result, bool(kept and kept.is_parked))
         return withheld or self.replies.judge(attempt, result)
+
+    async def _send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
+        if result := await self.sender.send_page(attempt, call):
+            self.pacing.observe(attempt, result)
+        return self.memory.completed(attempt, result) if result and self.memory else result
+
+    async def _stand_in(self, attempt: Attempt, problem: Problem) -> Slot | None:
+        slot = await self.memory.stand_in(attempt, problem) if self.memory else None
+        # An origin that was given up on fails its pages before its robots.txt is applied.
+        return slot if slot and await self.robots.allows(attempt, attempt.job.url) else None
 
     def _fingerprint(self, attempt: Attempt) -> Moved | Problem | None:
         """A seed from `silkline add` takes the key that the spider gives it, and may be dropped."""

@@ -80,13 +80,13 @@ class Walls:
             return True
         if isinstance(result, Fault):
             return not (attempt.was_sent or result.call)
-        if result.status < 300:
+        if result.cached or result.status < 300:
             return result.cached
         own = attempt.job.accept_status
         accepted = self._settings.accept_status if own is None else own
         if accepted == "all":  # the spider deals with statuses itself, but redirects are followed
             return not answer.kind.startswith(REDIRECT)
-        return result.cached or result.status in accepted
+        return result.status in accepted
 
     async def _doubt(
         self, attempt: Attempt, result: Reply | Fault, answer: Answer, watch: Watch
