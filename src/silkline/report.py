@@ -106,6 +106,10 @@ class Report(Totals, kw_only=True):
     """Requests that ended during this call, as opposed to before it."""
     judge: str | None = None
     """An id for the call or command, of a whole fleet's, that gave the verdict."""
+    changes: dict[str, int] | None = None
+    """With `--changes`, how many items were `added`, `changed`, `removed` and `unchanged`."""
+    feeds: list[str] = []
+    """Where those changes were written. It is empty unless the run finished healthy."""
 
     @property
     def ending(self) -> Ending:

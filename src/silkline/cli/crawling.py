@@ -48,7 +48,8 @@ def run(options: Namespace) -> int:
 def _run(spider: Spider, options: Namespace) -> int:
     runner = Runner(api.prepare(spider, options.output, None, None, given_settings(options)))
     tune()
-    items_on_terminal = sys.stdout.isatty() and "-" in ([*options.output, *spider.outputs] or ["-"])
+    outputs = [*options.output, *spider.outputs] or ["-"]
+    items_on_terminal = sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes]
     as_json = options.log_format == "json"
     with progress.showing(runner.totals, not items_on_terminal, options.quiet, as_json):
         report = runner.run()

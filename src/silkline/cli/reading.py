@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import msgspec
 
 from silkline.cli import terminal
-from silkline.cli.summary import accounts, table
+from silkline.cli.summary import accounts, changes_row, table
 from silkline.control import adding
 from silkline.control.export import export as write_again
 from silkline.control.finding import reading
@@ -86,6 +86,7 @@ async def _status(options: Namespace) -> None:
     verdict = "healthy" if status.healthy else "unhealthy"
     so_far = "" if status.state == "finished" else " so far"
     rows = [*accounts(status, status.counters), ("items", f"{status.items:,}")]
+    rows += changes_row(status.changes, status.counters)
     rows += [("worker", f"process {each.pid} on {each.machine}") for each in status.workers]
     rows += [("host", _host(each)) for each in status.hosts if each.queued or each.paused_for]
     rows += [("stopped", status.reason)] if status.reason else []

@@ -11,10 +11,14 @@ from silkline.rules import health
 from silkline.rules.counters import (
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
+    KEPT,
+    NOT_MODIFIED,
     PDFS_PASSED_OVER,
     RENDERED,
     SHELLS,
     SHELLS_READ,
+    STOOD_IN,
+    UNASKED,
     WALL_PAGES,
 )
 
@@ -25,6 +29,13 @@ _FLAGGED = {
     "private": "links to private addresses",
     "bad_seed": "lines of the seeds that are not URLs",
     "sitemap": "sitemaps missing or left unread",
+}
+
+
+_REMEMBERED = {
+    NOT_MODIFIED: "not modified",
+    UNASKED: "not asked for",
+    STOOD_IN: "in place of a failed page",
 }
 
 
@@ -42,9 +53,20 @@ def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
     if rendered := counters.get(RENDERED):
         calls = counters.get("render/calls", 0)
         rows.append(("rendered", f"{rendered:,}; requests made by those pages: {calls:,}"))
+    if ways := [f"{n:,} {how}" for name, how in _REMEMBERED.items() if (n := counters.get(name))]:
+        rows.append(("memory", ", ".join(ways)))
     if retries := counters.get("retry/count"):
         rows.append(("retries", f"{retries:,}"))
     return rows
+
+
+def changes_row(changes: dict[str, int] | None, counters: dict[str, int]) -> list[tuple[str, str]]:
+    if changes is None:
+        return []
+    text = ", ".join(f"{count:,} {kind}" for kind, count in changes.items())
+    if kept := counters.get(KEPT):
+        text += f"; {kept:,} missing but not removed, as pages failed"
+    return [("changes", text)]
 
 
 def table(rows: list[tuple[str, str]]) -> str:
@@ -67,6 +89,9 @@ def summary(report: Report, command: list[str]) -> str:
         good, partial, slash = output.rpartition(".partial")
         if partial and slash in ("", "/"):
             rows.append(("", f"{good}{slash} is untouched until a healthy finish"))
+    if report.changes is not None:
+        rows += changes_row(report.changes, report.counters)
+        rows.append(("", _places(report.feeds) or "the feed is untouched until a healthy finish"))
     rows += [("problem", problem) for problem in _problems(report, command)]
     warnings = [
         ("warning", f"{text}: {count:,}")
@@ -107,9 +132,12 @@ def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
 
 def _items(report: Report) -> str:
     written = f"{report.written:,} of " if report.written < report.items else ""
-    kept = ", ".join(each for each in report.outputs if each != _STDOUT)
-    places = [f"in {kept}"] * bool(kept) + [f"sent to {_STDOUT}"] * (_STDOUT in report.outputs)
-    return f"{written}{report.items:,} {' and '.join(places)}"
+    return f"{written}{report.items:,} {_places(report.outputs)}".strip()
+
+
+def _places(outputs: list[str]) -> str:
+    kept = ", ".join(each for each in outputs if each != _STDOUT)
+    return " and ".join([f"in {kept}"] * bool(kept) + [f"sent to {_STDOUT}"] * (_STDOUT in outputs))
 
 
 def _problems(report: Report, command: list[str]) -> list[str]:
@@ -138,14 +166,18 @@ def _to_run(report: Report, command: list[str]) -> str | None:
         return _with_flag(command, "--render", "auto")
     if command[:1] == ["check"]:
         return None
+    remembers = any(word.startswith(("--incremental", "--max-age")) for word in command)
     if report.counters.get(WALL_PAGES) and not report.healthy:
-        return "once the wall has gone: " + _with_flag(command, "--again")
+        again = "run the same command" if remembers else _with_flag(command, "--again")
+        return f"once the wall has gone: {again}"
     if health.failures_that_count(report, report.counters) and not report.healthy:
+        if report.counters.get(STOOD_IN):  # those are not queued again, as they have their items
+            return "run the same command to ask for the failed pages again"
         return _with_flag(command, "--retry-failed")
     if any("--max-shrink" in problem for problem in report.problems):
         return "if the site really shrank: " + _with_flag(command, "--max-shrink=100")
-    starts_anew = command[:1] == ["fetch"] or report.outputs == [_STDOUT]
-    if starts_anew or {"--again", "--fresh"} & set(command):
+    starts_anew = command[:1] == ["fetch"] or report.outputs in ([], [_STDOUT])
+    if starts_anew or remembers or {"--again", "--fresh"} & set(command):
         return None
     return "for a new run: " + _with_flag(command, "--again")
 

@@ -95,6 +95,7 @@ async def _described(state: str | None, name: str) -> str:
         return "cannot be read"
     terms = msgspec.json.decode(snapshot.definition)
     depth = "" if terms.get("depth") is None else f" --depth {terms['depth']}"
-    outputs = "".join(f" -o {each.removeprefix('../')}" for each in snapshot.outputs if each != "-")
+    named = (each for each in snapshot.outputs if each != "-" and not each.startswith("--changes "))
+    outputs = "".join(f" -o {each.removeprefix('../')}" for each in named)
     verdict = status.state + ("" if status.healthy else ", unhealthy")
     return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {status.items:,}"

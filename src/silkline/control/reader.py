@@ -10,6 +10,7 @@ from silkline.engine.heartbeat import has_died
 from silkline.options.values import without_password
 from silkline.report import ListedRequest, Totals, Verdict
 from silkline.rules import health
+from silkline.rules.counters import changes_in
 from silkline.run.terms import Terms
 from silkline.store.protocol import HostView, Store, Worker
 
@@ -27,6 +28,7 @@ class Status(Totals, kw_only=True):
     counters: dict[str, int]
     workers: list[Worker]
     hosts: list[HostView]
+    changes: dict[str, int] | None = None
 
 
 class Reader:
@@ -59,6 +61,7 @@ class Reader:
             counters=dict(sorted(counters.items())),
             workers=workers,
             hosts=await self.store.hosts(hosts),
+            changes=changes_in(counters) if Terms.read(snapshot).has_feed else None,
         )
 
     async def listed(self, skipped: bool) -> AsyncGenerator[ListedRequest, None]:

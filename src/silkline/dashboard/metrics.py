@@ -27,6 +27,8 @@ class _Collector:
         stages = {s: getattr(crawl, s) for s in ("pending", "active", "done", "failed", "skipped")}
         yield _gauge("requests", "Requests of this run", "stage", stages)
         yield _gauge("failures", "Failures on the list", "kind", self._by("failed/", _KINDS))
+        if crawl.changes is not None:
+            yield _gauge("changes", "Items against the last healthy run", "kind", crawl.changes)
         for name, text, value in (
             ("healthy", "1 unless a health rule is broken", crawl.healthy),
             ("workers", "Workers that are alive", len(crawl.workers)),

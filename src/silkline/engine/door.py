@@ -51,6 +51,7 @@ class Page(Struct):
     depth: int
     login: int  # the session whose login it is a step of, or 0
     offered: dict[str, int]  # filled with the links that it queues, and their depths
+    node: bytes = b""  # if the run has a feed
     leads_to_a_post: bool = False
 
 
@@ -102,6 +103,7 @@ class Door:
         elif limit is not None and depth > limit:
             tally.count("links/too_deep")
         elif self.is_in_scope(job := self._job(request, url, page.job)):
+            job.parent = page.node
             into.entries.append(self.entry(job, None if job.dont_filter else self.key(job), depth))
             if is_plain:
                 page.offered[url] = depth

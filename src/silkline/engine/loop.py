@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from silkline.engine.batch import NextBatch
+from silkline.engine.feed.feed import Feed
 from silkline.engine.finish.finisher import Finisher
 from silkline.engine.finish.worker_exit import WorkerExit
 from silkline.engine.output_writer import OutputWriter
@@ -48,12 +49,14 @@ class Engine:
     redis_seeds: RedisSeeds | None
     control: SpiderControl
     writers: list[OutputWriter]
+    feed: Feed | None
     finisher: Finisher
     max_pages: int | None  # a value of `Totals.pages`
     stop_at: float | None  # on the monotonic clock
 
     def __post_init__(self) -> None:
         self.totals = Totals()
+        self._readers: list[OutputWriter | Feed] = [*self.writers, *filter(None, [self.feed])]
         self._workers = 1
         self._last_turn = math.inf  # on the store's clock
         self._busy_at = time.monotonic()
@@ -73,9 +76,11 @@ class Engine:
     async def run(self) -> WorkerExit:
         tally.counters.set(self.batch.counters)
         try:
-            for writer in self.writers:
-                await writer.catch_up()
-                self._spawn(self._chores, writer.follow())
+            if self.feed:
+                await self.feed.open()
+            for reader in self._readers:
+                await reader.catch_up()
+                self._spawn(self._chores, reader.follow())
             self._spawn(self._chores, self.start_seeds.run())
             if self.redis_seeds:
                 self._spawn(self._chores, self.redis_seeds.run(self.start_seeds.has_room))
@@ -119,8 +124,8 @@ class Engine:
         for key in offered.keys() - turn.lost:
             self.visitor.door.known.learn(offered[key])
         self.visitor.sender.jars.update(turn.cookies, turn.all_cookies)
-        for writer in self.writers:
-            writer.items = turn.totals.items
+        for reader in self._readers:
+            reader.items = turn.totals.items
         if turn.log_in:
             self._spawn(self._chores, self.logins.begin(turn.session))
         for lease in turn.leases:
@@ -143,8 +148,8 @@ class Engine:
     def _resync(self) -> None:
         """The store may have lost writes or taken this worker for dead: trust no memory of it."""
         self.visitor.door.known.forget()
-        for writer in self.writers:
-            writer.stale = True
+        for reader in self._readers:
+            reader.stale = True
         if self.start_seeds.done:
             self.start_seeds.done = False
             self._spawn(self._chores, self.start_seeds.run())
@@ -152,7 +157,7 @@ class Engine:
     def _room(self) -> int:
         """How many more requests this worker can take."""
         busy = len(self._held) - self.batch.settled
-        lag = max((each.items - each.duty.position for each in self.writers), default=0)
+        lag = max((each.items - each.duty.position for each in self._readers), default=0)
         if (self._holds_a_suspect and busy) or lag > MAX_LAG:
             return 0
         return self.settings.concurrency - busy

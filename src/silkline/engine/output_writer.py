@@ -6,6 +6,8 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from silkline.engine import records
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
 from silkline.outputs.item_log import item_of
@@ -88,7 +90,7 @@ class OutputWriter:
             except OutputLostError as error:
                 await self._give_up(error)
             except OutputClosedError as error:
-                if error.rewind and not await self._has_dropped(0):
+                if error.rewind and not await self._dropped():
                     await self._save(Place(0))
                 raise
             else:
@@ -101,7 +103,7 @@ class OutputWriter:
         if not await self._confirm():
             return
         await self._shut()
-        if not snapshot.dropped:
+        if not await self._dropped():
             raise error
         flag = "--again" if snapshot.finished else "--fresh, once every worker has stopped,"
         raise OutputError(
@@ -114,7 +116,7 @@ class OutputWriter:
             log.warning("%s is back", self.sink.name)
 
     async def _write(self) -> None:
-        while await self._own() and (items := await self._store.items(self._at, _BATCH)):
+        while await self._own() and (items := await self._read(_BATCH)):
             if not await self._confirm():  # they may be from a log that has gone back in time
                 continue
             written = await in_thread(self.sink.write, self._at, for_sink(self.sink, items))
@@ -125,6 +127,9 @@ class OutputWriter:
             place = Place(self._at + len(items), written.mark)
             if await self._save(place, rejected=rejected) and len(items) < _BATCH:
                 return
+
+    async def _read(self, limit: int) -> list[bytes]:
+        return await self._store.items(self._at, limit)
 
     def _rejection(self, item: bytes, why: str) -> Record:
         why = why[:300]
@@ -147,10 +152,12 @@ class OutputWriter:
             return True
         self.stale = False
         await self._shut()
-        duties = (await self._store.snapshot()).duties
-        self.duty = next(
-            (d for d in duties if d.name == self.sink.name), Duty(self.sink.name, True)
+        duties, name, output = (
+            (await self._store.snapshot()).duties,
+            self.duty.name,
+            self.duty.output,
         )
+        self.duty = next((duty for duty in duties if duty.name == name), Duty(name, output))
         if self.duty.owner and not self.duty.mine:
             self._orphaned.end()
             return False
@@ -163,11 +170,11 @@ class OutputWriter:
             )
             return False
         self._orphaned.end()
-        self.duty = await self._store.claim(self.sink.name, output=True)
+        self.duty = await self._store.claim(name, output)
         if self.duty.mine:
             place = await in_thread(self.sink.open, self._run, Place(self._at, self.duty.mark))
             self._is_open = True
-            if await self._has_dropped(place.position):
+            if place.position < await self._dropped():
                 raise OutputLostError(
                     f"{self.sink.where(place.mark)} lacks this run's first items",
                     "run the same command to write them",
@@ -176,8 +183,9 @@ class OutputWriter:
                 await in_thread(self.sink.undo)
         return self._is_open
 
-    async def _has_dropped(self, position: int) -> bool:
-        return position < (await self._store.snapshot()).dropped
+    async def _dropped(self) -> int:
+        """How many entries are no longer in the log."""
+        return (await self._store.snapshot()).dropped
 
     async def _confirm(self) -> bool:
         """Whether the output is still this worker's, in a store that has forgotten nothing."""
@@ -186,7 +194,7 @@ class OutputWriter:
     async def _save(
         self, place: Place, done: bool = False, rejected: list[Record] | None = None
     ) -> bool:
-        duty = Duty(self.sink.name, True, self.duty.owner, place.position, place.mark, done, True)
+        duty = replace(self.duty, position=place.position, mark=place.mark, done=done, mine=True)
         if await self._store.save(duty, Results(records=rejected) if rejected else None):
             self.duty = duty
             return True

@@ -310,6 +310,29 @@ class Settings:
         "ask less and less often for a page that does not change, but at least this often, such as"
         " 7d; implies --incremental",
     )
+    changes: Any = _option(
+        (),
+        LATER,
+        "OUTPUT",
+        values.outputs,
+        "after a healthy finish, write here what was added, changed and removed since the last one;"
+        " it takes what -o does",
+        repeatable=True,
+    )
+    key: str | Sequence[str] = _option(
+        ("url",),
+        LATER,
+        "A,B",
+        values.some_words,
+        "the fields that --changes matches items by (default: url)",
+    )
+    ignore_changes: str | Sequence[str] = _option(
+        (),
+        LATER,
+        "A,B",
+        values.words,
+        "fields that do not count as changes, besides fetched_at and depth",
+    )
 
     def __new__(cls, **given: Any) -> Self:
         for name in given.keys() - OPTIONS.keys():
@@ -360,6 +383,6 @@ def flags(name: str) -> tuple[str, ...]:
     return OPTIONS[name].flags or ("--" + name.replace("_", "-"),)
 
 
-_SECRET = {"auth", "proxy", "headers", "state", "notify"}
+_SECRET = {"auth", "proxy", "headers", "state", "notify", "changes"}
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 DEFAULTS = Settings()

@@ -95,6 +95,17 @@ def words(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, parts)))
 
 
+def some_words(value: Any) -> tuple[str, ...]:
+    if value is None or not (found := words(value)):
+        raise ValueError("expected one name or more")
+    return found
+
+
+def outputs(value: Any) -> tuple[Any, ...]:
+    """`outputs/choice.py` says what each may be."""
+    return () if value is None else several(value)
+
+
 def statuses(value: Any) -> frozenset[int]:
     return frozenset(map(number(int, 100, 999), words(value)))
 

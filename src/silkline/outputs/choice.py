@@ -41,6 +41,11 @@ def _path_of(output: Any) -> str | None:
     return text if text and text != "-" and "://" not in text else None
 
 
+def paths_of(outputs: Sequence[Any]) -> dict[Path, str]:
+    """Those that are files or folders, each with what it is."""
+    return {_resolved(text): f"the output {text}" for text in filter(None, map(_path_of, outputs))}
+
+
 def open_sinks(
     outputs: Sequence[Any],
     location: str,

@@ -1,4 +1,4 @@
-"""An entry of the item log: an item as JSON, its identity, and perhaps an outline for search.
+"""An entry of the item log: an item as JSON, its identity, and perhaps its page and its outline.
 
 They share an entry because they must commit together and be dropped together. Only this file
 knows how they are joined.
@@ -6,36 +6,48 @@ knows how they are joined.
 An identity says which request gave an item, and which of its items it is. So it is the same when a
 store has gone back in time and the page is fetched again, though the item's position and content
 may not be. It is not unique: a request that is sent twice on purpose gives it twice.
+
+The page is for the feed of changes (see `rules/lineage.py`), and the outline for search.
 """
 
 from hashlib import blake2b
 
+from silkline.rules.urls import KEY_BYTES
+
 IDENTITY_BYTES = 8
-# JSON never holds these two bytes.
+# JSON never holds these three bytes.
 _BETWEEN = b"\x1e"
 _IDENTIFIED = b"\x1f"  # an entry of format 1 has no identity
-_BODY = 1 + IDENTITY_BYTES
+_WITH_PAGE = b"\x1d"
+_PAGE = 1 + IDENTITY_BYTES
+_ITEM_AT = {_IDENTIFIED: _PAGE, _WITH_PAGE: _PAGE + KEY_BYTES}
 
 
 def with_outline(item: bytes, outline: bytes) -> bytes:
     return item + _BETWEEN + outline
 
 
-def identified(entries: list[bytes], source: bytes) -> list[bytes]:
+def identified(entries: list[bytes], source: bytes, page: bytes = b"") -> list[bytes]:
     """Give identities to all the items of one `source`, which names what they came from."""
+    kind = _WITH_PAGE if page else _IDENTIFIED
     return [
-        _IDENTIFIED + _digest(b"%d %b" % (index, source)) + entry
+        kind + _digest(b"%d %b" % (index, source)) + page + entry
         for index, entry in enumerate(entries)
     ]
 
 
 def identity_of(entry: bytes) -> bytes:
-    return entry[1:_BODY] if entry.startswith(_IDENTIFIED) else _digest(entry)
+    return entry[1:_PAGE] if entry[:1] in _ITEM_AT else _digest(entry)
+
+
+def page_of(entry: bytes) -> bytes:
+    """Empty if it has none."""
+    return entry[_PAGE : _ITEM_AT.get(entry[:1], 0)]
 
 
 def without_identity(entry: bytes) -> bytes:
     """The item and any outline, which fit on one line."""
-    return entry[_BODY:] if entry.startswith(_IDENTIFIED) else entry
+    return entry[_ITEM_AT.get(entry[:1], 0) :]
 
 
 def item_of(entry: bytes) -> bytes:

@@ -19,6 +19,12 @@ CALLS_REFUSED = "render/calls_refused"
 UNASKED = "remembered/unasked"
 NOT_MODIFIED = "remembered/not_modified"
 STOOD_IN = "remembered/stood_in"
+CHANGES = "changes/"
+CHANGE_KINDS = ("added", "changed", "removed", "unchanged")
+REMOVED = "changes/removed"
+KEPT = "changes/kept"
+MISSING_KEYS = "changes/missing_keys"
+DOUBLED_KEYS = "changes/doubled_keys"
 
 FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large", "render")
 FAILURE_KINDS = (
@@ -84,11 +90,19 @@ MEANINGS = {
     "items/dropped": "Items that `process_item` dropped",
     MISSING + "FIELD": "Items that lack one of `--required-fields`",
     PLAIN_STATUSES: "Answers such as 404, which `fetch` gives as results and not as errors",
+    "changes/added": "Items whose key the last healthy run did not have",
+    "changes/changed": "Items that differ from that run's",
+    REMOVED: "Items of that run that are gone",
+    "changes/unchanged": "Items that are as they were",
+    KEPT: "Items that are missing and not removed, as their page or one above it failed",
+    MISSING_KEYS: "Items that lack their `--key`",
+    DOUBLED_KEYS: "Items with the `--key` of an earlier one",
     CALLBACK_ERRORS: "Callbacks and errbacks that raised",
     "log/error": "Errors that were logged",
     "log/warning": "Warnings that the spider logged",
 }
 
+OF_THE_FEED = tuple(name for name in MEANINGS if name.startswith(CHANGES))
 BUILT_IN = (
     *(name for name in MEANINGS if name.islower()),
     *(f"failed/{kind}" for kind in FAILURE_KINDS),
@@ -96,3 +110,8 @@ BUILT_IN = (
     *(f"error/{kind}" for kind in FAULT_KINDS),
 )
 """Every name but those of statuses and missing fields."""
+
+
+def changes_in(counters: dict[str, int]) -> dict[str, int]:
+    """How many items were added, changed, removed and left unchanged."""
+    return {kind: counters.get(CHANGES + kind, 0) for kind in CHANGE_KINDS}

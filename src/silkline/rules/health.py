@@ -14,6 +14,7 @@ from silkline.rules.counters import (
     BROKEN_LINKS,
     BUILT_IN,
     CALLBACK_ERRORS,
+    CHANGES,
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
     ERRBACK_ITEMS,
@@ -23,6 +24,7 @@ from silkline.rules.counters import (
     SHELLS,
     SHELLS_READ,
     WALL_PAGES,
+    changes_in,
 )
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -46,6 +48,12 @@ def refuse_unknown_counters(settings: Settings) -> None:
         else:
             hint = suggestion(name, known) or "; docs/reference/counters.md lists them"
         raise UsageError(f"--fail-if: there is no counter {name!r}{hint}")
+
+
+def refuse_rules_with_no_feed(settings: Settings) -> None:
+    for rule in settings.fail_if:
+        if rule.strip().startswith(CHANGES) and not settings.changes:
+            raise UsageError(f"--fail-if '{rule}' needs --changes, which is what counts them")
 
 
 def good_items(totals: Totals, counters: dict[str, int]) -> int:
@@ -120,6 +128,11 @@ def failures_that_count(totals: Totals, counters: dict[str, int]) -> int:
     return totals.failed - excused
 
 
+def has_lost_pages(totals: Totals, counters: dict[str, int]) -> bool:
+    """Whether anything has failed but links to pages that are gone."""
+    return totals.failed > counters.get(BROKEN_LINKS, 0)
+
+
 def broken_rules(
     totals: Totals, counters: dict[str, int], settings: Settings, whole: bool
 ) -> list[str]:
@@ -128,7 +141,8 @@ def broken_rules(
     for rule in filter(None, map(ALARM.fullmatch, settings.fail_if)):
         name, sign, number, percent = rule.groups()
         value = (counters | asdict(totals)).get(name, 0)
-        limit = float(number) * (totals.ended / 100 if percent else 1)
+        out_of = sum(changes_in(counters).values()) if name.startswith(CHANGES) else totals.ended
+        limit = float(number) * (out_of / 100 if percent else 1)
         if (whole or ">" in sign) and _COMPARE[sign](value, limit):
             found.append(f"{name} is {value:,} (--fail-if '{rule[0].strip()}')")
     return found

@@ -29,6 +29,7 @@ class Job(RequestOptions):
     seed: str  # the seed that it descends from
     home: str | None = None  # where that seed redirected to
     referrer: str | None = None  # None for a seed
+    parent: bytes = b""  # the node of that page, if the run has a feed; see `rules/lineage.py`
     callback: str | None = None
     errback: str | None = None
     cb_kwargs: bytes | None = field(default=None, name="kwargs")

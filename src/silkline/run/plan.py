@@ -11,13 +11,17 @@ from typing import Any
 import msgspec
 
 from silkline.engine import heartbeat
+from silkline.engine.feed import ledger
+from silkline.engine.feed.feed_writer import duty_of
 from silkline.errors import BrowserError, UsageError
 from silkline.fetch import warc_files
 from silkline.fetch.browser import program
 from silkline.options import values
 from silkline.options.values import without_password
-from silkline.outputs.choice import is_folder, open_sinks
+from silkline.outputs.choice import is_folder, open_sinks, paths_of
+from silkline.outputs.protocol import Sink
 from silkline.report import Totals, Verdict
+from silkline.rules import health
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
 from silkline.run.terms import Terms
@@ -53,7 +57,8 @@ class Plan:
             _require_browser(settings.browser)
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
-        if any(map(is_folder, outputs)):
+        health.refuse_rules_with_no_feed(settings)
+        if any(map(is_folder, [*outputs, *settings.changes])):
             spider.prepare_for_folder()
         self._definition = Definition(spider)
         self.name = self._definition.name
@@ -67,23 +72,43 @@ class Plan:
             self.seed_key = settings.seed_key or f"{known_as}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
-        folders = {"the --warc folder": settings.warc, "the --cache folder": settings.cache}
-        self.sinks = open_sinks(
-            outputs,
-            self.location,
-            known_as,
-            settings.overwrite,
-            command=self._definition.command,
-            in_use={Path(os.path.realpath(at)): what for what, at in folders.items() if at},
-        )
+        self.sinks, self.feeds = self._open_outputs(outputs)
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
         if settings.warc:
             warc_files.prepare(Path(settings.warc))
-        self._occupied = [sink for sink in self.sinks if sink.probe()]
+        named = {sink.name: sink for sink in self.sinks} | {duty_of(s): s for s in self.feeds}
+        self._occupied = {name: sink for name, sink in named.items() if sink.probe()}
         only_prints = all(sink.name == "-" for sink in self.sinks)
         self._again = (
             settings.again or settings.remembers_pages or only_prints
         ) and not settings.retry_failed
+
+    def _open_outputs(self, outputs: Sequence[Any]) -> tuple[list[Sink], list[Sink]]:
+        """Those for the items, and those for the feed of changes."""
+        settings, changes = self._settings, self._settings.changes
+        folders = {"the --warc folder": settings.warc, "the --cache folder": settings.cache}
+        in_use = {Path(os.path.realpath(at)): what for what, at in folders.items() if at}
+
+        def opened(given: Sequence[Any], others: Sequence[Any], is_feed: bool) -> list[Sink]:
+            return open_sinks(
+                given,
+                self.location,
+                self.spider.name_in_redis(),
+                settings.overwrite,
+                command=self._definition.command,
+                in_use=in_use | paths_of(others),
+                is_feed=is_feed,
+            )
+
+        if changes and settings.wait and not settings.max_idle:
+            raise UsageError("--changes is written when a run finishes, so --wait needs --max-idle")
+        feeds = opened(changes, outputs, True) if changes else []
+        has_no_place = not outputs and any(feed.name == "-" for feed in feeds)
+        sinks = [] if has_no_place else opened(outputs, changes, False)
+        is_shared = {sink.name for sink in sinks} & {feed.name for feed in feeds}
+        if is_shared or paths_of(outputs).keys() & paths_of(changes).keys():
+            raise UsageError("the items and --changes each need an output of their own")
+        return sinks, feeds
 
     @property
     def keeps_items(self) -> bool:
@@ -112,6 +137,8 @@ class Plan:
                 by_domain=settings.pace_by == "domain",
                 again=again,
                 fresh=settings.fresh and not begun,
+                readers=[ledger.DUTY] if self.feeds else [],
+                feeds=[*map(duty_of, self.feeds)],
             )
         )
         snapshot = await store.snapshot()
@@ -148,13 +175,29 @@ class Plan:
                 f"there is no crawl named {self.name} for --retry-failed; it goes with the same"
                 " seeds, scope, depth, fields, content and arguments as the first command"
             )
-        for sink in self._occupied:
-            if sink.name not in snapshot.outputs and not self._settings.overwrite:
+        self._vet_feed(snapshot)
+        for name, sink in self._occupied.items():
+            if name not in snapshot.outputs and not self._settings.overwrite:
                 raise UsageError(
                     f"{sink.where(b'')} exists, and this crawl did not write it (other seeds,"
                     " scope, depth or fields make another crawl);"
                     " choose another name or add --overwrite"
                 )
+
+    def _vet_feed(self, snapshot: Snapshot) -> None:
+        """A run may be part of the way through its feed, which only `--changes` would complete."""
+        had_one = Terms.read(snapshot).has_feed
+        is_ours = snapshot.definition == self._definition.encoded
+        if had_one == bool(self.feeds) or snapshot.finished or not is_ours:
+            return
+        is_running = not all(map(heartbeat.has_died, snapshot.workers))
+        if had_one and (is_running or not self._settings.fresh):
+            raise UsageError(
+                f"this run of {self.name} began with --changes, so it goes on only with that;"
+                " --fresh discards it"
+            )
+        if is_running:
+            raise UsageError(f"the workers that are crawling {self.name} have no --changes")
 
     def _begins_to_render(self, snapshot: Snapshot) -> bool:
         """Whether a finished run is to be made anew. One run never mixes two kinds of page."""

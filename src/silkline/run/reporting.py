@@ -4,11 +4,12 @@ import time
 
 from msgspec.structs import asdict
 
+from silkline.engine.feed.feed_writer import duty_of
 from silkline.engine.finish.worker_exit import WorkerExit
 from silkline.options.values import without_password
 from silkline.report import Ending, Report, Verdict
 from silkline.rules import health
-from silkline.rules.counters import WALL_PAGES
+from silkline.rules.counters import WALL_PAGES, changes_in
 from silkline.run.plan import Plan, Start
 from silkline.store.protocol import Duty, Snapshot
 
@@ -32,6 +33,8 @@ def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) ->
         reason = without_password(left.reason or "the store no longer holds this run")
     duties = {duty.name: duty for duty in snapshot.duties}
     outputs = [(sink, duties.get(sink.name) or Duty(sink.name)) for sink in plan.sinks]
+    feeds = [(sink, duties.get(duty_of(sink)) or Duty(sink.name)) for sink in plan.feeds]
+    written = min((duty.position for _, duty in outputs), default=totals.items)
     return Report(
         **asdict(totals),
         name=plan.name,
@@ -42,9 +45,11 @@ def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) ->
         exit_code=ending.exit_code(left.signal),
         counters=dict(sorted(counters.items())),
         outputs=[sink.where(duty.mark) for sink, duty in outputs],
-        written=min(duty.position for _, duty in outputs) if reason else totals.items,
+        written=written if reason else totals.items,
         seconds=round(time.monotonic() - start.time, 3),
         location=without_password(plan.location),
         fetched=totals.ended - start.totals.ended,
         judge=judge,
+        changes=changes_in(counters) if feeds else None,
+        feeds=[sink.where(duty.mark) for sink, duty in feeds if ending is Ending.FINISHED],
     )

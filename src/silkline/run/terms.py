@@ -17,13 +17,18 @@ class Terms(msgspec.Struct):
     can_retry_failed: bool
     has_usual_fingerprint: bool
     render: str = "never"
+    has_feed: bool = False
 
     @classmethod
     def of(cls, spider: Spider) -> Self:
         is_usual = not overrides(spider, "fingerprint")
         settings = spider.settings
         return cls(
-            health.rules_of(settings), spider.can_retry_failed, is_usual, settings.render_mode
+            health.rules_of(settings),
+            spider.can_retry_failed,
+            is_usual,
+            settings.render_mode,
+            bool(settings.changes),
         )
 
     @classmethod

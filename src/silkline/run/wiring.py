@@ -6,6 +6,9 @@ from pathlib import Path
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door
+from silkline.engine.feed.feed import Feed
+from silkline.engine.feed.feed_writer import FeedWriter
+from silkline.engine.feed.ledger import Ledger
 from silkline.engine.finish.finisher import Finisher
 from silkline.engine.loop import Engine
 from silkline.engine.output_writer import OutputWriter
@@ -28,6 +31,7 @@ from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
+from silkline.engine.visit.tracing import Tracing
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
@@ -65,6 +69,12 @@ def open_browser(plan: Plan, stack: AsyncExitStack) -> Browser:
     return browser
 
 
+def _feed(plan: Plan, start: Start, store: Store) -> Feed:
+    settings = plan.spider.settings
+    book = Ledger(store, list(settings.key), sorted(settings.ignore_changes))
+    return Feed(book, [FeedWriter(sink, book, start.run, settings.patience) for sink in plan.feeds])
+
+
 def make_engine(
     plan: Plan, start: Start, store: Store, fetcher: Fetcher, browser: Browser, deadline: Deadline
 ) -> Engine:
@@ -86,7 +96,8 @@ def make_engine(
     if settings.remembers_pages:
         memory = PageMemory(spider, store, sender, KnownWalls(store, batch), start.run)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
-    for sink in plan.sinks:
+    feed = _feed(plan, start, store) if plan.feeds else None
+    for sink in (*plan.sinks, *plan.feeds):
         if isinstance(sink, OwnSink):
             sink.loop = asyncio.get_running_loop()
     start_seeds, key = StartSeeds(spider, door, batch, store, plan.seeds_duty), plan.seed_key
@@ -107,6 +118,7 @@ def make_engine(
             replies,
             Callbacks(spider, door, deadline, replies, walls, logins, batch),
             memory,
+            Tracing(store, start.run) if feed else None,
             batch,
         ),
         tabs=tabs,
@@ -116,7 +128,8 @@ def make_engine(
         redis_seeds=RedisSeeds(spider, door, batch, store, key) if key else None,
         control=control,
         writers=writers,
-        finisher=Finisher(store, writers, spider, plan.id, rejudges=start.alone),
+        feed=feed,
+        finisher=Finisher(store, writers, feed, spider, plan.id, rejudges=start.alone),
         max_pages=settings.max_pages and start.totals.pages + settings.max_pages,
         stop_at=settings.max_time and start.time + settings.max_time,
     )

@@ -148,7 +148,7 @@ class CrawlWorker:
         stack.push_async_callback(self._leave, store, beat)
         fetcher, browser = open_fetcher(plan, stack), open_browser(plan, stack)
         engine = make_engine(plan, self._start, store, fetcher, browser, deadline)
-        for writer in engine.writers:
+        for writer in (*engine.writers, *(engine.feed.writers if engine.feed else ())):
             stack.push_async_callback(self._release, store, writer)
         return engine
 

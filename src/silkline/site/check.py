@@ -62,6 +62,8 @@ class Check(Site):
     def vet_settings(self, settings: Settings) -> Settings:
         if settings.retry_failed:
             raise UsageError("check tries every link on each run, so it takes no --retry-failed")
+        if settings.changes:
+            raise UsageError("check lists all that is broken on each run, so it takes no --changes")
         # A user's rules add to these, and so never excuse a broken link.
         rules = dict.fromkeys([*Check.settings.fail_if, *settings.fail_if])
         return super().vet_settings(settings.replace(fail_if=tuple(rules)))

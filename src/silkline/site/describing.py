@@ -7,6 +7,7 @@ from typing import Any
 from silkline.errors import UsageError
 from silkline.extract.content.choice import Choice
 from silkline.options import values
+from silkline.options.settings import Settings
 from silkline.rules import counters, media
 from silkline.site.documents import Document, Types
 from silkline.site.fields import CONTENT_FIELDS
@@ -28,6 +29,14 @@ class Describing(FromSeeds):
         self._has_own_fields = fields is not None
         self._types = Types(self.default_types if types is None else types)
         self._choice = replace(choice, drop=tuple(sorted(choice.drop)))
+
+    def vet_settings(self, settings: Settings) -> Settings:
+        if settings.changes and self._is_built_in:  # a subclass may give other fields
+            _chosen(settings.key, self.fields, "--key: the item")
+            _chosen(
+                settings.ignore_changes or "url", self.known_fields, "--ignore-changes: the item"
+            )
+        return super().vet_settings(settings)
 
     def prepare_for_folder(self) -> None:
         if not self._has_own_fields:
@@ -58,10 +67,12 @@ class Describing(FromSeeds):
             self.count(counters.CONTENT_MATCHED if is_matched else counters.CONTENT_UNMATCHED)
 
 
-def _chosen(fields: str | Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+def _chosen(
+    fields: str | Iterable[str], known: Sequence[str], what: str = "--fields"
+) -> tuple[str, ...]:
     names = values.words(fields)
     for name in names or ("",):
         if name not in known:
             hint = values.suggestion(name, known) or f"; it has {', '.join(known)}"
-            raise UsageError(f"--fields has no {name!r}{hint}")
+            raise UsageError(f"{what} has no {name!r}{hint}")
     return names

@@ -4,13 +4,14 @@ import time
 
 import msgspec
 
+from silkline.engine.feed.feed import Feed, is_its_duty
 from silkline.engine.finish.failure_items import write_failure_items
 from silkline.engine.finish.site_shares import SiteShares
 from silkline.engine.output_writer import OutputWriter
 from silkline.report import Verdict
 from silkline.rules import health
 from silkline.spider import Spider
-from silkline.store.protocol import Finishing, Store
+from silkline.store.protocol import Finishing, Snapshot, Store
 
 _UNHEALTHY_RUNS = 10  # that may miss a page before it is forgotten; one healthy run is enough
 _PUBLISH_GAP = 2.0
@@ -25,10 +26,17 @@ class Finisher:
     """
 
     def __init__(
-        self, store: Store, writers: list[OutputWriter], spider: Spider, judge: str, rejudges: bool
+        self,
+        store: Store,
+        writers: list[OutputWriter],
+        feed: Feed | None,
+        spider: Spider,
+        judge: str,
+        rejudges: bool,
     ) -> None:
         self._store = store
         self._writers = writers
+        self._feed = feed
         self._spider = spider
         self._judge = judge
         self._rejudges = rejudges
@@ -36,9 +44,12 @@ class Finisher:
         self._publish_at = 0.0
 
     async def finish(self) -> bool:
-        if not (finishing := await self._publish()):
+        if not (finishing := await self._publish(self._feed)):
             return False
-        await self._store.forget(_UNHEALTHY_RUNS if finishing.healthy_items is None else 1)
+        is_healthy = finishing.healthy_items is not None
+        if self._feed and not await self._feed.publish(is_healthy):
+            return False
+        await self._store.forget(1 if is_healthy else _UNHEALTHY_RUNS)
         return await self._store.finish(finishing)
 
     async def list_failures_so_far(self) -> None:
@@ -48,25 +59,39 @@ class Finisher:
     async def publish_so_far(self, ended: int) -> None:
         """For a worker that stays for more seeds: the outputs are whole whenever the queue is."""
         if ended != self._published and (began := time.monotonic()) > self._publish_at:
-            if await self._publish():
+            if await self._publish(None):
                 self._published = ended
             now = time.monotonic()
             self._publish_at = now + max(_PUBLISH_GAP, _PUBLISH_REST * (now - began))
 
-    async def _publish(self) -> Finishing | None:
+    async def _when_complete(self, feed: Feed | None) -> Snapshot | None:
+        """The run as it is to be judged, if nothing is left to fetch, write or compare."""
         if not await write_failure_items(self._store, self._spider):
             return None
         for writer in self._writers:
             await writer.catch_up()
+        if feed:
+            await feed.catch_up()
         snapshot = await self._store.snapshot()
-        totals, counters = snapshot.totals, snapshot.counters
-        seeding = any(each.owner and not (each.output or each.done) for each in snapshot.duties)
+        totals, duties = snapshot.totals, [d for d in snapshot.duties if not is_its_duty(d)]
+        seeding = any(each.owner and not (each.output or each.done) for each in duties)
         behind = any(each.duty.position < totals.items for each in self._writers)
         if totals.pending or totals.active or seeding or behind:
             return None
+        if feed:
+            if not await feed.weigh(snapshot):
+                return None
+            snapshot.counters = (await self._store.snapshot()).counters
+        return snapshot
+
+    async def _publish(self, feed: Feed | None) -> Finishing | None:
+        if not (snapshot := await self._when_complete(feed)):
+            return None
+        totals, counters = snapshot.totals, snapshot.counters
         settings, shares = self._spider.settings, await SiteShares.read(self._store, snapshot.run)
         problems = health.problems(totals, counters, snapshot.baseline, settings)
         problems += filter(None, [shares.problem(settings)])
+        problems += feed.problems if feed else []
         for writer in self._writers:
             await writer.seal(publish=self._spider.always_publish or not problems, done=True)
         if not all(each.duty.done for each in self._writers):

@@ -22,7 +22,7 @@ from silkline.engine.visit.walls import Walls
 from silkline.errors import Blocked, LoggedOut, PageLimitError, Retry, Skip, Stop
 from silkline.fetch.protocol import Reply
 from silkline.outputs.item_log import identified
-from silkline.rules import counters, freshness, urls
+from silkline.rules import counters, freshness, lineage, urls
 from silkline.rules.job import Job
 from silkline.rules.retry import Trouble
 from silkline.spider import Spider, stored_arguments, tally
@@ -195,6 +195,8 @@ class Callbacks:
         self, attempt: Attempt, name: str, subject: Response | Failure, arguments: dict[str, Any]
     ) -> _Gathered:
         page = Page(attempt.job, attempt.lease.depth, attempt.lease.login, {})
+        if self.spider.settings.changes and not page.login:
+            page.node = lineage.node_of(page.job)
         gathered, counted = _Gathered(self.door, page), dict[str, int]()
 
         async def call() -> None:
@@ -210,7 +212,8 @@ class Callbacks:
             attempt.count(*counter)
         attempt.offered, attempt.leads_to_a_post = page.offered, page.leads_to_a_post
         if items := gathered.results.items:
-            gathered.results.items = identified(items, self._request_key(attempt) + name.encode())
+            source = self._request_key(attempt) + name.encode()
+            gathered.results.items = identified(items, source, page.node)
         return gathered
 
     def _request_key(self, attempt: Attempt) -> bytes:

@@ -17,6 +17,7 @@ from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
+from silkline.engine.visit.tracing import Tracing
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
 from silkline.errors import NetworkError, OutputError
@@ -44,6 +45,7 @@ class Visitor:
     replies: Replies
     callbacks: Callbacks
     memory: PageMemory | None
+    tracing: Tracing | None
     batch: NextBatch
 
     async def visit(self, lease: Lease, turn: Turn, leased_at: float) -> None:
@@ -83,6 +85,8 @@ class Visitor:
         self.walls.note_outcome(attempt, result)
         if self.memory:
             self.memory.note(attempt, result)
+        if self.tracing:
+            await self.tracing.note(attempt, result)
         return result
 
     async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:

@@ -1,0 +1,1 @@
+"""The feed of changes that `--changes` gets. `feed.py` has the steps in order."""

@@ -1,0 +1,42 @@
+"""Keeps one `--changes` output up with the lines that this run has released."""
+
+from silkline.engine.feed.ledger import DUTY, Ledger, line_key
+from silkline.engine.output_writer import OutputWriter
+from silkline.outputs.item_log import identified
+from silkline.outputs.protocol import Place, Sink
+from silkline.rules import changes
+from silkline.store.protocol import Duty, Shelf
+
+
+def duty_of(sink: Sink) -> str:
+    return f"{DUTY} {sink.name}"
+
+
+class FeedWriter(OutputWriter):
+    """The lines stay in the store for as long as their run does."""
+
+    def __init__(self, sink: Sink, book: Ledger, run: str, patience: float) -> None:
+        super().__init__(sink, book.store, run, patience)
+        self.duty = Duty(duty_of(sink))
+        self._book = book
+
+    async def pass_over(self) -> None:
+        """Let the run finish with the output as it was."""
+
+        async def step() -> None:
+            if await self._own():
+                await self._save(Place(self._at, self.duty.mark), done=True)
+
+        await self._in_turn(step)
+
+    async def _read(self, limit: int) -> list[bytes]:
+        keys = [*map(line_key, range(self._at, self._book.progress.lines or 0)[:limit])]
+        lines = await self._store.recall(Shelf.RUN, keys)
+        if not all(lines):  # the store has gone back in time, or on to another run
+            return []
+        shape = changes.as_page if self.sink.name.endswith("/") else bytes
+        # Should the store go back in time, a line may come again under another number.
+        return [identified([shape(line)], changes.subject_of(line))[0] for line in lines]
+
+    async def _dropped(self) -> int:
+        return 0
