@@ -38,18 +38,19 @@ MEMBERS = {
     "Hit": "highlights pieces row score section snippet snippet_html title url",
     "Output": "close forget_after name open write",
     "Report": """
-        active counters done ended ending exit_code failed fetched healthy items judge location name
-        outputs pages pending problems reason seconds signal skipped state written
+        active changes counters done ended ending exit_code failed feeds fetched healthy items judge
+        location name outputs pages pending problems reason seconds signal skipped state written
     """,
     "Request": """
         accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
-        follow_redirects headers idempotent max_size method priority proxy render retries timeout
-        url
+        follow_redirects headers idempotent max_age max_size method priority proxy render retries
+        timeout url
     """,
     "Response": """
-        attempts bad_links base_url calls css encoding follow follow_all is_queued json links
-        main_text markdown metadata metas redirects referrer rendered request script_json
-        script_results seconds selector structured submit text text_of texts_of tree urljoin xpath
+        attempts bad_links base_url calls css encoding failure fetched_at follow follow_all
+        is_queued json links main_text markdown metadata metas redirects referrer remembered
+        rendered request script_json script_results seconds selector structured submit text text_of
+        texts_of tree urljoin xpath
     """,
     "Spider": """
         add_request allowed_domains allows always_publish can_retry_failed count
@@ -64,7 +65,7 @@ PARAMETERS = {
     "Request": """
         url callback errback method headers body json form cb_kwargs priority dont_filter retries
         idempotent accept_status timeout proxy max_size aside follow_redirects cookies cookie_jar
-        render
+        render max_age
     """,
     "acrawl": "spider output settings arguments options",
     "crawl": "spider output settings arguments options",
@@ -72,13 +73,14 @@ PARAMETERS = {
     "stream": "spider output settings arguments options",
 }
 SETTINGS = """
-    accept_status again allow_private auth backoff browser cache callback_timeout concurrency
-    contact delay depth fail_if fresh headers ignore_meta_robots ignore_robots ignore_walls
-    max_calendar max_callback_errors max_calls max_chain max_combinations max_crawl_delay
-    max_failed max_idle max_links max_missing max_pages max_repeats max_shrink max_size max_time
-    max_url_length max_wait min_items name no_persist notify overwrite pace_by patience per_host
-    proxy render required_fields retries retry_failed retry_status seed_key skip_calls state tabs
-    timeout user_agent wait wait_for warc warc_size workers
+    accept_status again allow_private auth backoff browser cache callback_timeout changes
+    concurrency contact delay depth fail_if fresh headers ignore_changes ignore_meta_robots
+    ignore_robots ignore_walls incremental key max_age max_calendar max_callback_errors max_calls
+    max_chain max_combinations max_crawl_delay max_failed max_idle max_links max_missing max_pages
+    max_repeats max_shrink max_size max_time max_url_length max_wait min_items name no_persist
+    notify overwrite pace_by patience per_host proxy render required_fields retries retry_failed
+    retry_status seed_key skip_calls state tabs timeout user_agent wait wait_for warc warc_size
+    workers
 """
 COMMANDS = """
     add check crawl dashboard demo export failures fetch pace pause resume retry run search shell

@@ -13,6 +13,7 @@ from silkline import Hit, crawl, search
 from silkline.rules.job import decode_job, encode_job
 from silkline.spider.stored_arguments import find_class
 from support.command import json_lines
+from support.nightly import tagged
 from support.redis_server import RedisServer
 from support.stored_crawl import PRODUCTS, SEED, Shop, routes
 
@@ -59,6 +60,22 @@ def test_a_stored_crawl_goes_on_from_where_it_stopped(state, site, silkline):
     assert sorted(json_lines(Path(output).read_text()), key=lambda item: item["title"]) == [
         {"title": f"Product {number}", "price": "3.00", "year": 2020} for number in PRODUCTS
     ]
+
+
+def test_a_stored_crawl_goes_on_with_a_memory_and_a_feed(state, site):
+    location, output = state
+    site.routes = {url: tagged(r) if isinstance(r, str) else r for url, r in routes(True).items()}
+    options = {"proxy": site.url(""), "delay": 0, "name": "shop", "incremental": True}
+    options |= {"output": output, "state": location, "key": "title"}
+    # Redis has dropped the items that the feed would begin with.
+    feed = {"changes": "changes.jsonl"}
+    assert crawl(
+        Shop, retry_failed=True, **options, **feed if location == "state.db" else {}
+    ).healthy
+    second, third = (crawl(Shop, **options, **feed) for _ in range(2))
+    assert second.counters["remembered/not_modified"] == 4
+    assert second.changes["unchanged" if location == "state.db" else "added"] == 6
+    assert (third.counters["remembered/not_modified"], third.changes["unchanged"]) == (6, 6)
 
 
 def test_a_stored_output_is_read_and_searched(stored):

@@ -19,6 +19,8 @@ from silkline.store.protocol import (
     Moved,
     Record,
     Results,
+    Shelf,
+    Shelving,
     SiteTally,
     Steering,
     Worker,
@@ -26,6 +28,7 @@ from silkline.store.protocol import (
 from support.stores import A_PLAIN, A, B, ended, entry, update
 
 ORIGINS = [A, A_PLAIN, B, "https://c.test"]
+KEYS = [b"a", b"b", b"c", b"\0"]
 
 
 class Twins:
@@ -59,7 +62,7 @@ class Twins:
         filtered = not login and self.sometimes(0.9)
         name = str(number if filtered else self.chance.random())
         fields = {"depth": pick(range(4)), "priority": pick([0, 0, 5, -5]), "login": login}
-        fields["needs_tab"] = self.sometimes(0.3)
+        fields["needs_tab"], fields["goes_first"] = self.sometimes(0.3), self.sometimes(0.05)
         return entry(name, ORIGINS[number % 4], filtered=filtered, **fields)
 
     def record(self):
@@ -76,6 +79,10 @@ class Twins:
             some(lambda: replace(self.record(), key=self.chance.choice([None, b"x", b"y"]))),
             some(lambda: (b"target", str(self.chance.randrange(9)))),
         )
+
+    def shelving(self):
+        pick = self.chance.choice
+        return Shelving([(pick(list(Shelf)), pick(KEYS), pick([b"", b"1", b"2"]))], [pick(KEYS)])
 
     def update(self, origin, version):
         pick = self.chance.choice
@@ -105,6 +112,7 @@ class Twins:
             )
             site = SiteTally(lease.host, pick([0, 2]), pick([0, 1]))
             batch.settlements.append(ended(lease, outcome, start, cookies=cookies, site=site))
+            batch.settlements[-1].shelving = pick([None, self.shelving()])
             if self.sometimes(0.2):
                 pace = pick([(0.4, 1, "slow"), (0, 2), (0, 0)])
                 batch.host_updates.append(HostUpdate(lease.host, lease.host_version, *pace))
@@ -138,7 +146,14 @@ class Twins:
         await self.ask("claim", name, name == "-")
         items = (await self.ask("snapshot")).totals.items
         duty = Duty(name, position=items, mark=b"mark", done=self.sometimes(0.8))
-        await self.ask("save", duty, self.chance.choice([None, self.results()]))
+        await self.ask(
+            "save",
+            duty,
+            self.chance.choice([None, self.results()]),
+            self.shelving(),
+            {"set": items},
+        )
+        await self.ask("forget", self.chance.choice([1, 2]))
         await self.ask("finish", Finishing(b"verdict", items, items, clear=self.sometimes(0.2)))
 
     async def steer(self):
@@ -154,6 +169,8 @@ class Twins:
         await self.ask("history")
         await self.ask("memo", "memo")
         await self.ask("sites", 0)
+        for shelf in Shelf:
+            await self.ask("recall", shelf, KEYS)
         await self.ask("links", b"target")
         await self.ask("hosts", self.chance.choice([1, 2, 9]))
         await self.ask("paused_for", "a.test")

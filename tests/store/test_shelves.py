@@ -1,0 +1,93 @@
+"""What is kept by key from run to run, and requests that go first."""
+
+from silkline.store.protocol import Shelf, Shelving
+from support.stores import A_PLAIN, B, done, entry, names
+
+
+def putting(shelf, **values):
+    return Shelving([(shelf, key.encode(), value) for key, value in values.items()])
+
+
+async def next_run(fleet, worker, **terms):
+    assert await worker.finish()
+    await worker.leave()
+    return await fleet.join(again=True, **terms)
+
+
+async def test_a_value_commits_with_its_page_or_not_at_all(worker, other):
+    await worker.visit("a", shelving=putting(Shelf.PAGES, a=b"\0kept", b=b"b"))
+    await worker.visit("b", shelving=putting(Shelf.PAGES, b=b""))
+    await worker.add("c")
+    lease = await worker.one()
+    await other.store.dismiss(worker.id)
+    await worker.settle(lease, shelving=putting(Shelf.PAGES, c=b"lost"))
+    assert await other.store.recall(Shelf.PAGES, [b"a", b"b", b"c"]) == [b"\0kept", b"", b""]
+    assert await other.store.recall(Shelf.ITEMS, [b"a"]) == [b""]
+
+
+async def test_only_a_dutys_owner_shelves_and_sets_counters(worker, other):
+    duty = await worker.store.claim("feed", output=False)
+    for member, value in (worker, 5), (worker, 3), (other, 9):
+        shelving = putting(Shelf.ITEMS, a=b"%d" % value)
+        await member.store.save(duty, shelving=shelving, counters={"changes": value})
+    assert await other.store.recall(Shelf.ITEMS, [b"a"]) == [b"3"]
+    assert (await other.snapshot()).counters == {"changes": 3}
+
+
+async def test_shelves_outlast_a_run_and_clearing_but_for_the_runs_own(fleet, worker):
+    async def found(member):
+        return [(await member.store.recall(shelf, [b"a"]))[0] for shelf in Shelf]
+
+    await worker.visit("a", shelving=Shelving([(shelf, b"a", b"1") for shelf in Shelf]))
+    assert await worker.finish(clear=True)
+    await worker.leave()
+    worker = await fleet.join(again=True)
+    assert await found(worker) == [b"1", b"1", b"1", b""]
+    assert await found(await next_run(fleet, worker, fresh=True)) == [b""] * 4
+
+
+async def test_pages_are_forgotten_by_the_last_run_to_reach_them(fleet, worker):
+    many = {f"old {number}": b"1" for number in range(1200)}
+    await worker.visit("a", shelving=putting(Shelf.PAGES, a=b"1", b=b"1", **many))
+    await worker.visit("b", shelving=putting(Shelf.ITEMS, item=b"1"))
+    stale, worker = worker, await next_run(fleet, worker)
+    await worker.visit("a", shelving=Shelving(reached=[b"a"]))
+    await stale.store.forget(1)
+    await worker.store.forget(2)
+    assert await worker.store.recall(Shelf.PAGES, [b"a", b"b"]) == [b"1", b"1"]
+    await worker.store.forget(1)
+    assert (await worker.store.browse(Shelf.PAGES, 0))[1] == {b"a": b"1"}
+    assert await worker.store.recall(Shelf.ITEMS, [b"item"]) == [b"1"]
+
+
+async def test_browsing_finds_every_key_while_some_are_rewritten_or_deleted(worker):
+    values = {str(number): b"old" for number in range(1500)}
+    duty, cursor, seen = await worker.store.claim("feed", output=False), None, set()
+    await worker.store.save(duty, shelving=putting(Shelf.ITEMS, **values))
+    while cursor != 0:
+        cursor, found = await worker.store.browse(Shelf.ITEMS, cursor or 0)
+        changes = {key.decode(): b"new" * (int(key) % 10 == 0) for key in found}
+        await worker.store.save(duty, shelving=putting(Shelf.ITEMS, **changes))
+        seen |= changes.keys()
+    assert seen == values.keys()
+
+
+async def test_a_host_waits_for_what_goes_first_and_others_do_not(worker):
+    await worker.add(entry("urgent", priority=9), entry("plain", A_PLAIN), entry("other", B))
+    await worker.add(entry("sitemap", depth=3, goes_first=True))
+    await worker.seed(entry("sitemap", depth=1, goes_first=True))
+    sitemap, other = await worker.lease()
+    assert names([sitemap, other]) == ["sitemap", "other"]
+    assert await worker.lease() == []
+    await worker.settle(sitemap)
+    assert sorted(names(await worker.lease())) == ["plain", "urgent"]
+
+
+async def test_the_log_is_kept_for_a_reader_as_for_an_output(fleet):
+    worker = await fleet.join(outputs=["file"], readers=["feed"], feeds=["changes"])
+    await worker.visit("a", done(items=[b"1", b"2"]))
+    duty = await worker.store.claim("file", output=True)
+    duty.position = 2
+    await worker.store.save(duty)
+    assert await worker.store.items(0, 9) == [b"1", b"2"]
+    assert (await worker.snapshot()).outputs == ["changes", "file"]
