@@ -24,6 +24,7 @@ bench: .venv/installed-bench compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.redis_memory
+	$(BIN)/python -m benchmarks.later_runs
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.render race memory manuals
 	$(if $(SETS),$(BIN)/python -m benchmarks.main_text $(SETS))

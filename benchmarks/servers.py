@@ -29,7 +29,8 @@ http {{
     sendfile on;
     keepalive_requests 1000000;
     log_not_found off;
-    log_format hits '$status\\t$sent_http_content_type\\t$request_uri\\t$http_cache_control';
+    log_format hits '$status\\t$sent_http_content_type\\t$request_uri\\t$http_cache_control'
+        '\\t$bytes_sent';
     access_log access.log hits;
     # The built-in places for these are writable by root alone.
     client_body_temp_path temp;
@@ -52,6 +53,7 @@ class Hit(NamedTuple):
     content_type: str
     target: str
     cache_control: str
+    size: str  # bytes sent, with the head
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from benchmarks.errors import BenchmarkError
 
 STATE = "state.db"
 FULL_SPEED = ("--delay", "0", "--per-host", "32", "--concurrency", "32")
-_PATIENCE = 300
+_PATIENCE = 600
 _INTERVAL = 0.05
 _TICKS = os.sysconf("SC_CLK_TCK")
 
@@ -60,12 +60,17 @@ def status(folder: Path) -> tuple[Run, dict[str, Any]]:
     return run, json.loads(run.output)
 
 
-def silkline(folder: Path, *arguments: str, open_files: int | None = None) -> Run:
+def silkline(
+    folder: Path,
+    *arguments: str,
+    open_files: int | None = None,
+    environment: dict[str, str] | None = None,
+) -> Run:
     """`open_files` is a hard limit, which the command cannot raise."""
     folder.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "silkline", *arguments]
     # A proxy in the environment must not carry loopback traffic.
-    env = os.environ | {"no_proxy": "*"}
+    env = os.environ | {"no_proxy": "*"} | (environment or {})
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         started = time.time()
         with subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=log) as process:

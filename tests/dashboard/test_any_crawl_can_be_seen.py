@@ -74,12 +74,13 @@ def test_a_crawl_is_shown_live_then_killed_then_ended(silkline, make_site, state
 
 def test_no_persist_leaves_the_verdict(silkline, make_site, state, start_dashboard):
     site = make_site(hub(3) | {"/1": Reply(404)})
-    silkline.crawl(site.url(), "--state", state, "--no-persist")
+    silkline.crawl(site.url(), "--state", state, "--no-persist", "--changes", "changes.csv")
     dashboard = start_dashboard(silkline, "--state", state)
     words = dashboard.ask().words
     for part in "finished healthy", "items 2", "failures were not kept", "items were not kept":
         assert part in words
-    assert figures(dashboard)["items_total",] == 2
+    assert "added 2 changed 0 removed 0 unchanged 0" in words
+    assert (figures(dashboard)["items_total",], figures(dashboard)["changes", "added"]) == (2, 2)
     assert "--no-persist" in dashboard.steer("retry").text
     for action in "pause", "resume", "pace":
         assert dashboard.steer(action, host="127.0.0.1", delay=1).status == 400

@@ -55,7 +55,7 @@ def read(body, max_urls=100):
 
 @pytest.mark.parametrize("kind", ONE_PAGE)
 def test_every_kind_gives_its_pages_and_nothing_else(kind):
-    assert read(ONE_PAGE[kind]) == ([f"{B}/a"], [], [])
+    assert read(ONE_PAGE[kind]) == ([f"{B}/a"], [], [], {})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
@@ -98,3 +98,16 @@ def test_each_limit_is_named(monkeypatch):
     monkeypatch.setattr(sitemaps, "MAX_TAGS", 10)
     with pytest.raises(PageLimitError, match="10 tags"):
         read("<urlset>" + "<url>" * 11)
+
+
+def test_each_lastmod_goes_with_its_own_page():
+    entries = [
+        "<loc>/a</loc><lastmod> 2020-01-01 </lastmod>",
+        "<lastmod><![CDATA[2020-01-02]]></lastmod><video:url>/v</video:url><loc>/b</loc>",
+        "<loc>/none</loc><news:lastmod>2020-01-03</news:lastmod>",
+        "<lastmod>2020-01-04</lastmod>",
+        "<loc>/nor-this</loc>",
+    ]
+    found = read("<urlset>" + "".join(f"<url>{each}</url>" for each in entries))
+    assert found.lastmods == {f"{B}/a": "2020-01-01", f"{B}/b": "2020-01-02"}
+    assert len(found.pages) == 4

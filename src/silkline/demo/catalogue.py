@@ -1,6 +1,6 @@
 """What the practice shop sells. Nothing is random, so the docs can quote it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,17 @@ SHELVES = {
     for shelf, goods in _GOODS.items()
 }
 PRODUCTS = tuple(product for products in SHELVES.values() for product in products)
+# The shelves after a visit to /tomorrow: one price is lower, one product is new and one has gone.
+TOMORROW = SHELVES | {
+    "kitchen": (
+        replace(SHELVES["kitchen"][0], cents=5900),
+        *SHELVES["kitchen"][1:],
+        Product(
+            "Tea Cosy", "K-111", "kitchen", 1400, 9, "Wool", 90, "Keeps a pot warm for an hour."
+        ),
+    ),
+    "outdoors": SHELVES["outdoors"][:-1],
+}
 # Today's offers, each with its lower price in cents.
 OFFERS = tuple((product, product.cents * 4 // 5) for product in PRODUCTS[::4])
 ORDERS = (

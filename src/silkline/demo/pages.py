@@ -1,10 +1,10 @@
 """The practice shop's HTML. The tutorial's selectors depend on these class names."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from silkline.demo.catalogue import OFFERS, ORDERS, PRODUCTS, SHELVES, Order, Product
+from silkline.demo.catalogue import OFFERS, ORDERS, SHELVES, Order, Product
 
 PER_PAGE = 6
 OFFERS_AT_ONCE = 4
@@ -57,18 +57,18 @@ show("/api/offers", add(app, "ul", {className: "cards"}));
 """
 
 
-def public() -> Iterator[tuple[str, str]]:
+def public(shelves: Mapping[str, Sequence[Product]] = SHELVES) -> Iterator[tuple[str, str]]:
     """The path and HTML of every page that needs no login."""
-    yield "/", _home()
+    yield "/", _home(shelves)
     yield "/about", _about()
     yield "/today", _page("Today's offers", '<div id="app"></div><script src="/today.js"></script>')
     yield "/staff/", notice("Staff only", "robots.txt asks crawlers to keep out of here.")
-    for shelf, products in SHELVES.items():
+    for shelf, products in shelves.items():
         for start in range(0, len(products), PER_PAGE):
             number = start // PER_PAGE + 1
             yield _shelf_path(shelf, number), _shelf(shelf, number, products[start:])
-    for product in PRODUCTS:
-        yield product.path, _product(product)
+        for product in products:
+            yield product.path, _product(product)
 
 
 def private() -> Iterator[tuple[str, str]]:
@@ -116,17 +116,17 @@ def notice(title: str, message: str) -> str:
     return _page(title, f'<h2>{escape(title)}</h2>\n<p class="error">{escape(message)}</p>')
 
 
-def _home() -> str:
-    shelves = "\n".join(
+def _home(shelves: Mapping[str, Sequence[Product]]) -> str:
+    cards = "\n".join(
         f'<li><a class="shelf" href="{_shelf_path(shelf)}">{shelf.title()}</a>'
         f" {len(products)} products</li>"
-        for shelf, products in SHELVES.items()
+        for shelf, products in shelves.items()
     )
     return _page(
         "Welcome",
         f"""<h1>Useful things, made to last</h1>
 <p>Nothing here is for sale: this shop exists to be crawled.</p>
-<ul class="cards">\n{shelves}\n</ul>
+<ul class="cards">\n{cards}\n</ul>
 <p>See <a href="/today">today's offers</a>, <a href="/offers">this week's</a> or the
 <a href="/winter-sale">winter sale</a>.</p>""",
     )
@@ -139,7 +139,8 @@ def _about() -> str:
 <p>Like a real site, it has faults. Four product pages fail on every other request: two with a
 500, one with a 429, and one with an error page sent as 200. One link is broken, one redirects,
 one is a download, and robots.txt forbids another. Today's offers are empty without
-JavaScript.</p>""",
+JavaScript. A visit to <code>/tomorrow</code> changes the stock, and the next changes it
+back.</p>""",
     )
 
 

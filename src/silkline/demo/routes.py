@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from silkline.demo import pages
-from silkline.demo.catalogue import PRODUCTS
+from silkline.demo.catalogue import PRODUCTS, SHELVES, TOMORROW
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ _FAULTS = {
 
 
 class Routes:
-    """One shop's state: who is logged in, and which flaky pages are due to fail."""
+    """One shop's state: what day it is, who is logged in, and which flaky pages are due to fail."""
 
     def __init__(self) -> None:
         self._secret = secrets.token_bytes()
@@ -42,7 +42,11 @@ class Routes:
         # Failing every other time lets one retry succeed, and the next crawl meet the fault too.
         self._due_to_fail = {path: itertools.cycle((True, False)) for path in _FAULTS}
         self._private = {path: Reply(200, html) for path, html in pages.private()}
-        self._public = {path: Reply(200, html) for path, html in pages.public()} | {
+        self._days = itertools.cycle((SHELVES, TOMORROW))
+        self._public = self._next_day()
+
+    def _next_day(self) -> dict[str, Reply]:
+        return {path: Reply(200, html) for path, html in pages.public(next(self._days))} | {
             "/robots.txt": Reply(200, "User-agent: *\nDisallow: /staff/\n", {}, "text/plain"),
             "/price-list.csv": Reply(200, _PRICE_LIST, {}, "text/csv"),
             "/offers": Reply(301, headers={"Location": "/shelves/outdoors"}),
@@ -54,6 +58,9 @@ class Routes:
         path = target.partition("?")[0]
         if path == "/login":
             return self._login_form(session)
+        if path == "/tomorrow":
+            self._public = self._next_day()
+            return Reply(200, pages.notice("Good morning", "The stock has changed overnight."))
         if path in self._private:
             if session in self._logged_in:
                 return self._private[path]

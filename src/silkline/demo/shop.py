@@ -2,6 +2,7 @@
 
 import re
 import threading
+import zlib
 from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler
@@ -93,11 +94,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply: Reply) -> None:
         body = reply.body.encode()
-        self.send_response(reply.status)
+        tag = f'"{zlib.crc32(body):08x}"' if reply.status == 200 and not reply.headers else None
+        is_unchanged = tag is not None and tag == self.headers.get("If-None-Match")
+        self.send_response(304 if is_unchanged else reply.status)
+        if tag:
+            self.send_header("ETag", tag)
         self.send_header("Content-Type", f"{reply.content_type}; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
         for name, value in reply.headers.items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command != "HEAD":
+        if self.command != "HEAD" and not is_unchanged:
             self.wfile.write(body)

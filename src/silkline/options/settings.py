@@ -295,7 +295,7 @@ class Settings:
     retry_failed: bool = _switch(RUNS, "queue this run's failures again, into the same outputs")
     again: bool = _switch(RUNS, "start a new run if the last one has finished")
     fresh: bool = _switch(RUNS, "discard the state, unless other workers are using it")
-    no_persist: bool = _switch(RUNS, "keep only the verdict after a healthy finish")
+    no_persist: bool = _switch(RUNS, "after a healthy finish, keep only what later runs need")
     overwrite: bool = _switch(RUNS, "replace an output file that this crawl did not write")
 
     incremental: bool = _switch(

@@ -6,8 +6,12 @@ from contextlib import closing
 
 import pytest
 
+import scrapy
 from silkline import Blocked, Fetch, LoggedOut, Request, Retry, Site, Spider
+from silkline.scrapy import adapt
+from support.apps import BROWSER, app, data
 from support.nightly import section, tagged, titled
+from support.programs import require
 from support.site import Reply, page, redirect
 
 A_LONG_TIME = 1000
@@ -379,3 +383,36 @@ def test_a_request_has_its_own_max_age_and_other_credentials_get_no_copy(nightly
 
 def test_a_wrong_max_age_is_refused(cli, site):
     assert "a time such as 45s" in cli.refusal("crawl", site.url(), "--max-age", "week")
+
+
+def test_a_rendered_page_is_rendered_anew_and_can_stand_in(nightly, site):
+    class Priced(Spider):
+        start_urls = (site.url(),)
+
+        def parse(self, response):
+            price = response.calls[0].json()
+            yield {"url": response.url, "title": response.text_of("#app"), "price": price}
+
+    require(BROWSER)
+    site.routes = {"/": tagged(app('show(`It costs ${await get("/price")}`)'))}
+    found = []
+    for answer in data(5), data(4), Reply(500):
+        site.routes["/price"] = answer
+        nightly(Priced(), max_age="7d", render="always", max_failed=100)
+        found.append((nightly.titles()["/"], nightly.pages()["/"]["price"]))
+    assert found == [("It costs 5", 5), ("It costs 4", 4), ("It costs 4", 4)]
+
+
+def test_a_scrapy_spider_works_unchanged(nightly, site):
+    class Titles(scrapy.Spider):
+        name, start_urls = "titles", (site.url(),)
+
+        def parse(self, response):
+            yield {"url": response.url, "title": response.css("title::text").get()}
+            yield from response.follow_all(css="a")
+
+    site.routes = section()
+    nightly(adapt(Titles), incremental=True)
+    first = nightly.titles()
+    nightly(adapt(Titles), incremental=True)
+    assert (nightly.titles(), set(nightly.statuses().values())) == (first, {304})
