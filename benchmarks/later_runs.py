@@ -83,16 +83,17 @@ def moved(folder: Path) -> Iterator[Figure]:
     yield Figure("Bytes of a second run", "under 2%", measured, second / first < 0.02)
 
 
+def _listed(path: Path, site: Site) -> str:
+    lastmod = datetime.fromtimestamp(int(path.stat().st_mtime), UTC).isoformat()
+    return f"<url><loc>{site.url}{path.name}</loc><lastmod>{lastmod}</lastmod></url>"
+
+
 def paced(folder: Path) -> Iterator[Figure]:
     with _manual(folder) as (site, pages):
 
         def night() -> Run:
-            entries = (
-                f"<url><loc>{site.url}{path.name}</loc><lastmod>"
-                f"{datetime.fromtimestamp(int(path.stat().st_mtime), UTC).isoformat()}</lastmod></url>"
-                for path in pages.glob("*.html")
-            )
-            (pages / "sitemap.xml").write_text(f"<urlset>{''.join(entries)}</urlset>")
+            entries = "".join(_listed(path, site) for path in pages.glob("*.html"))
+            (pages / "sitemap.xml").write_text(f"<urlset>{entries}</urlset>")
             site.take_hits()
             return _crawl(folder, site, "--max-age=7d", "--sitemap", "--changes", _FEED)
 
@@ -120,7 +121,7 @@ def cost(folder: Path) -> Iterator[Figure]:
                 (on_disk,) = state.execute(query).fetchone()
             with fresh_redis() as url, redis.Redis.from_url(url) as client:
                 _crawl(place / "redis", site, *FULL_SPEED, "--no-persist", *option, "--state", url)
-                in_memory = sum(client.memory_usage(key, samples=0) for key in client.keys())
+                in_memory = sum(client.memory_usage(key, samples=0) for key in client.scan_iter())
             site.take_hits()
             each = [size / len(sizes) / 1000 for size in (sum(sizes), on_disk, in_memory)]
             measured = "{1:.1f} kB on SQLite and {2:.1f} on Redis, for a page of {0:.1f}"
@@ -149,10 +150,9 @@ def feed(folder: Path) -> Iterator[Figure]:
             if _lines(place) != ["changed"] * (items // 100):
                 raise BenchmarkError(f"the feed has {len(_lines(place)):,} lines")
             peaks.append(max(run.peak_mb for run in runs))
-            measured = (
-                f"{peaks[-1]:.0f} MB; {runs[0].seconds:.0f} s with all added, {runs[1].seconds:.0f} s"
-                f" with 1% changed; {(place / STATE).stat().st_size / items:.0f} bytes of state an item"
-            )
+            size = (place / STATE).stat().st_size / items
+            measured = f"{peaks[-1]:.0f} MB; {runs[0].seconds:.0f} s with all added,"
+            measured += f" {runs[1].seconds:.0f} s with 1% changed; {size:.0f} bytes of state each"
             is_flat = peaks[-1] < 1.25 * peaks[0] if len(peaks) > 1 else None
             target = "-" if is_flat is None else "under 25% more memory"
             yield Figure(f"A feed of {items:,} items", target, measured, is_flat)
