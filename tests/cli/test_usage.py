@@ -37,29 +37,29 @@ def test_a_wrong_option_is_refused_before_any_request(site, cli, tmp_path, optio
     assert site.count() == 0
 
 
-def test_a_seed_that_is_not_http_is_refused(site, silkline):
+def test_a_seed_that_is_not_http_is_refused(site, cli):
     seed = site.url().replace("http:", "ftp:")
-    assert seed in silkline.run("crawl", site.url(), seed, exits=2).stderr
+    assert seed in cli.run("crawl", site.url(), seed, exits=2).stderr
     assert site.count() == 0
 
 
-def test_a_crawl_needs_a_seed(silkline):
-    assert "Traceback" not in silkline.run("crawl", exits=2).stderr
+def test_a_crawl_needs_a_seed(cli):
+    assert "Traceback" not in cli.run("crawl", exits=2).stderr
 
 
-def test_a_file_that_is_not_a_state_is_refused_and_left_alone(site, silkline, tmp_path):
+def test_a_file_that_is_not_a_state_is_refused_and_left_alone(site, cli, tmp_path):
     site.routes = hub(2)
     notes = "These are my notes, not a crawl.\n" * 100
     (tmp_path / "notes.db").write_text(notes)
-    result = silkline.crawl(site.url(), "--state", "notes.db", exits=None)
+    result = cli.crawl(site.url(), "--state", "notes.db", exits=None)
     assert result.exit_status in (2, 3)
     assert "notes.db" in result.stderr
     assert (tmp_path / "notes.db").read_text() == notes
     assert site.count() == 0
 
 
-def test_status_with_no_crawl_is_refused_and_creates_none(silkline, tmp_path):
-    assert "Traceback" not in silkline.run("status", exits=2).stderr
+def test_status_with_no_crawl_is_refused_and_creates_none(cli, tmp_path):
+    assert "Traceback" not in cli.run("status", exits=2).stderr
     assert list(tmp_path.rglob("*.db")) == []
 
 
@@ -108,11 +108,11 @@ def test_a_seed_that_is_no_url_does_not_show_its_password(silkline, seed):
     assert "hunter2" not in said
 
 
-def test_an_output_in_an_unknown_users_home_is_refused(site, silkline):
-    said = silkline.run("crawl", site.url(), "-o", "~no-such-user/pages.jsonl", exits=2).stderr
+def test_an_output_in_an_unknown_users_home_is_refused(site, cli):
+    said = cli.run("crawl", site.url(), "-o", "~no-such-user/pages.jsonl", exits=2).stderr
     assert "there is no folder" in said
 
 
-def test_a_rule_of_ones_own_does_not_excuse_a_broken_link(site, silkline):
+def test_a_rule_of_ones_own_does_not_excuse_a_broken_link(site, cli):
     site.routes["/"] = '<a href="/gone">gone</a>'
-    silkline.run("check", site.url(), "--delay", 0, "--fail-if", "retry/count > 5", exits=1)
+    cli.run("check", site.url(), "--delay", 0, "--fail-if", "retry/count > 5", exits=1)

@@ -45,7 +45,7 @@ def test_a_seen_page_is_not_doubled_nor_a_new_one_dropped(
     assert cli.paths() == site.paths() == sorted([seen, different])
 
 
-def test_a_site_crawl_counts_another_spelling_as_seen(silkline, site):
+def test_a_site_crawl_counts_another_spelling_as_seen(cli, site):
     site.fallback = page()
-    silkline.crawl(site.url())
-    assert ": 0." in silkline.run("add", site.url("/?utm_source=x")).stderr
+    cli.crawl(site.url())
+    assert ": 0." in cli.run("add", site.url("/?utm_source=x")).stderr

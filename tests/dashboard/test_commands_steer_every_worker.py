@@ -30,13 +30,13 @@ def test_pause_pace_retry_and_resume_reach_both_workers(silkline, make_site, sta
     site.wait_for(1, "/2")
 
 
-def test_failures_of_an_ended_crawl_are_fetched_by_its_own_command(silkline, make_site, state):
+def test_failures_of_an_ended_crawl_are_fetched_by_its_own_command(cli, make_site, state):
     site = make_site(hub(3) | {"/1": Reply(404)})
-    silkline.crawl(site.url(), "--state", state)
+    cli.crawl(site.url(), "--state", state)
     site.routes["/1"] = page()
-    assert "No worker is running" in silkline.run("retry", "--state", state).stderr
-    silkline.crawl(site.url(), "--state", state)
-    assert silkline.paths() == ["/", "/1", "/2"]
+    assert "No worker is running" in cli.run("retry", "--state", state).stderr
+    cli.crawl(site.url(), "--state", state)
+    assert cli.paths() == ["/", "/1", "/2"]
 
 
 def test_a_pace_is_checked_and_can_be_put_back(silkline, make_site, start_dashboard):

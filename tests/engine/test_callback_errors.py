@@ -43,11 +43,11 @@ def test_after_a_fix_retry_failed_asks_for_only_the_pages_that_raised(site, silk
     assert silkline.failures() == []
 
 
-def test_a_broken_selector_leaves_the_last_good_file(site, silkline, spider_file, tmp_path):
+def test_a_broken_selector_leaves_the_last_good_file(site, cli, spider_file, tmp_path):
     site.routes = hub(20)
-    silkline.run(*spider_file(SPIDER))
+    cli.run(*spider_file(SPIDER))
     good = (tmp_path / OUTPUT).read_bytes()
-    result = silkline.run(*spider_file(SPIDER.replace('"a"', '"a.gone"')), "--again", exits=1)
+    result = cli.run(*spider_file(SPIDER.replace('"a"', '"a.gone"')), "--again", exits=1)
     assert "no items" in result.stderr
     assert (tmp_path / OUTPUT).read_bytes() == good
 

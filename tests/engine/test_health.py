@@ -48,9 +48,9 @@ def test_dead_links_are_listed_but_do_not_make_a_crawl_unhealthy(site, cli):
     assert sorted(failure["status"] for failure in cli.failures()) == [404, 410]
 
 
-def test_a_missing_seed_does_count_as_a_failure(site, silkline):
+def test_a_missing_seed_does_count_as_a_failure(site, cli):
     site.routes = hub(3)
-    silkline.crawl(site.url(), site.url("/missing"), exits=1)
+    cli.crawl(site.url(), site.url("/missing"), exits=1)
 
 
 def test_a_crawl_with_no_items_is_unhealthy(site, cli):
@@ -60,9 +60,9 @@ def test_a_crawl_with_no_items_is_unhealthy(site, cli):
     assert (status["state"], status["healthy"], status["items"]) == ("finished", False, 0)
 
 
-def test_min_items_raises_the_bar(site, silkline):
+def test_min_items_raises_the_bar(site, cli):
     site.routes = hub(3)
-    silkline.crawl(site.url(), "--min-items", 4, exits=1)
+    cli.crawl(site.url(), "--min-items", 4, exits=1)
 
 
 @pytest.mark.parametrize(

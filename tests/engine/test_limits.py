@@ -5,10 +5,10 @@ import pytest
 from support.site import Reply, endless, page, tree
 
 
-def test_depth_zero_fetches_only_the_seed(site, silkline):
+def test_depth_zero_fetches_only_the_seed(site, cli):
     site.routes = tree(10)
-    silkline.crawl(site.url(), "--depth", 0)
-    assert silkline.paths() == site.paths() == ["/"]
+    cli.crawl(site.url(), "--depth", 0)
+    assert cli.paths() == site.paths() == ["/"]
 
 
 @pytest.mark.parametrize("slow", ["/short", "/long1"])
@@ -42,11 +42,11 @@ def test_max_pages_counts_for_one_invocation_and_leaves_the_run_resumable(site, 
     assert cli.paths() == sorted(site.routes)
 
 
-def test_max_pages_does_not_count_failed_requests(site, silkline):
+def test_max_pages_does_not_count_failed_requests(site, cli):
     good = [f"/good{n}" for n in range(5)]
     site.routes = {"/": page("/gone1", "/gone2", "/gone3", *good)} | dict.fromkeys(good, page())
-    silkline.crawl(site.url(), "--max-pages", 3)
-    assert len(silkline.items()) == 3
+    cli.crawl(site.url(), "--max-pages", 3)
+    assert len(cli.items()) == 3
 
 
 def test_max_time_ends_an_endless_crawl_with_its_output_readable(site, silkline):

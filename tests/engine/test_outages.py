@@ -37,11 +37,11 @@ def test_past_its_patience_a_host_fails_as_down_and_can_be_retried_later(site, s
     assert silkline.paths() == sorted(site.routes)
 
 
-def test_a_seed_that_refuses_connections_fails_without_waiting_out_the_patience(site, silkline):
+def test_a_seed_that_refuses_connections_fails_without_waiting_out_the_patience(site, cli):
     site.down()
-    result = silkline.crawl(site.url(), "--patience", 3600, exits=1)
+    result = cli.crawl(site.url(), "--patience", 3600, exits=1)
     assert "connect" in result.stderr.lower()
-    [failure] = silkline.failures()
+    [failure] = cli.failures()
     assert (failure["url"], failure["kind"]) == (site.url(), "connect")
 
 
@@ -52,10 +52,10 @@ def test_a_seed_whose_name_does_not_resolve_fails_as_dns(silkline):
     assert [failure["kind"] for failure in silkline.failures()] == ["dns"]
 
 
-def test_a_dead_seed_does_not_stop_the_others(site, make_site, silkline):
+def test_a_dead_seed_does_not_stop_the_others(site, make_site, cli):
     dead = make_site()
     dead.down()
     site.routes = hub(30)
-    silkline.crawl(dead.url(), site.url())
-    assert silkline.paths() == sorted(site.routes)
-    assert [failure["url"] for failure in silkline.failures()] == [dead.url()]
+    cli.crawl(dead.url(), site.url())
+    assert cli.paths() == sorted(site.routes)
+    assert [failure["url"] for failure in cli.failures()] == [dead.url()]

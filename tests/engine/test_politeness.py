@@ -82,10 +82,10 @@ def test_retry_after_may_be_a_date(site, silkline):
     assert silkline.paths() == sorted(site.routes)
 
 
-def test_waiting_as_told_uses_up_no_attempt(site, silkline):
+def test_waiting_as_told_uses_up_no_attempt(site, cli):
     site.routes["/"] = in_turn(Reply(429, {"Retry-After": 1}), page())
-    silkline.crawl(site.url(), "--retries", 0)
-    assert silkline.paths() == ["/"]
+    cli.crawl(site.url(), "--retries", 0)
+    assert cli.paths() == ["/"]
 
 
 def test_a_429_without_retry_after_pauses_the_host_for_a_backoff(site, silkline):
@@ -95,19 +95,19 @@ def test_a_429_without_retry_after_pauses_the_host_for_a_backoff(site, silkline)
     assert silkline.paths() == sorted(site.routes)
 
 
-def test_a_retry_after_beyond_max_wait_fails_the_page_at_once(site, silkline):
+def test_a_retry_after_beyond_max_wait_fails_the_page_at_once(site, cli):
     site.routes = {"/": page("/busy"), "/busy": Reply(429, {"Retry-After": 600})}
-    silkline.crawl(site.url(), "--max-wait", 5, exits=1)
-    [failure] = silkline.failures()
+    cli.crawl(site.url(), "--max-wait", 5, exits=1)
+    [failure] = cli.failures()
     assert (failure["kind"], failure["status"]) == ("http", 429)
     assert site.count("/busy") == 1
 
 
-def test_one_url_that_keeps_answering_503_fails_alone(site, silkline):
+def test_one_url_that_keeps_answering_503_fails_alone(site, cli):
     site.routes = hub(25) | {"/1": Reply(503)}
-    silkline.crawl(site.url(), "--retries", 1)
-    assert silkline.paths() == sorted(site.routes.keys() - {"/1"})
-    [failure] = silkline.failures()
+    cli.crawl(site.url(), "--retries", 1)
+    assert cli.paths() == sorted(site.routes.keys() - {"/1"})
+    [failure] = cli.failures()
     assert (failure["url"], failure["kind"], failure["status"]) == (site.url("/1"), "http", 503)
 
 
@@ -120,9 +120,9 @@ def test_a_paused_host_delays_no_other(make_site, silkline):
     assert paused.count("/") == 1
 
 
-def test_the_user_agent_names_the_crawler_and_its_contact(site, silkline):
+def test_the_user_agent_names_the_crawler_and_its_contact(site, cli):
     site.routes = hub(2)
-    silkline.crawl(site.url(), "--contact", "ops@shop.localhost")
+    cli.crawl(site.url(), "--contact", "ops@shop.localhost")
     [agent] = {hit.headers["User-Agent"] for hit in site.hits()}
     assert "silkline" in agent.lower()
     assert "ops@shop.localhost" in agent

@@ -17,16 +17,16 @@ def test_a_passing_error_is_retried(site, cli, status):
     assert site.count("/flaky") == 2
 
 
-def test_a_lasting_refusal_is_not_retried(site, silkline):
+def test_a_lasting_refusal_is_not_retried(site, cli):
     refusals = {f"/{status}": Reply(status) for status in (400, 401, 403, 404, 410, 501)}
     site.routes = {"/": page(*refusals)} | refusals
-    silkline.crawl(site.url(), exits=1)
+    cli.crawl(site.url(), exits=1)
     assert site.paths() == sorted(site.routes)
 
 
-def test_the_retried_statuses_are_a_setting(site, silkline):
+def test_the_retried_statuses_are_a_setting(site, cli):
     site.routes = {"/": page("/403", "/500"), "/403": Reply(403), "/500": Reply(500)}
-    silkline.crawl(site.url(), "--retry-status", "403,418", "--retries", 1, exits=1)
+    cli.crawl(site.url(), "--retry-status", "403,418", "--retries", 1, exits=1)
     assert (site.count("/403"), site.count("/500")) == (2, 1)
 
 

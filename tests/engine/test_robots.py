@@ -20,33 +20,33 @@ def test_robots_txt_is_read_first_and_once_and_its_refusals_are_listed(site, cli
     assert (skipped["url"], skipped["kind"]) == (site.url("/private"), "robots")
 
 
-def test_the_crawlers_own_group_and_the_longest_rule_win(site, silkline):
+def test_the_crawlers_own_group_and_the_longest_rule_win(site, cli):
     site.routes[ROBOTS] = plain(
         "User-agent: *\nDisallow: /\n\n"
         "User-agent: Silkline\nDisallow: /a\nAllow: /a/open\nDisallow: /*.php$\n"
     )
     site.routes["/"] = page("/a/shut", "/a/open", "/b.php", "/b.php?x")
     site.fallback = page()
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == ["/", "/a/open", "/b.php?x"]
 
 
-def test_a_given_user_agent_is_sent_and_picks_its_own_group(site, silkline):
+def test_a_given_user_agent_is_sent_and_picks_its_own_group(site, cli):
     site.routes[ROBOTS] = plain("User-agent: shopbot\nDisallow: /private\n")
-    silkline.crawl(site.url(), "--user-agent", "shopbot/2.0")
+    cli.crawl(site.url(), "--user-agent", "shopbot/2.0")
     assert {hit.headers["User-Agent"] for hit in site.hits()} == {"shopbot/2.0"}
     assert site.paths() == ["/", "/public"]
 
 
-def test_a_redirect_into_a_rule_is_not_followed(site, silkline):
+def test_a_redirect_into_a_rule_is_not_followed(site, cli):
     site.routes |= {ROBOTS: NO_PRIVATE, "/": page("/door"), "/door": redirect("/private")}
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == ["/", "/door"]
 
 
-def test_a_redirected_robots_txt_holds(site, silkline):
+def test_a_redirected_robots_txt_holds(site, cli):
     site.routes |= {ROBOTS: redirect("/rules.txt", 301), "/rules.txt": NO_PRIVATE}
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == ["/", "/public", "/rules.txt"]
 
 
@@ -58,24 +58,24 @@ def test_a_site_without_rules_allows_everything(site, cli, answer):
 
 
 @pytest.mark.parametrize("trouble", [503, 429])
-def test_pages_are_held_back_until_the_rules_arrive_and_none_is_lost(site, silkline, trouble):
+def test_pages_are_held_back_until_the_rules_arrive_and_none_is_lost(site, cli, trouble):
     site.routes[ROBOTS] = in_turn(*[Reply(trouble)] * 3, NO_PRIVATE)
-    silkline.crawl(site.url(), "--retries", 1)
+    cli.crawl(site.url(), "--retries", 1)
     assert [hit.path for hit in site.hits()] == [ROBOTS] * 4 + ["/", "/public"]
-    assert silkline.paths() == ["/", "/public"]
+    assert cli.paths() == ["/", "/public"]
 
 
-def test_pages_fail_unasked_when_the_rules_never_arrive(site, silkline):
+def test_pages_fail_unasked_when_the_rules_never_arrive(site, cli):
     site.routes[ROBOTS] = Reply(500)
-    silkline.crawl(site.url(), "--patience", 0.4, exits=1)
+    cli.crawl(site.url(), "--patience", 0.4, exits=1)
     assert site.paths() == []
-    [failure] = silkline.failures()
+    [failure] = cli.failures()
     assert (failure["url"], failure["kind"]) == (site.url(), "host_down")
 
 
-def test_a_forbidden_seed_is_an_unhealthy_crawl_that_names_robots_txt(site, silkline):
+def test_a_forbidden_seed_is_an_unhealthy_crawl_that_names_robots_txt(site, cli):
     site.routes[ROBOTS] = plain("User-agent: *\nDisallow: /\n")
-    result = silkline.crawl(site.url(), exits=1)
+    result = cli.crawl(site.url(), exits=1)
     assert site.paths() == []
     assert "robots" in result.stderr
 
@@ -87,7 +87,7 @@ def test_crawl_delay_slows_the_host(site, silkline):
     assert last.start - first.start >= 3 * 0.4 - 0.2
 
 
-def test_ignore_robots_fetches_forbidden_pages(site, silkline):
+def test_ignore_robots_fetches_forbidden_pages(site, cli):
     site.routes[ROBOTS] = NO_PRIVATE
-    silkline.crawl(site.url(), "--ignore-robots")
-    assert silkline.paths() == ["/", "/private", "/public"]
+    cli.crawl(site.url(), "--ignore-robots")
+    assert cli.paths() == ["/", "/private", "/public"]

@@ -143,11 +143,11 @@ def test_a_short_max_idle_does_not_leave_seeds_that_were_there_all_along(
     assert silkline.paths() == ["/good"]
 
 
-def test_a_seed_from_redis_does_not_open_a_private_address(site, silkline, server):
+def test_a_seed_from_redis_does_not_open_a_private_address(site, cli, server):
     server.client.rpush("crawl:start_urls", site.url())
-    silkline.crawl("--state", server.url, "--wait", "--max-idle", 1, exits=1)
+    cli.crawl("--state", server.url, "--wait", "--max-idle", 1, exits=1)
     assert not site.count()
-    assert [each["kind"] for each in silkline.skipped("--state", server.url)] == ["private"]
+    assert [each["kind"] for each in cli.skipped("--state", server.url)] == ["private"]
 
 
 def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, tmp_path):
@@ -165,5 +165,5 @@ def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, tmp_path):
     assert silkline.paths() == site.paths() == ["/", "/added", "/later", "/linked"]
 
 
-def test_seed_key_needs_redis(site, silkline):
-    assert "--seed-key" in silkline.crawl(site.url(), "--wait", "--seed-key", "k", exits=2).stderr
+def test_seed_key_needs_redis(site, cli):
+    assert "--seed-key" in cli.crawl(site.url(), "--wait", "--seed-key", "k", exits=2).stderr

@@ -103,8 +103,8 @@ def test_an_argument_cannot_hide_a_method(name):
         ("class A(Spider): pass\nclass B(Spider): pass", "--spider: a, b"),
     ],
 )
-def test_a_file_that_cannot_be_run_is_wrong_usage(silkline, spider_file, source, message):
-    result = silkline.run(*spider_file(source), exits=2)
+def test_a_file_that_cannot_be_run_is_wrong_usage(cli, spider_file, source, message):
+    result = cli.run(*spider_file(source), exits=2)
     assert message in result.stderr
     assert "Traceback" not in result.stderr
 

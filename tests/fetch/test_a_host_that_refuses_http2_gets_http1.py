@@ -21,9 +21,12 @@ PROTOCOL_ERROR = 0x1
         (PROTOCOL_ERROR, False, 1),
     ],
 )
-def test_the_crawl_goes_on_over_http1(silkline, tmp_path, code, goaway, retries, spared, delay):
-    silkline.environment["SSL_CERT_FILE"] = ca_file = str(tmp_path / "ca.pem")
+def test_the_crawl_goes_on_over_http1(
+    cli, monkeypatch, tmp_path, code, goaway, retries, spared, delay
+):
+    ca_file = str(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", ca_file)
     with closing(ResettingSite(hub(6), code, ca_file, spared=spared, goaway=goaway)) as site:
-        silkline.crawl(site.url(), "--delay", delay, "--retries", retries)
-    assert silkline.paths() == site.paths() == sorted(hub(6))
+        cli.crawl(site.url(), "--delay", delay, "--retries", retries)
+    assert cli.paths() == site.paths() == sorted(hub(6))
     assert 1 <= site.resets <= 2

@@ -16,7 +16,7 @@ def sent(site, path):
     return set(filter(None, (hit.headers["Cookie"] or "").split("; ")))
 
 
-def test_cookies_keep_to_their_path_and_their_time(site, silkline):
+def test_cookies_keep_to_their_path_and_their_time(site, cli):
     first = ["all=1", "dir=1; Path=/dir", "hidden=1; HttpOnly", "old=1; Max-Age=0", "gone=1"]
     first += ["past=1; Expires=Thu, 01 Jan 1970 00:00:01 GMT", 'odd="a b"; Expires=soon']
     site.routes = {
@@ -24,20 +24,20 @@ def test_cookies_keep_to_their_path_and_their_time(site, silkline):
         "/dir/a": sets(["all=2; Path=/", "gone=; Path=/; Max-Age=0", "own=1"], "/dir/b", "/dirt"),
     }
     site.fallback = page()
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     always = {"hidden=1", 'odd="a b"'}
     assert sent(site, "/dir/a") == always | {"all=1", "dir=1", "gone=1"}
     assert sent(site, "/dir/b") == always | {"all=2", "dir=1", "own=1"}
     assert sent(site, "/dirt") == always | {"all=2"}
 
 
-def test_cookies_keep_to_their_domain(site, silkline):
+def test_cookies_keep_to_their_domain(site, cli):
     hosts = {"/same": "a.shop", "/below": "x.a.shop", "/sibling": "b.shop", "/other": "other"}
     links = [site.url(path, host=f"{host}.localhost") for path, host in hosts.items()]
     given = ["host=1", "wide=1; Domain=.SHOP.localhost", "foreign=1; Domain=other.localhost"]
     site.routes["/"] = sets([*given, "suffix=1; Domain=localhost"], *links)
     site.fallback = page()
-    silkline.crawl(site.url(host="a.shop.localhost"), "--scope", "any", "--allow-private")
+    cli.crawl(site.url(host="a.shop.localhost"), "--scope", "any", "--allow-private")
     assert [sent(site, path) for path in hosts] == [
         {"host=1", "wide=1"},
         {"wide=1"},
@@ -47,9 +47,9 @@ def test_cookies_keep_to_their_domain(site, silkline):
 
 
 @pytest.mark.parametrize("host", ["shop.test", "www.Shop.test:8080"])
-def test_cookies_are_kept_under_a_host_header(site, silkline, host):
+def test_cookies_are_kept_under_a_host_header(site, cli, host):
     site.routes = {"/": sets(["own=1", "wide=1; Domain=shop.test"], "/next"), "/next": page()}
-    silkline.crawl(site.url(), "-H", f"Host: {host}")
+    cli.crawl(site.url(), "-H", f"Host: {host}")
     assert sent(site, "/next") == {"own=1", "wide=1"}
 
 

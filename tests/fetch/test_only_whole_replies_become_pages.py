@@ -32,14 +32,14 @@ HALVES = {
 }
 
 
-def crawl_whole(site, silkline, routes, *options):
+def crawl_whole(site, cli, routes, *options):
     site.routes = routes | {"/": page(*routes)}
-    silkline.crawl(site.url(), *options, exits=None)
-    assert silkline.paths() == sorted(site.routes), silkline.failures()
-    assert [item["url"] for item in silkline.items()[1:] if item["text"] != TEXT] == []
+    cli.crawl(site.url(), *options, exits=None)
+    assert cli.paths() == sorted(site.routes), cli.failures()
+    assert [item["url"] for item in cli.items()[1:] if item["text"] != TEXT] == []
 
 
-def test_sloppy_headers_cost_no_page(site, silkline):
+def test_sloppy_headers_cost_no_page(site, cli):
     lines = [
         b"X Powered By: me",
         "“X-Quoted”: yes".encode(),
@@ -56,10 +56,10 @@ def test_sloppy_headers_cost_no_page(site, silkline):
         "/hints": b"HTTP/1.1 103 Hints\r\nContent-Type: image/png\r\n\r\n" + HEAD + b"\r\n" + BODY,
         "/trailer": CHUNKED + b"0\r\nContent-Type: image/png\r\n\r\n",
     }
-    crawl_whole(site, silkline, routes, "--retries", 0)
+    crawl_whole(site, cli, routes, "--retries", 0)
 
 
-def test_a_whole_body_is_read_whatever_its_content_encoding_says(site, silkline):
+def test_a_whole_body_is_read_whatever_its_content_encoding_says(site, cli):
     routes = {f"/false-{name}": coded(name, BODY) for name in ("UTF-8", "gzip", "br", "deflate")}
     routes |= {
         "/br": coded("br", brotli.compress(BODY)),
@@ -70,18 +70,18 @@ def test_a_whole_body_is_read_whatever_its_content_encoding_says(site, silkline)
         "/members": coded("gzip", gzip.compress(BODY[:99]) + gzip.compress(BODY[99:])),
         "/stray-bytes": coded("gzip", GZIP + b"\n<!-- served from the cache -->\n"),
     }
-    crawl_whole(site, silkline, routes, "--retries", 0)
+    crawl_whole(site, cli, routes, "--retries", 0)
 
 
-def test_a_cut_reply_is_asked_for_again(site, silkline):
+def test_a_cut_reply_is_asked_for_again(site, cli):
     routes = {path: in_turn(half, Reply(body=BODY)) for path, half in HALVES.items()}
-    crawl_whole(site, silkline, routes)
+    crawl_whole(site, cli, routes)
 
 
-def test_a_reply_that_is_always_cut_fails(site, silkline):
+def test_a_reply_that_is_always_cut_fails(site, cli):
     site.routes = HALVES | {"/zstd": coded("zstd", b"\x28\xb5\x2f\xfd" + bytes(9))}
     expected = {(site.url(path), "protocol") for path in site.routes}
     site.routes["/"] = page(*site.routes)
-    silkline.crawl(site.url(), "--retries", 1, exits=1)
-    assert silkline.paths() == ["/"]
-    assert {(failure["url"], failure["kind"]) for failure in silkline.failures()} == expected
+    cli.crawl(site.url(), "--retries", 1, exits=1)
+    assert cli.paths() == ["/"]
+    assert {(failure["url"], failure["kind"]) for failure in cli.failures()} == expected

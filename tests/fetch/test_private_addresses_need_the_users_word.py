@@ -16,7 +16,7 @@ def inner(make_site):
     return make_site(fallback=page(), address="127.0.0.2")
 
 
-def test_no_spelling_of_a_link_or_redirect_reaches_an_unnamed_host(site, inner, silkline):
+def test_no_spelling_of_a_link_or_redirect_reaches_an_unnamed_host(site, inner, cli):
     spellings = ["127.0.0.2", "2130706434", "0x7f.2", "0177.0.0.2", "[::ffff:127.0.0.2]"]
     links = [inner.url(f"/{n}", host=host) for n, host in enumerate(spellings)]
     links += [site.url("/named", host=host) for host in ("a.localhost", "localhost.")]
@@ -26,33 +26,33 @@ def test_no_spelling_of_a_link_or_redirect_reaches_an_unnamed_host(site, inner, 
         "/refresh": f'<meta http-equiv=refresh content="0;{inner.url("/refreshed")}">',
         ROBOTS: redirect(inner.url(ROBOTS)),
     }
-    result = silkline.crawl(site.url(), *ANY)
+    result = cli.crawl(site.url(), *ANY)
     assert inner.count() == site.count("/named") == 0
-    assert [line["kind"] for line in silkline.skipped()] == ["private"] * (len(links) + 2)
+    assert [line["kind"] for line in cli.skipped()] == ["private"] * (len(links) + 2)
     assert "private addresses" in result.stderr
 
 
 @pytest.mark.parametrize("word", ["flag", "seed", "file"])
-def test_the_users_word_opens_the_way(site, inner, silkline, word):
+def test_the_users_word_opens_the_way(site, inner, cli, word):
     site.routes["/"] = page(inner.url("/linked"))
-    (silkline.directory / "seeds.txt").write_text(inner.url())
+    (cli.directory / "seeds.txt").write_text(inner.url())
     how = {"flag": ["--allow-private"], "seed": [inner.url()], "file": ["--seeds", "seeds.txt"]}
-    silkline.crawl(site.url(), *how[word], *ANY)
+    cli.crawl(site.url(), *how[word], *ANY)
     assert inner.count("/linked") == 1
 
 
-def test_ignoring_robots_txt_does_not_open_the_way(site, inner, silkline):
+def test_ignoring_robots_txt_does_not_open_the_way(site, inner, cli):
     site.routes["/"] = page(inner.url())
-    silkline.crawl(site.url(), "--ignore-robots", *ANY)
+    cli.crawl(site.url(), "--ignore-robots", *ANY)
     assert inner.count() == 0
 
 
-def test_behind_a_proxy_a_literal_address_is_still_refused(site, inner, silkline):
+def test_behind_a_proxy_a_literal_address_is_still_refused(site, inner, cli):
     site.routes["/"] = page(inner.url())
     with HttpProxy() as proxy:
-        silkline.crawl(site.url(), "--proxy", proxy.url(), *ANY)
+        cli.crawl(site.url(), "--proxy", proxy.url(), *ANY)
     assert set(proxy.asked) == {("127.0.0.1", site.port)}
-    assert [line["kind"] for line in silkline.skipped()] == ["private"]
+    assert [line["kind"] for line in cli.skipped()] == ["private"]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from support.site import ROBOTS, Reply, page, plain, redirect
 
 
-def test_sloppy_redirects_are_followed(site, silkline):
+def test_sloppy_redirects_are_followed(site, cli):
     def wants_a_cookie(hit):
         again = Reply(302, {"Location": "/cookie", "Set-Cookie": "seen=1"})
         return page() if hit.headers["Cookie"] else again
@@ -20,9 +20,9 @@ def test_sloppy_redirects_are_followed(site, silkline):
         "/cookie": wants_a_cookie,
     }
     site.routes, site.fallback = moves | {"/": page(*moves)}, page()
-    silkline.crawl(site.url(), "--retries", 0)
+    cli.crawl(site.url(), "--retries", 0)
     ends = ["/caf%C3%A9", "/th%E9", "/a%20b", "/up?x=1", "/bare", "/unzipped", "/whole", "/once"]
-    assert silkline.paths() == sorted(["/", "/cookie", *ends])
+    assert cli.paths() == sorted(["/", "/cookie", *ends])
 
 
 def test_a_redirect_that_leads_nowhere_has_its_reason(site, make_site, cli):
@@ -55,12 +55,12 @@ def test_twenty_hops_are_followed_and_no_more(site, cli):
     assert [failure["kind"] for failure in cli.failures()] == ["redirect_loop"]
 
 
-def test_credentials_and_headers_stay_with_their_origin(site, make_site, silkline):
+def test_credentials_and_headers_stay_with_their_origin(site, make_site, cli):
     others = [make_site(fallback=page(), address=each) for each in ("127.0.0.1", "127.0.0.2")]
     site.routes = {f"/{n}": redirect(other.url("/there")) for n, other in enumerate(others)}
     site.routes |= {"/": page("/0", "/1"), ROBOTS: redirect(others[1].url("/rules"))}
     secrets = ["--auth", "me:pw", "-H", "X-Key: k", "-H", "Cookie: a=b"]
-    silkline.crawl(site.url(), "--scope", "any", "--allow-private", *secrets)
+    cli.crawl(site.url(), "--scope", "any", "--allow-private", *secrets)
     names = ("Authorization", "X-Key", "Cookie")
     assert all(hit.headers[name] for hit in site.hits() for name in names)
     for other in others:

@@ -8,7 +8,7 @@ def served(body, charset=None):
     return Reply(headers={"Content-Type": kind}, body=body)
 
 
-def test_each_page_is_decoded_as_a_browser_decodes_it(site, silkline):
+def test_each_page_is_decoded_as_a_browser_decodes_it(site, cli):
     cases = [
         ("Привет", "utf-8-sig", "windows-1251", ""),
         ("Привет", "utf-16", "utf-8", ""),
@@ -25,13 +25,13 @@ def test_each_page_is_decoded_as_a_browser_decodes_it(site, silkline):
         site.routes[f"/{number}"] = served(f"{meta}<title>{title}</title>".encode(codec), charset)
     site.routes["/x"] = served(b"<title>a\xffb</title>", "utf-8")
     site.routes["/"] = page(*site.routes)
-    silkline.crawl(site.url())
-    items = sorted(silkline.items(), key=lambda item: item["url"])[1:]
+    cli.crawl(site.url())
+    items = sorted(cli.items(), key=lambda item: item["url"])[1:]
     assert [item["title"] for item in items] == [*(case[0] for case in cases), "a\ufffdb"]
 
 
-def test_a_query_is_sent_in_the_pages_charset_and_a_path_in_utf8(site, silkline):
+def test_a_query_is_sent_in_the_pages_charset_and_a_path_in_utf8(site, cli):
     site.routes["/"] = served('<a href="/é?q=é&r=&#1103;">'.encode("cp1252"), "windows-1252")
     site.fallback = page()
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == ["/", "/%C3%A9?q=%E9&r=%26%231103%3B"]

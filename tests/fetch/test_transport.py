@@ -40,29 +40,29 @@ def test_a_bad_certificate_fails_as_tls_and_no_request_is_sent(make_nginx, silkl
     assert [hit for hit in nginx.hits() if hit["path"]] == []
 
 
-def test_compressed_pages_are_decoded(site, silkline):
+def test_compressed_pages_are_decoded(site, cli):
     site.routes["/"] = page("/gzip", "/deflate", title="home")
     for name, compress in [("gzip", gzip.compress), ("deflate", zlib.compress)]:
         body = compress(page(title=name).encode())
         site.routes[f"/{name}"] = Reply(headers={"Content-Encoding": name}, body=body)
-    silkline.crawl(site.url())
-    assert sorted(item["title"] for item in silkline.items()) == ["deflate", "gzip", "home"]
+    cli.crawl(site.url())
+    assert sorted(item["title"] for item in cli.items()) == ["deflate", "gzip", "home"]
 
 
-def test_connections_are_kept_alive(site, silkline):
+def test_connections_are_kept_alive(site, cli):
     site.routes = hub(40)
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == sorted(site.routes)
     # Two at once, and one more should the 404 for robots.txt be dropped unread.
     assert len({hit.client_port for hit in site.hits()}) <= 3
 
 
-def test_a_server_that_closes_every_connection_costs_no_attempt(site, silkline):
+def test_a_server_that_closes_every_connection_costs_no_attempt(site, cli):
     site.routes = {
         path: Reply(headers={"Connection": "close"}, body=text) for path, text in PAGES.items()
     }
-    silkline.crawl(site.url(), "--retries", 0)
-    assert silkline.paths() == site.paths() == sorted(PAGES)
+    cli.crawl(site.url(), "--retries", 0)
+    assert cli.paths() == site.paths() == sorted(PAGES)
 
 
 def test_a_request_dropped_on_a_kept_connection_waits_its_turn(silkline, site):

@@ -73,18 +73,18 @@ def test_a_kill_during_the_build_leaves_no_half_folder(silkline, spider_of):
     assert beside() == {"docs"}
 
 
-def test_fetch_and_its_export_give_no_file_for_an_error(silkline, site):
+def test_fetch_and_its_export_give_no_file_for_an_error(cli, site):
     site.routes = {"/": page(title="A: b", text="Words."), "/broken": Reply(500)}
     seeds = site.url(), site.url("/missing"), site.url("/broken")
     options = "--fields", "url,status,title,markdown", "--retries", 0
-    assert "cannot hold" not in silkline.run("fetch", *seeds, *QUICK, *options, "-o", "a/").stderr
+    assert "cannot hold" not in cli.run("fetch", *seeds, *QUICK, *options, "-o", "a/").stderr
     (file,) = Path("a").rglob("*.md")
     head = f'---\nurl: "{site.url()}"\nstatus: 200\ntitle: "A: b"\n---\n'
     assert (file.name, file.read_text()) == ("index.md", f"{head}\nWords.\n")
 
-    silkline.run("export", "-o", "b/")
+    cli.run("export", "-o", "b/")
     assert contents("b") == contents("a")
-    assert "b/ exists" in silkline.run("export", "-o", "b/", exits=2).stderr
+    assert "b/ exists" in cli.run("export", "-o", "b/", exits=2).stderr
 
 
 def test_any_spiders_items_get_a_file_or_are_listed_once(run, site):

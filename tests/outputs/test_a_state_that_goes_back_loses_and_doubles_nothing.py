@@ -181,18 +181,18 @@ def test_a_second_run_that_was_published_resumes(cli, site, state, back_up, expe
 
 
 @pytest.mark.parametrize("state", [".silkline/a.db"])
-def test_a_later_copy_put_back_after_an_earlier_one(silkline, site, state, back_up, lists, expect):
+def test_a_later_copy_put_back_after_an_earlier_one(cli, site, state, back_up, lists, expect):
     changing(site, 20)
     outputs = into(*FILES, f"{lists.url}?key=items")
     command = "crawl", site.url(), *QUICK, "--concurrency", 1, "--state", state, *outputs
     copies = []
     for pages in 2, 6:
-        silkline.run(*command, "--max-pages", pages)
+        cli.run(*command, "--max-pages", pages)
         copies.append(back_up())
     copies[0]()
-    silkline.run(*command, "--max-pages", 8)
+    cli.run(*command, "--max-pages", 8)
     copies[1]()
-    silkline.run(*command)
+    cli.run(*command)
     expect(site.routes)
     assert paths_of(popped(lists)) == sorted(site.routes)
 

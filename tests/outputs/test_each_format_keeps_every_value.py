@@ -19,17 +19,17 @@ AWKWARD = [
 
 
 @pytest.fixture
-def write(silkline, spider_of, tmp_path):
+def write(cli, spider_of, tmp_path):
     def run(items, name):
-        silkline.run("run", spider_of(items), "-o", name)
+        cli.run("run", spider_of(items), "-o", name)
         return tmp_path / name
 
     return run
 
 
-def test_the_json_formats_give_back_the_items_as_they_were(silkline, spider_of, tmp_path):
+def test_the_json_formats_give_back_the_items_as_they_were(cli, spider_of, tmp_path):
     names = "out.json", "out.jsonl", "out.jsonl.gz"
-    silkline.run("run", spider_of(AWKWARD), *into(*names))
+    cli.run("run", spider_of(AWKWARD), *into(*names))
     for name in names:
         assert read(tmp_path / name) == AWKWARD
 
@@ -102,13 +102,13 @@ def test_no_items_make_files_that_still_open(silkline, spider_of, tmp_path):
     assert names_in(tmp_path) == set(FILES)
 
 
-def test_an_unknown_ending_is_refused_before_any_request(silkline, site):
-    assert ".parquet" in silkline.run("crawl", site.url(), "-o", "out.xlsx", exits=2).stderr
+def test_an_unknown_ending_is_refused_before_any_request(cli, site):
+    assert ".parquet" in cli.run("crawl", site.url(), "-o", "out.xlsx", exits=2).stderr
     assert not site.count()
 
 
-def test_a_file_named_twice_is_written_once(silkline, spider_of, server, tmp_path):
+def test_a_file_named_twice_is_written_once(cli, spider_of, server, tmp_path):
     names = "out.json", tmp_path / "out.json"
-    result = silkline.run("run", spider_of([{"a": 1}]), *into(*names), "--state", server.url)
+    result = cli.run("run", spider_of([{"a": 1}]), *into(*names), "--state", server.url)
     assert read(tmp_path / "out.json") == [{"a": 1}]
     assert "1 in out.json\n" in result.stderr

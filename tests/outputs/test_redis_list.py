@@ -36,15 +36,15 @@ def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, ser
 
 
 def test_items_that_the_state_does_not_know_were_pushed_are_not_pushed_again(
-    site, silkline, server, crawl, tmp_path
+    site, cli, server, crawl, tmp_path
 ):
     site.routes = hub(6)
     command = (*crawl, "-o", server.url, "--concurrency", 1)
-    silkline.run(*command, "--max-pages", 2)
+    cli.run(*command, "--max-pages", 2)
     shutil.copytree(tmp_path / ".silkline", tmp_path / "earlier")
-    silkline.run(*command, "--max-pages", 2)
+    cli.run(*command, "--max-pages", 2)
     items = pop_all(server)
-    silkline.run(*command, "--state", "earlier/shop.db")
+    cli.run(*command, "--state", "earlier/shop.db")
     assert paths_of(items + pop_all(server)) == sorted(site.routes)
 
 

@@ -9,16 +9,16 @@ PARTIAL = OUTPUT + ".partial"
 
 
 @pytest.fixture
-def good_file(site, silkline, tmp_path):
+def good_file(site, cli, tmp_path):
     """The bytes that a healthy crawl of ten pages wrote. The site's log starts after it."""
     site.routes = hub(10)
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     site.forget()
     return (tmp_path / OUTPUT).read_bytes()
 
 
-def test_a_finished_crawl_is_not_repeated_and_names_again(site, silkline, tmp_path, good_file):
-    result = silkline.crawl(site.url())
+def test_a_finished_crawl_is_not_repeated_and_names_again(site, cli, tmp_path, good_file):
+    result = cli.crawl(site.url())
     assert "--again" in result.stderr
     assert site.count() == 0
     assert (tmp_path / OUTPUT).read_bytes() == good_file
@@ -120,9 +120,9 @@ def test_a_file_that_the_crawl_did_not_write_needs_overwrite(site, cli, tmp_path
     assert cli.paths() == sorted(site.routes)
 
 
-def test_overwrite_spares_the_file_when_the_crawl_is_bad(site, silkline, tmp_path):
+def test_overwrite_spares_the_file_when_the_crawl_is_bad(site, cli, tmp_path):
     (tmp_path / OUTPUT).write_text("precious\n")
-    silkline.crawl(site.url(), "--overwrite", exits=1)
+    cli.crawl(site.url(), "--overwrite", exits=1)
     assert (tmp_path / OUTPUT).read_text() == "precious\n"
 
 

@@ -31,9 +31,9 @@ def test_full_memory_stops_the_crawl_and_more_lets_it_finish(silkline, site, ser
     assert silkline.paths() == sorted(site.routes)
 
 
-def test_an_evicting_policy_is_refused(silkline, site, make_redis):
+def test_an_evicting_policy_is_refused(cli, site, make_redis):
     server = make_redis("--maxmemory-policy", "allkeys-lru")
-    assert "noeviction" in silkline.crawl(site.url(), "--state", server.url, exits=2).stderr
+    assert "noeviction" in cli.crawl(site.url(), "--state", server.url, exits=2).stderr
     assert (site.count(), server.client.dbsize()) == (0, 0)
 
 
@@ -60,21 +60,21 @@ def test_a_password_works_and_is_never_shown(silkline, site, make_redis):
     assert SECRET not in repr(results)
 
 
-def test_the_acl_rules_in_the_guide_are_enough_and_fewer_are_named(silkline, site, server):
+def test_the_acl_rules_in_the_guide_are_enough_and_fewer_are_named(cli, site, server):
     site.routes = hub(3)
     rules = re.search(r"^ACL SETUSER .*", GUIDE.read_text(), re.MULTILINE)[0]
     server.client.execute_command(*rules.replace("PASSWORD", SECRET).split())
     state = "--state", with_login(server.url, f"silkline:{SECRET}").removesuffix("/0") + "/3"
-    assert "unchecked" not in silkline.crawl(site.url(), *state, "--no-persist").stderr
-    assert silkline.status(*state)["done"] == 3
+    assert "unchecked" not in cli.crawl(site.url(), *state, "--no-persist").stderr
+    assert cli.status(*state)["done"] == 3
     assert {each["object"] for each in server.client.acl_log()} <= {"client|setinfo"}
 
     server.client.execute_command("ACL", "SETUSER", "silkline", "-@sortedset")
-    refusal = silkline.crawl(site.url(), *state, "--again", exits=2).stderr
+    refusal = cli.crawl(site.url(), *state, "--again", exits=2).stderr
     assert "does not allow this user enough" in refusal
 
 
-def test_rediss_works_with_a_certificate_that_can_be_verified(silkline, site, make_redis, tmp_path):
+def test_rediss_works_with_a_certificate_that_can_be_verified(cli, site, make_redis, tmp_path):
     authority, trusted, own = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(trusted)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(own)
@@ -83,6 +83,6 @@ def test_rediss_works_with_a_certificate_that_can_be_verified(silkline, site, ma
         *("--tls-cert-file", str(own), "--tls-key-file", str(own)),
     )
     site.routes, url = hub(3), server.url.replace("redis:", "rediss:")
-    assert "ssl_ca_certs" in silkline.crawl(site.url(), "--state", url, exits=2).stderr
-    silkline.crawl(site.url(), "--state", f"{url}?ssl_ca_certs={trusted}")
-    assert silkline.paths() == sorted(site.routes)
+    assert "ssl_ca_certs" in cli.crawl(site.url(), "--state", url, exits=2).stderr
+    cli.crawl(site.url(), "--state", f"{url}?ssl_ca_certs={trusted}")
+    assert cli.paths() == sorted(site.routes)

@@ -46,7 +46,7 @@ def test_every_linking_page_is_named_and_a_mended_site_passes(site, silkline):
     assert check(silkline, site, exits=0) == {}
 
 
-def test_a_link_is_judged_by_where_it_leads(site, silkline):
+def test_a_link_is_judged_by_where_it_leads(site, cli):
     site.routes = {
         "/": page("/old", "/older", "/gone", "/loop", "/moved", "/new"),
         "/old": redirect("/gone"),
@@ -55,7 +55,7 @@ def test_a_link_is_judged_by_where_it_leads(site, silkline):
         "/moved": redirect("/new"),
         "/new": page("/old"),
     }
-    assert check(silkline, site) == {
+    assert check(cli, site) == {
         "/gone": (404, ["/"]),
         "/old": (404, ["/", "/new"]),
         "/older": (404, ["/"]),
@@ -63,20 +63,20 @@ def test_a_link_is_judged_by_where_it_leads(site, silkline):
     }
 
 
-def test_a_malformed_link_is_broken_unless_excluded(site, silkline):
+def test_a_malformed_link_is_broken_unless_excluded(site, cli):
     site.routes = {"/": page("/a", "http://[your-ip/"), "/a": page("http://[your-ip/", "http://")}
     expected = {"http://[your-ip/": (None, ["/", "/a"]), "http://": (None, ["/a"])}
-    assert check(silkline, site) == expected
-    assert check(silkline, site, "--exclude", "your-ip|//$", exits=0) == {}
+    assert check(cli, site) == expected
+    assert check(cli, site, "--exclude", "your-ip|//$", exits=0) == {}
 
 
-def test_an_example_address_is_listed_but_not_broken(site, silkline):
+def test_an_example_address_is_listed_but_not_broken(site, cli):
     site.routes = {"/": page("http://<server>/repo.git")}
-    assert check(silkline, site, exits=0) == {}
-    assert [note["kind"] for note in silkline.skipped()] == ["placeholder"]
+    assert check(cli, site, exits=0) == {}
+    assert [note["kind"] for note in cli.skipped()] == ["placeholder"]
 
 
-def test_outside_links_are_tried_on_request_and_never_followed(site, make_site, silkline):
+def test_outside_links_are_tried_on_request_and_never_followed(site, make_site, cli):
     other = make_site({"/": page("/deeper", "http://[x"), "/moved": redirect("/gone")})
     dead = make_site()
     dead.down()
@@ -85,9 +85,9 @@ def test_outside_links_are_tried_on_request_and_never_followed(site, make_site, 
         "/a": page(other.url("/moved")),
         "/out": redirect(other.url("/lost")),
     }
-    assert check(silkline, site, exits=0) == {}
+    assert check(cli, site, exits=0) == {}
     assert not other.count()
-    assert check(silkline, site, "--external", "--patience", 1) == {
+    assert check(cli, site, "--external", "--patience", 1) == {
         other.url("/moved"): (404, ["/", "/a"]),
         "/out": (404, ["/"]),
         dead.url(): (None, ["/"]),
@@ -95,10 +95,10 @@ def test_outside_links_are_tried_on_request_and_never_followed(site, make_site, 
     assert other.paths() == ["/", "/gone", "/lost", "/moved"]
 
 
-def test_a_sitemap_counts_as_a_linking_page(site, silkline):
+def test_a_sitemap_counts_as_a_linking_page(site, cli):
     listed = plain(f"{site.url('/gone')}\n{site.url('/stale')}")
     site.routes = {"/": page("/gone"), "/sitemap.xml": listed}
-    assert check(silkline, site, "--sitemap") == {
+    assert check(cli, site, "--sitemap") == {
         "/gone": (404, ["/", "/sitemap.xml"]),
         "/stale": (404, ["/sitemap.xml"]),
     }
@@ -140,7 +140,7 @@ def test_two_workers_on_redis_write_one_report(make_site, silkline, tmp_path_fac
     assert broken(silkline.items("broken.jsonl"), site) == expected
 
 
-def test_the_git_manual_has_one_broken_target(make_site, silkline):
+def test_the_git_manual_has_one_broken_target(make_site, cli):
     if not (GIT_DOC / "git.html").exists():
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("git-doc is not installed; see scripts/install-servers")
@@ -154,5 +154,5 @@ def test_the_git_manual_has_one_broken_target(make_site, silkline):
     site = make_site(fallback=serve)
     linking = sorted(name for name, path in files.items() if b'"git-p4.html' in path.read_bytes())
     assert linking == ["/git.html", "/index.html"]
-    result = silkline.run("check", site.url("/index.html"), *QUICK, exits=1)
+    result = cli.run("check", site.url("/index.html"), *QUICK, exits=1)
     assert broken(json_lines(result.stdout), site) == {"/git-p4.html": (404, linking)}

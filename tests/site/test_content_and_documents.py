@@ -20,8 +20,8 @@ def typed(body, kind):
     return Reply(headers={"Content-Type": kind}, body=body)
 
 
-def by_path(silkline):
-    return {item["url"].split("/", 3)[3]: item for item in silkline.items()}
+def by_path(cli):
+    return {item["url"].split("/", 3)[3]: item for item in cli.items()}
 
 
 @pytest.mark.parametrize(
@@ -32,10 +32,10 @@ def by_path(silkline):
         (("--drop", ".ad", "--drop", "h1"), "See [wool](URL/wool)"),
     ],
 )
-def test_a_user_who_knows_the_site_can_be_exact(site, silkline, options, expected):
+def test_a_user_who_knows_the_site_can_be_exact(site, cli, options, expected):
     site.routes = {"/": PAGE}
-    silkline.crawl(site.url(), "--depth", 0, "--fields", "text,markdown,hash", *options)
-    (item,) = silkline.items()
+    cli.crawl(site.url(), "--depth", 0, "--fields", "text,markdown,hash", *options)
+    (item,) = cli.items()
     assert item["markdown"] == expected.replace("URL/", site.url())
     assert item["hash"] == sha256(item["text"].encode()).hexdigest()
 
@@ -46,9 +46,9 @@ def test_fetch_gives_a_line_for_a_page_that_it_cannot_read(site, silkline):
     assert (line["error"].partition(":")[0], line["text"]) == ("too_large", None)
 
 
-def test_a_selector_that_finds_nothing_is_not_healthy(site, silkline):
+def test_a_selector_that_finds_nothing_is_not_healthy(site, cli):
     site.routes = {"/": PAGE}
-    said = silkline.crawl(site.url(), "--depth", 0, "--content", ".none", exits=1).stderr
+    said = cli.crawl(site.url(), "--depth", 0, "--content", ".none", exits=1).stderr
     assert "--content finds nothing on any page" in said
 
 
@@ -62,8 +62,8 @@ def test_a_selector_that_finds_nothing_is_not_healthy(site, silkline):
         (("--fields", "url,title", "-o", "pages/"), "needs url and markdown"),
     ],
 )
-def test_a_wrong_option_is_refused_before_any_request(site, silkline, options, said):
-    assert said in silkline.run("crawl", site.url(), *options, exits=2).stderr
+def test_a_wrong_option_is_refused_before_any_request(site, cli, options, said):
+    assert said in cli.run("crawl", site.url(), *options, exits=2).stderr
     assert not site.hits()
 
 
@@ -78,10 +78,10 @@ def documents(site):
     return site
 
 
-def test_by_default_documents_are_passed_over_and_the_summary_says_so(documents, silkline):
-    said = silkline.crawl(documents.url()).stderr
+def test_by_default_documents_are_passed_over_and_the_summary_says_so(documents, cli):
+    said = cli.crawl(documents.url()).stderr
     assert "PDFs passed over: 1; --types html,pdf reads them" in said
-    assert silkline.paths() == ["/"]
+    assert cli.paths() == ["/"]
 
 
 def test_documents_are_items_like_pages_and_can_be_searched(documents, silkline, tmp_path):
@@ -99,9 +99,9 @@ def test_documents_are_items_like_pages_and_can_be_searched(documents, silkline,
         assert search(tmp_path / "pages.sqlite", word)[0].url.startswith(documents.url(path))
 
 
-def test_pages_that_are_not_wanted_still_lead_to_documents(documents, silkline):
-    silkline.crawl(documents.url(), "--types", "pdf")
-    assert silkline.paths() == ["/paper.pdf"]
+def test_pages_that_are_not_wanted_still_lead_to_documents(documents, cli):
+    cli.crawl(documents.url(), "--types", "pdf")
+    assert cli.paths() == ["/paper.pdf"]
 
 
 def test_a_pdf_that_cannot_be_read_is_listed_with_its_cause(site, silkline):
@@ -115,7 +115,7 @@ def test_a_pdf_that_cannot_be_read_is_listed_with_its_cause(site, silkline):
     assert silkline.paths() == ["/"]
 
 
-def test_fetch_reads_text_and_with_types_pdfs(site, silkline):
+def test_fetch_reads_text_and_with_types_pdfs(site, cli):
     site.routes = {
         "/README.md": typed("# Moths\n\nThey <spin>.\n", "text/plain"),
         "/good": typed(pdfs.plain("Cocoons are reeled."), "application/pdf"),
@@ -124,7 +124,7 @@ def test_fetch_reads_text_and_with_types_pdfs(site, silkline):
 
     def fetched(*options):
         command = "fetch", *map(site.url, site.routes), "--delay", 0, "--fields", "url,text,error"
-        lines = map(json.loads, silkline.run(*command, *options).stdout.splitlines())
+        lines = map(json.loads, cli.run(*command, *options).stdout.splitlines())
         return {line["url"].rpartition("/")[2]: (line["text"], line["error"]) for line in lines}
 
     assert fetched() == {
@@ -137,21 +137,21 @@ def test_fetch_reads_text_and_with_types_pdfs(site, silkline):
     assert read["bad"][1].startswith("unreadable: broken")
 
 
-def test_a_folder_gets_markdown_without_being_told(site, silkline, tmp_path):
+def test_a_folder_gets_markdown_without_being_told(site, cli, tmp_path):
     site.routes = {"/": PAGE}
-    silkline.run("crawl", site.url(), "--depth", 0, "-o", "pages/")
+    cli.run("crawl", site.url(), "--depth", 0, "-o", "pages/")
     (written,) = (tmp_path / "pages").rglob("*.md")
     assert "\n# Silk\n" in written.read_text()
 
 
-def test_what_a_page_says_of_itself_is_in_its_fields(site, silkline):
+def test_what_a_page_says_of_itself_is_in_its_fields(site, cli):
     said = {"@type": "Article", "author": {"name": "Ada"}, "datePublished": "2020-01-02"}
     scripts = (
         f'<script type="application/ld+json">{each}</script>' for each in ("{", json.dumps(said))
     )
     site.routes = {"/": "".join(scripts) + PAGE}
-    silkline.crawl(site.url(), "--depth", 0, "--fields", "author,published,modified,structured")
+    cli.crawl(site.url(), "--depth", 0, "--fields", "author,published,modified,structured")
     structured = {"json_ld": [said], "microdata": [], "open_graph": {}}
-    assert silkline.items() == [
+    assert cli.items() == [
         {"author": "Ada", "published": "2020-01-02", "modified": None, "structured": structured}
     ]

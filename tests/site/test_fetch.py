@@ -9,10 +9,10 @@ def fetch(silkline, *arguments, **options):
     return json_lines(result.stdout)
 
 
-def test_each_url_gives_one_item_and_no_link_is_followed(site, silkline):
+def test_each_url_gives_one_item_and_no_link_is_followed(site, cli):
     site.routes = {"/": page("/linked"), "/notes": plain("notes"), "/broken": Reply(500)}
     statuses = {"/": 200, "/notes": 200, "/missing": 404, "/broken": 500}
-    items = fetch(silkline, *map(site.url, statuses))
+    items = fetch(cli, *map(site.url, statuses))
     assert paths_of(items) == site.paths() == sorted(statuses)
     assert all(item.keys() == {"url", "status", "error"} for item in items)
     assert {item["url"]: item["status"] for item in items} == {
@@ -21,23 +21,23 @@ def test_each_url_gives_one_item_and_no_link_is_followed(site, silkline):
     assert all(item["error"] is None for item in items if item["status"] == 200)
 
 
-def test_a_url_with_no_reply_has_an_error_and_no_status(site, silkline):
+def test_a_url_with_no_reply_has_an_error_and_no_status(site, cli):
     site.down()
-    [item] = fetch(silkline, site.url())
+    [item] = fetch(cli, site.url())
     assert (item["url"], item["status"]) == (site.url(), None)
     assert item["error"]
 
 
-def test_urls_that_redirect_to_one_page_each_keep_their_item(site, silkline):
+def test_urls_that_redirect_to_one_page_each_keep_their_item(site, cli):
     site.routes = {"/a": redirect("/c"), "/b": redirect("/c"), "/c": page()}
-    items = fetch(silkline, *map(site.url, site.routes))
+    items = fetch(cli, *map(site.url, site.routes))
     assert paths_of(items) == ["/a", "/b", "/c"]
     assert {item["status"] for item in items} == {200}
 
 
-def test_urls_come_from_arguments_and_a_seed_file(site, silkline, tmp_path):
+def test_urls_come_from_arguments_and_a_seed_file(site, cli, tmp_path):
     (tmp_path / "urls.txt").write_text(f"{site.url('/a')}\n\n{site.url('/b')}\n")
-    assert paths_of(fetch(silkline, site.url("/c"), "--seeds", "urls.txt")) == ["/a", "/b", "/c"]
+    assert paths_of(fetch(cli, site.url("/c"), "--seeds", "urls.txt")) == ["/a", "/b", "/c"]
 
 
 def test_urls_come_from_standard_input(site, silkline, tmp_path):
@@ -46,8 +46,8 @@ def test_urls_come_from_standard_input(site, silkline, tmp_path):
         assert paths_of(fetch(silkline, "--seeds", "-", stdin=urls)) == ["/a", "/b"]
 
 
-def test_a_second_fetch_asks_again_and_publishes_whatever_it_finds(site, silkline):
+def test_a_second_fetch_asks_again_and_publishes_whatever_it_finds(site, cli):
     for status in (200, 500):
         site.routes["/"] = Reply(status)
-        fetch(silkline, site.url(), "-o", OUTPUT)
-        assert [item["status"] for item in silkline.items()] == [status]
+        fetch(cli, site.url(), "-o", OUTPUT)
+        assert [item["status"] for item in cli.items()] == [status]

@@ -14,7 +14,7 @@ def links_of(markup):
     ]
 
 
-def test_every_kind_of_link_is_followed_and_bad_ones_are_counted(site, silkline):
+def test_every_kind_of_link_is_followed_and_bad_ones_are_counted(site, cli):
     site.routes = {
         "/": page(" \t\n/a\r\n ", "x\\..\\d\\a.html", "http://[your-ip/", "//localhost:abc/")
         + page("/based", "/frames", "/refresh", "/quiet", "/header", "/100%", "/a b|c?d e", "/%c3")
@@ -27,29 +27,29 @@ def test_every_kind_of_link_is_followed_and_bad_ones_are_counted(site, silkline)
         "/header": Reply(headers={"Refresh": "5; URL='/later'"}, body=page()),
     }
     site.fallback = page()
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     found = ["/a", "/d/a.html", "/docs/a", "/area", "/iframe", "/svg", "/frame", "/next", "/later"]
     odd = ["/100%", "/a%20b|c?d%20e", "/%c3"]
-    assert site.paths() == silkline.paths() == sorted([*site.routes, *found, *odd])
-    assert silkline.status()["counters"]["links/malformed"] == 2
+    assert site.paths() == cli.paths() == sorted([*site.routes, *found, *odd])
+    assert cli.status()["counters"]["links/malformed"] == 2
 
 
-def test_an_odd_host_is_asked_for_by_the_name_a_browser_uses(site, silkline):
+def test_an_odd_host_is_asked_for_by_the_name_a_browser_uses(site, cli):
     names = {"💩": "xn--ls8h", "a_b": "a_b", "ab--cd": "ab--cd", "faß": "xn--fa-hia", "UP": "up"}
     links = [site.url("/page", host=f"{name}.localhost") for name in names]
     site.routes = {"/": page(*links), "/page": page()}
-    silkline.crawl(site.url(), "--scope", "any", "--allow-private")
+    cli.crawl(site.url(), "--scope", "any", "--allow-private")
     asked = {hit.headers["Host"] for hit in site.hits("/page")}
     assert asked == {f"{name}.localhost:{site.port}" for name in names.values()}
 
 
-def test_tracking_and_session_parameters_do_not_make_a_page_new(site, silkline):
+def test_tracking_and_session_parameters_do_not_make_a_page_new(site, cli):
     same = ["?id=1", "?utm_source=x&id=1", "?id=1&fbclid=y", "?PHPSESSID=z&id=1", "?id=%31"]
     same += [";jsessionid=A1?id=1", f"?id=1&sid={'a' * 32}"]
     others = ["/p?id=2", "/p?id=1&ref=b", "/p?id=1&sid=7"]
     site.routes["/"] = page(*(f"/p{each}" for each in same), *others)
     site.fallback = page()
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert site.paths() == sorted(["/", "/p?id=1", *others])
 
 

@@ -32,47 +32,47 @@ def test_only_hosts_in_scope_are_asked(site, cli, options, expected):
     assert len(cli.items()) == len(expected)
 
 
-def test_another_port_is_another_host(site, make_site, silkline):
+def test_another_port_is_another_host(site, make_site, cli):
     neighbour = make_site({"/": page()})
     site.routes["/"] = page(neighbour.url())
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert neighbour.count() == 0
 
 
-def test_prefix_scope_stays_under_the_seed(site, silkline):
+def test_prefix_scope_stays_under_the_seed(site, cli):
     site.routes["/docs/"] = page("a", "deep/b", "/", "/blog/", "/docs-old/", "../about")
     site.fallback = page()
-    silkline.crawl(site.url("/docs/"), "--scope", "prefix")
+    cli.crawl(site.url("/docs/"), "--scope", "prefix")
     assert site.paths() == ["/docs/", "/docs/a", "/docs/deep/b"]
 
 
-def test_exclude_wins_over_include_and_neither_drops_the_seed(site, silkline):
+def test_exclude_wins_over_include_and_neither_drops_the_seed(site, cli):
     site.routes["/"] = page("/docs/a", "/docs/draft-b", "/blog/c")
     site.fallback = page()
-    silkline.crawl(site.url(), "--include", "/docs/", "--exclude", "draft")
-    assert silkline.paths() == site.paths() == ["/", "/docs/a"]
+    cli.crawl(site.url(), "--include", "/docs/", "--exclude", "draft")
+    assert cli.paths() == site.paths() == ["/", "/docs/a"]
 
 
-def test_a_redirect_out_of_scope_is_skipped_unasked(site, make_site, silkline):
+def test_a_redirect_out_of_scope_is_skipped_unasked(site, make_site, cli):
     outside = make_site({"/": page()})
     site.routes = {"/": page("/away"), "/away": redirect(outside.url())}
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert outside.count() == 0
-    assert [skipped["kind"] for skipped in silkline.skipped()] == ["scope"]
+    assert [skipped["kind"] for skipped in cli.skipped()] == ["scope"]
 
 
-def test_a_seeds_own_redirect_stays_in_scope(site, make_site, silkline):
+def test_a_seeds_own_redirect_stays_in_scope(site, make_site, cli):
     moved = make_site({"/": page("/a"), "/a": page()})
     site.routes["/"] = redirect(moved.url(host=OTHER), 301)
-    silkline.crawl(site.url(), "--allow-private")
+    cli.crawl(site.url(), "--allow-private")
     assert [hit.path for hit in moved.hits()] == [ROBOTS, "/", "/a"]
-    assert silkline.paths() == ["/", "/a"]
+    assert cli.paths() == ["/", "/a"]
 
 
-def test_extra_headers_go_only_to_the_seeds_origin(site, make_site, silkline):
+def test_extra_headers_go_only_to_the_seeds_origin(site, make_site, cli):
     outside = make_site(fallback=page())
     site.routes = {"/": page(outside.url("/a"), "/away"), "/away": redirect(outside.url("/b"))}
-    silkline.crawl(site.url(), "--scope", "any", "-H", "X-Team: blue")
+    cli.crawl(site.url(), "--scope", "any", "-H", "X-Team: blue")
     assert site.hits("/away")[0].headers["X-Team"] == "blue"
     assert outside.paths() == ["/a", "/b"]
     assert not any("X-Team" in hit.headers for hit in outside.hits())

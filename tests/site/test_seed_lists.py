@@ -81,22 +81,22 @@ def test_an_unreadable_file_names_the_cause(read, text, cause):
         read("t.csv", text)
 
 
-def test_a_missing_file_is_wrong_usage(silkline):
-    assert "gone.txt: No such file" in silkline.run("fetch", "--seeds", "gone.txt", exits=2).stderr
+def test_a_missing_file_is_wrong_usage(cli):
+    assert "gone.txt: No such file" in cli.run("fetch", "--seeds", "gone.txt", exits=2).stderr
 
 
-def test_crawl_and_add_report_bad_lines_and_take_the_rest(site, silkline, tmp_path):
+def test_crawl_and_add_report_bad_lines_and_take_the_rest(site, cli, tmp_path):
     site.routes = dict.fromkeys(["/a", "/b", "/c"], page())
     (tmp_path / "s.csv").write_text(
         f"\ufeffid;URL\r\n1;{site.url('/a')}\r\n2;soon\r\n3;{site.url('/b')}"
     )
-    assert "s.csv, line 3: 'soon' is not a URL" in silkline.crawl("--seeds", "s.csv").stderr
-    assert [(n["kind"], n["url"]) for n in silkline.skipped()] == [("bad_seed", "s.csv, line 3")]
+    assert "s.csv, line 3: 'soon' is not a URL" in cli.crawl("--seeds", "s.csv").stderr
+    assert [(n["kind"], n["url"]) for n in cli.skipped()] == [("bad_seed", "s.csv, line 3")]
 
     (tmp_path / "more.txt").write_text(f"{site.url('/c')}\nlater\n")
-    assert "more.txt, line 2: 'later'" in silkline.run("add", "--seeds", "more.txt").stderr
-    silkline.crawl("--seeds", "s.csv")
-    assert silkline.paths() == ["/a", "/b", "/c"]
+    assert "more.txt, line 2: 'later'" in cli.run("add", "--seeds", "more.txt").stderr
+    cli.crawl("--seeds", "s.csv")
+    assert cli.paths() == ["/a", "/b", "/c"]
 
 
 def test_standard_input_is_read_the_same_way(site, silkline, tmp_path):

@@ -23,7 +23,7 @@ def pages(*paths):
     return dict.fromkeys(paths, page())
 
 
-def test_gzip_is_read_however_it_is_sent(site, silkline):
+def test_gzip_is_read_however_it_is_sent(site, cli):
     a, b, c, d = (urlset(f"/{name}").encode() for name in "abcd")
     encoded = {"Content-Encoding": "gzip"}
     site.routes = pages("/", "/a", "/b", "/c", "/d") | {
@@ -34,8 +34,8 @@ def test_gzip_is_read_however_it_is_sent(site, silkline):
         "/3.xml.gz": xml(compress(compress(c)), "application/gzip", **encoded),
         "/4.xml.gz": xml(d, "application/gzip"),
     }
-    silkline.crawl(site.url(), "--sitemap")
-    assert silkline.paths() == ["/", "/a", "/b", "/c", "/d"]
+    cli.crawl(site.url(), "--sitemap")
+    assert cli.paths() == ["/", "/a", "/b", "/c", "/d"]
     assert site.count("/all") == 1
 
 
@@ -47,11 +47,11 @@ def test_sitemap_xml_is_tried_only_with_the_flag_and_even_if_the_seed_fails(site
     assert cli.paths() == ["/a"]
 
 
-def test_a_missing_sitemap_is_flagged_but_is_no_failure(make_site, silkline):
+def test_a_missing_sitemap_is_flagged_but_is_no_failure(make_site, cli):
     answers = Reply(404), Reply(500), page(), redirect("/")
     sites = [make_site({"/": page(), "/sitemap.xml": each}) for each in answers]
-    result = silkline.crawl(*(each.url() for each in sites), "--sitemap")
-    assert len(silkline.items()) == 4
+    result = cli.crawl(*(each.url() for each in sites), "--sitemap")
+    assert len(cli.items()) == 4
     assert "sitemaps missing or left unread: 4" in result.stderr
 
 
@@ -71,7 +71,7 @@ def test_a_seed_may_be_a_sitemap_with_or_without_the_flag(site, cli):
         assert cli.paths() == [*listed, "/feed/"]
 
 
-def test_listed_pages_are_at_depth_0_and_obey_scope_and_robots(site, make_site, silkline):
+def test_listed_pages_are_at_depth_0_and_obey_scope_and_robots(site, make_site, cli):
     other = make_site()
     site.routes = {
         "/robots.txt": plain("User-agent: *\nDisallow: /closed"),
@@ -81,10 +81,10 @@ def test_listed_pages_are_at_depth_0_and_obey_scope_and_robots(site, make_site, 
         "/": page("/deeper"),
         "/a": page("/deeper"),
     }
-    silkline.crawl(site.url(), "--sitemap", "--depth", 0, "--exclude", "old")
-    assert silkline.paths() == ["/", "/a"]
-    assert {item["depth"] for item in silkline.items()} == {0}
-    assert sorted(note["kind"] for note in silkline.skipped()) == ["bad_url", "robots", "scope"]
+    cli.crawl(site.url(), "--sitemap", "--depth", 0, "--exclude", "old")
+    assert cli.paths() == ["/", "/a"]
+    assert {item["depth"] for item in cli.items()} == {0}
+    assert sorted(note["kind"] for note in cli.skipped()) == ["bad_url", "robots", "scope"]
     assert not other.count()
 
 

@@ -148,7 +148,7 @@ def test_a_large_site_loses_no_page(name):
     assert simulate(*site, pages) == (pages, [])
 
 
-def test_each_budget_can_be_changed_and_what_it_cuts_is_listed_and_flagged(site, silkline):
+def test_each_budget_can_be_changed_and_what_it_cuts_is_listed_and_flagged(site, cli):
     starts = ["/deep/", "/list?page=1", "/shoes", "/calendar?t=1", "/" + "x" * 200]
     kinds = {
         "/deep": lambda _: ["more/"],
@@ -159,9 +159,9 @@ def test_each_budget_can_be_changed_and_what_it_cuts_is_listed_and_flagged(site,
     site.routes = {"/": page(*starts), ROBOTS: Reply(404)}
     site.fallback = lambda hit: page(*kinds[re.match(r"/\w+", hit.path)[0]](hit.path))
     budgets = {"repeats": 2, "chain": 9, "combinations": 1, "calendar": 4, "url-length": 150}
-    result = silkline.crawl(site.url(), *(f"--max-{name}={n}" for name, n in budgets.items()))
-    skipped = silkline.skipped()
+    result = cli.crawl(site.url(), *(f"--max-{name}={n}" for name, n in budgets.items()))
+    skipped = cli.skipped()
     assert {line["kind"] for line in skipped} == {"trap"}
     assert {re.search(r"--max-([\w-]+)", line["message"])[1] for line in skipped} == set(budgets)
     assert "likely trap" in result.stderr
-    assert sum(path.startswith("/list") for path in silkline.paths()) == 10
+    assert sum(path.startswith("/list") for path in cli.paths()) == 10

@@ -17,14 +17,14 @@ def coded(coding, body):
     return Reply(headers={"Content-Type": "text/plain", "Content-Encoding": coding}, body=body)
 
 
-def crawl_each(make_site, silkline, answers):
+def crawl_each(make_site, cli, answers):
     """The pages asked for on a site with each of the answers, all in one crawl."""
     sites = {name: make_site(PAGES | routes) for name, routes in answers.items()}
-    silkline.crawl(*(site.url() for site in sites.values()))
+    cli.crawl(*(site.url() for site in sites.values()))
     return {name: [p for p in site.paths() if p in PAGES] for name, site in sites.items()}
 
 
-def test_the_rules_hold_however_they_arrive(make_site, silkline):
+def test_the_rules_hold_however_they_arrive(make_site, cli):
     answers = {
         "byte-order mark": plain(b"\xef\xbb\xbf" + RULES),
         "false gzip": coded("gzip", RULES),
@@ -41,14 +41,14 @@ def test_the_rules_hold_however_they_arrive(make_site, silkline):
     routes = {name: {ROBOTS: answer} for name, answer in answers.items()}
     routes["five hops"] = {f"/{n}": redirect(f"/{n + 1}") for n in range(1, 5)}
     routes["five hops"] |= {ROBOTS: redirect("/1"), "/5": plain(RULES)}
-    assert crawl_each(make_site, silkline, routes) == {name: ["/", "/open"] for name in routes}
+    assert crawl_each(make_site, cli, routes) == {name: ["/", "/open"] for name in routes}
 
 
-def test_everything_is_allowed_where_there_are_no_rules(make_site, silkline):
+def test_everything_is_allowed_where_there_are_no_rules(make_site, cli):
     answers = [Reply(404, body=RULES), Reply(401), page(), plain(""), plain(bytes(range(256)))]
     answers += [redirect(ROBOTS), redirect("http://["), Reply(204)]
     routes = {n: {ROBOTS: answer} for n, answer in enumerate(answers)}
-    assert crawl_each(make_site, silkline, routes) == {n: sorted(PAGES) for n in routes}
+    assert crawl_each(make_site, cli, routes) == {n: sorted(PAGES) for n in routes}
 
 
 @pytest.mark.parametrize("obeyed", [True, False])
