@@ -1,3 +1,4 @@
+import gc
 import os
 import textwrap
 from contextlib import ExitStack, closing
@@ -11,6 +12,17 @@ from support.mongo_server import Collection, MongoServer
 from support.nginx import Nginx
 from support.redis_server import RedisServer
 from support.site import Site
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collected tests live to the end. Searching them for garbage only stalls sites and crawls."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture
