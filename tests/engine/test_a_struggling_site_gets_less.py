@@ -56,13 +56,25 @@ def test_a_folder_of_broken_pages_is_not_an_outage(site, seeds):
     assert (report.failed, report.counters["failed/http"]) == (10, 10)
 
 
-def test_replies_that_grow_slow_take_the_host_down_until_they_recover(site, silkline, state):
+QUICK_TO_RECOVER = """
+    from silkline.rules import pace
+    pace._HALF_LIFE /= 10
+
+    class Pages(Site):
+        def __init__(self):
+            super().__init__(SITE)
+"""
+
+
+def test_replies_that_grow_slow_take_the_host_down_until_they_recover(
+    site, silkline, spider_file, state
+):
     sinking = threading.Event()
     site.routes = dict.fromkeys(
         hub(2000), lambda hit: Reply(delay=0.7 if sinking.is_set() else 0.02, body="p")
     )
     site.routes["/"] = hub(2000)["/"]
-    silkline.start_crawl(site.url(), "--state", state, "--per-host", 4)
+    silkline.start(*spider_file(QUICK_TO_RECOVER), "--state", state, "--per-host", 4)
     site.wait_for(30)
     sinking.set()
 

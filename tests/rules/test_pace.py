@@ -42,3 +42,10 @@ def test_the_pace_drops_within_a_limit_and_recovers_gradually(usual):
         before, gap = gap, pace.faster(gap, usual)
         assert gap == 0 or before / 2 <= gap < before
     assert gap == 0
+
+
+def test_a_gap_of_a_second_is_gone_after_about_twenty_seconds_of_good_replies():
+    gap, waited = 1, 0
+    while gap and waited < 60:
+        waited, gap = waited + gap, pace.faster(gap, 0)
+    assert 10 < waited < 30
