@@ -39,10 +39,10 @@ def test_failures_of_an_ended_crawl_are_fetched_by_its_own_command(cli, make_sit
     assert cli.paths() == ["/", "/1", "/2"]
 
 
-def test_a_pace_is_checked_and_can_be_put_back(silkline, make_site, start_dashboard):
+def test_a_pace_is_checked_and_can_be_put_back(silkline, cli, make_site, start_dashboard):
     site = make_site(fallback=endless)
-    silkline.crawl(site.url(), "--max-pages", 2)
-    assert "no host" in silkline.run("pace", "other.test", 1, exits=2).stderr
+    cli.crawl(site.url(), "--max-pages", 2)
+    assert "no host" in cli.run("pace", "other.test", 1, exits=2).stderr
     dashboard = start_dashboard(silkline)
     for delay in "-1", "nan", "inf", "soon":
         assert dashboard.steer("pace", host="127.0.0.1", delay=delay).status == 400

@@ -123,16 +123,16 @@ def test_two_workers_take_each_seed_once_and_a_kill_loses_none(site, silkline, s
     assert paths_of(map(json.loads, server.client.lrange("shop:items", 0, -1))) == sorted(paths)
 
 
-def test_max_idle_ends_a_site_crawl_and_the_same_command_takes_later_seeds(site, silkline, server):
+def test_max_idle_ends_a_site_crawl_and_the_same_command_takes_later_seeds(site, cli, server):
     site.routes = {"/a": page("/shared"), "/b": page("/shared")}
     command = ("--state", server.url, "--name", "shop", *WAIT, "--max-idle", 1)
     server.client.rpush(KEY, site.url("/a"))
-    silkline.crawl(*command)
-    assert silkline.paths() == ["/a", "/shared"]
+    cli.crawl(*command)
+    assert cli.paths() == ["/a", "/shared"]
 
     server.client.rpush(KEY, site.url("/a"), site.url("/b"))
-    silkline.crawl(*command)
-    assert silkline.paths() == site.paths() == ["/a", "/b", "/shared"]
+    cli.crawl(*command)
+    assert cli.paths() == site.paths() == ["/a", "/b", "/shared"]
 
 
 def test_a_short_max_idle_does_not_leave_seeds_that_were_there_all_along(

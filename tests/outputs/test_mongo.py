@@ -159,15 +159,15 @@ def test_a_tls_file_that_cannot_be_used_is_named(cli, collection, crawl, tmp_pat
     assert f"{option}=my.pem is not a readable PEM file" in said
 
 
-def test_a_user_who_may_only_write_is_warned_and_served(site, silkline, collection, crawl):
+def test_a_user_who_may_only_write_is_warned_and_served(site, cli, collection, crawl):
     site.routes, server = hub(3), collection.server
     server.fail_point("failCommand", "alwaysOn", failCommands=["find"], errorCode=13)
     try:
-        assert "rights to find and remove" in silkline.run(*crawl, "-o", collection.url).stderr
+        assert "rights to find and remove" in cli.run(*crawl, "-o", collection.url).stderr
     finally:
         server.fail_point("failCommand", "off")
     assert collection.paths() == sorted(site.routes)
 
 
-def test_unconfirmed_writes_are_refused(silkline, collection, crawl):
-    assert "w=0" in silkline.run(*crawl, "-o", f"{collection.url}&w=0", exits=2).stderr
+def test_unconfirmed_writes_are_refused(cli, collection, crawl):
+    assert "w=0" in cli.run(*crawl, "-o", f"{collection.url}&w=0", exits=2).stderr

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import pytest
-from warcio import cli
 from warcio.archiveiterator import ArchiveIterator
+from warcio.cli import main as warcio
 
 from support.fleets import wait_for_workers
 from support.proxies import HttpProxy
@@ -38,7 +38,7 @@ class Archive:
         self.files = sorted(folder.iterdir())
         assert all(file.name.endswith(".warc.gz") for file in self.files), self.files
         with redirect_stdout(io.StringIO()) as said, pytest.raises(SystemExit) as finishing:
-            cli.main(["check", "-v", *map(str, self.files)])
+            warcio(["check", "-v", *map(str, self.files)])
         assert finishing.value.code == 0, said.getvalue()
         assert "no digest" not in said.getvalue()
         self.text = b"".join(gzip.decompress(file.read_bytes()) for file in self.files)
@@ -62,7 +62,7 @@ def archive(tmp_path):
     return lambda: Archive(tmp_path / "warc")
 
 
-def test_every_exchange_is_there_with_headers_that_fit_its_body(silkline, site, archive):
+def test_every_exchange_is_there_with_headers_that_fit_its_body(cli, site, archive):
     text = page(text="Some words. " * 50).encode()
     picture = random.Random(0).randbytes(400_000)
     chunks = b"%x\r\n%s\r\n0\r\nLate: trailer\r\n\r\n" % (len(text), text)
@@ -81,7 +81,7 @@ def test_every_exchange_is_there_with_headers_that_fit_its_body(silkline, site, 
         "/missing": Reply(404, body="gone"),
         "/picture": Reply(headers={"Content-Type": "image/png"}, body=picture),
     }
-    silkline.crawl(site.url(), *WARC)
+    cli.crawl(site.url(), *WARC)
     found = archive()
     responses = found.responses
     assert responses.keys() == found.requests.keys() == site.routes.keys()
@@ -101,7 +101,7 @@ def test_every_exchange_is_there_with_headers_that_fit_its_body(silkline, site, 
     assert responses["/moved"].http["Location"] == "/target"
     assert (responses["/missing"].body, responses["/picture"].body) == (b"gone", picture)
     assert responses[ROBOTS].body.startswith(b"User-agent")
-    assert silkline.paths() == sorted([*same_text, "/", "/target"])
+    assert cli.paths() == sorted([*same_text, "/", "/target"])
 
 
 def test_http_2_is_worded_as_readers_expect(silkline, make_nginx, archive):
@@ -117,14 +117,14 @@ def test_http_2_is_worded_as_readers_expect(silkline, make_nginx, archive):
     assert b"GET /a.html HTTP/1.1\r\n" in found.text
 
 
-def test_an_unwanted_body_past_max_size_is_cut_and_fails_nothing(silkline, site, archive):
+def test_an_unwanted_body_past_max_size_is_cut_and_fails_nothing(cli, site, archive):
     film = Reply(headers={"Content-Type": "video/mp4"}, body=bytes(500_000))
     site.routes = {"/": page("/film"), "/film": film}
-    silkline.crawl(site.url(), *WARC, "--max-size", 100_000)
+    cli.crawl(site.url(), *WARC, "--max-size", 100_000)
     response = archive().responses["/film"]
     assert (response.warc["WARC-Truncated"], response.body) == ("length", bytes(100_000))
     assert response.http["X-Archive-Orig-Content-Length"] == "500000"
-    assert not silkline.failures()
+    assert not cli.failures()
 
 
 SHOP = """
@@ -146,11 +146,11 @@ class Shop(silkline.Spider):
 """
 
 
-def test_a_post_is_archived_but_a_login_and_its_cookie_are_not(silkline, site, archive, tmp_path):
+def test_a_post_is_archived_but_a_login_and_its_cookie_are_not(cli, site, archive, tmp_path):
     welcome = Reply(headers={"Set-Cookie": "id=hush-cookie"}, body="hello")
     site.routes = dict.fromkeys(["/login", "/search", "/head"], welcome)
     (tmp_path / "shop.py").write_text(SHOP)
-    silkline.run("run", "shop.py", "-a", f"site={site.url()}", "--delay", 0, *WARC)
+    cli.run("run", "shop.py", "-a", f"site={site.url()}", "--delay", 0, *WARC)
     found = archive()
     assert site.hits("/search")[0].headers["Cookie"] == "id=hush-cookie"
     assert found.responses.keys() == {ROBOTS, "/search", "/head"}
@@ -159,12 +159,12 @@ def test_a_post_is_archived_but_a_login_and_its_cookie_are_not(silkline, site, a
     assert b"hush" not in found.text
 
 
-def test_no_credential_of_the_command_is_archived(silkline, site, archive):
+def test_no_credential_of_the_command_is_archived(cli, site, archive):
     site.routes = hub(1)
     seed = site.url().replace("//", "//me:hush@")
     with HttpProxy("you:hush") as proxy:
         headers = "-H", "X-Api-Key: hush", "-H", "X-Auth-Token: hush", "-H", "X-Author: me"
-        silkline.crawl(seed, *WARC, *headers, "--proxy", proxy.url("you:hush"))
+        cli.crawl(seed, *WARC, *headers, "--proxy", proxy.url("you:hush"))
     found = archive()
     request = found.requests["/"]
     assert (request.http["Authorization"], request.http["X-Author"]) == ("(withheld)", "me")
@@ -223,9 +223,9 @@ def test_a_page_that_found_no_room_is_fetched_again(silkline, site, server, arch
     assert archive().responses.keys() == {ROBOTS, *site.routes}
 
 
-def test_another_crawlers_open_file_is_left_alone(silkline, site, tmp_path):
+def test_another_crawlers_open_file_is_left_alone(cli, site, tmp_path):
     site.routes = hub(1)
     (tmp_path / "warc").mkdir()
     (other := tmp_path / "warc/other-00000.warc.gz.open").write_bytes(b"being written")
-    silkline.crawl(site.url(), *WARC)
+    cli.crawl(site.url(), *WARC)
     assert other.read_bytes() == b"being written"

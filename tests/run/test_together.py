@@ -72,14 +72,14 @@ def test_a_late_joiner_in_another_folder_adds_to_the_one_file(silkline, elsewher
 
 
 @pytest.mark.parametrize("flag", ["--again", "--fresh"])
-def test_workers_that_start_over_together_make_one_run(silkline, site, server, together, flag):
+def test_workers_that_start_over_together_make_one_run(cli, site, server, together, flag):
     site.routes = tree(40)
-    silkline.run(*crawl(site, "--state", server.url))
+    cli.run(*crawl(site, "--state", server.url))
     site.forget()
     for worker in together(*crawl(site, flag)):
         worker.wait()
-    assert silkline.paths() == site.paths() == sorted(site.routes)
-    assert [path.name for path in silkline.directory.iterdir()] == [OUTPUT]
+    assert cli.paths() == site.paths() == sorted(site.routes)
+    assert [path.name for path in cli.directory.iterdir()] == [OUTPUT]
 
 
 def test_no_persist_clears_the_crawl_only_once_all_is_done(silkline, site, server, together):
@@ -144,7 +144,7 @@ def test_one_login_serves_all_workers(silkline, site, together):
     assert len({item["worker"] for item in silkline.items()}) > 1
 
 
-def test_add_feeds_a_running_crawl_and_status_shows_it(silkline, site, make_site, server):
+def test_add_feeds_a_running_crawl_and_status_shows_it(silkline, cli, site, make_site, server):
     state, gate = ("--state", server.url), Gate(page())
     site.routes = {"/": gate}
     busy = make_site({"/": Reply(429, {"Retry-After": 50})}, address="127.0.0.2")
@@ -156,7 +156,7 @@ def test_add_feeds_a_running_crawl_and_status_shows_it(silkline, site, make_site
     status = silkline.status(*state)
     assert (status["state"], status["active"], status["pending"]) == ("running", 1, 1)
     assert [host["name"] for host in status["hosts"]] == ["127.0.0.2", "127.0.0.1"]
-    shown = silkline.run("status", *state).stdout
+    shown = cli.run("status", *state).stdout
     assert f"process {worker.process.pid} on" in shown
     assert "paused for" in shown
     gate.open()
