@@ -26,6 +26,7 @@ MARKUP = [
         "<loc> ",
         "<link a",
         "<rss ",
+        "<!-- ",
     ],
     *[URL, "http://[", "sitemap", " ", "\n", "\r", "\0", "é"],
 ]
