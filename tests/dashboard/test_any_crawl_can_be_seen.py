@@ -72,9 +72,9 @@ def test_a_crawl_is_shown_live_then_killed_then_ended(silkline, make_site, state
     }
 
 
-def test_no_persist_leaves_the_verdict(silkline, cli, make_site, state, start_dashboard):
+def test_no_persist_leaves_the_verdict(silkline, make_site, state, start_dashboard):
     site = make_site(hub(3) | {"/1": Reply(404)})
-    cli.crawl(site.url(), "--state", state, "--no-persist")
+    silkline.crawl(site.url(), "--state", state, "--no-persist")
     dashboard = start_dashboard(silkline, "--state", state)
     words = dashboard.ask().words
     for part in "finished healthy", "items 2", "failures were not kept", "items were not kept":
