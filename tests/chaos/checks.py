@@ -21,7 +21,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from chaos.evidence import LIST, Evidence, HostLog, Served, Upset
+from chaos.evidence import FEED, LIST, Evidence, HostLog, Served, Upset
 
 LATE = 1.0
 BUNCHED = 0.1
@@ -50,7 +50,8 @@ def doubled(evidence: Evidence) -> Iterator[str]:
         for url, count in Counter(url for url, _ in items).items():
             if count > 1:
                 yield f"{name} has {url} {count} times"
-    if len({tuple(items) for name, items in evidence.outputs.items() if name != LIST}) > 1:
+    in_order = {name: items for name, items in evidence.outputs.items() if name not in (FEED, LIST)}
+    if len(set(map(tuple, in_order.values()))) > 1:
         yield "the outputs differ"
     for host in evidence.hosts:
         latest: dict[str, Served] = {}

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+FEED = "changes.jsonl"
 LIST = "the list"  # the one output that keeps an item's first version, and its first place
 
 

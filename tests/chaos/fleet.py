@@ -131,7 +131,7 @@ class Fleet:
         name = f"{place}-{len(self._workers) + len(self._leaving) + len(self._exits)}"
         running = self._commands[place].start(
             *("crawl", *(host.seed for host in self._hosts), *into(*self._outputs.names)),
-            *_OPTIONS,
+            *(*_OPTIONS, "--changes", self._outputs.feed),
             *("--state", self._state, "--fields", "url,title", "--user-agent", name),
         )
         self._workers.append(Worker(name, place, running))

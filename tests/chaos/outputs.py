@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from chaos.evidence import LIST
+from chaos.evidence import FEED, LIST
 from support.mongo_server import Collection, MongoServer
 from support.readers import FILES, read
 from support.redis_server import RedisServer
@@ -19,6 +19,7 @@ class Outputs:
         self._redis = RedisServer(folder / "list")
         self._popped: list[bytes] = []
         self.names = [*FILES, self._collection.url, f"{self._redis.url}?key=pages"]
+        self.feed = folder / FEED
 
     def pop(self) -> None:
         """Empty the list, as its readers would."""
@@ -31,6 +32,8 @@ class Outputs:
         documents = self._collection.documents()
         found["MongoDB"] = sorted(documents, key=lambda each: int(each["_id"].partition(":")[2]))
         found[LIST] = list(map(json.loads, self._popped))
+        lines = self.feed.read_text().splitlines() if self.feed.exists() else []
+        found[FEED] = [json.loads(line)["item"] for line in lines]
         return {
             name: [(item["url"], int(item["title"])) for item in items]
             for name, items in found.items()

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from silkline.options import values
-from silkline.rules import copies, freshness
+from silkline.rules import copies, freshness, listings, redirects
 from silkline.rules.copies import Copy
 from silkline.rules.headers import Headers
 
@@ -16,7 +16,7 @@ MODIFIED = "Mon, 10 Jun 2030 11:59:59 GMT"
 
 
 def copy(*headers, at=NOON, **fields):
-    return replace(Copy(200, list(headers), 5000, b"body", {}, at, at), **fields)
+    return replace(Copy(200, list(headers), 5000, b"body", {}, "last", at, at), **fields)
 
 
 def nights_asked(changes_on=(), luck=0.0, lastmod=""):
@@ -86,7 +86,7 @@ def test_a_lastmod_that_missed_a_change_vouches_no_more_until_it_moves():
     ],
 )
 def test_the_conditions_of_a_copy(headers, conditions):
-    assert copies.conditions(copy(*headers.items())) == conditions
+    assert copies.conditions(copy(*headers.items()), {}) == conditions
 
 
 @pytest.mark.parametrize(
@@ -94,16 +94,65 @@ def test_the_conditions_of_a_copy(headers, conditions):
     [
         ("accept-encoding", "Referer", (True, True, True)),
         ("accept-encoding", "Cookie", (True, True, True)),
-        ("accept-encoding", "Authorization", (False, True, True)),
+        ("accept-encoding", "Authorization", (False, True, False)),
         ("Cookie", "Cookie", (False, False, True)),
         ("Origin,  Accept-Language", "Accept-Language", (False, False, False)),
     ],
 )
 def test_what_a_copy_is_good_for_when_a_header_differs(vary, header, uses):
-    kept = copy(("vary", vary), asked_with=copies.digests({header: "old"}))
+    kept = copy(("vary", vary), ("etag", "1"), asked_with=copies.digests({header: "old"}))
     for asking in copies.digests({header: "new"}), {}:
-        found = copies.may_answer(kept, asking), copies.may_be_confirmed(kept, asking)
-        assert (*found, copies.may_stand_in(kept, asking, "run")) == uses
+        found = copies.may_answer(kept, asking, {}), bool(copies.conditions(kept, asking))
+        assert (*found, copies.may_stand_in(kept, asking, "run", {})) == uses
+
+
+@pytest.mark.parametrize(
+    ("healthy", "unhealthy", "stands_in"),
+    [(2, 7, True), (3, 0, False), (0, 9, True), (0, 10, False)],
+)
+def test_a_copy_stands_in_for_three_healthy_runs_or_ten_in_all(healthy, unhealthy, stands_in):
+    verdicts = {str(run): run < healthy for run in range(healthy + unhealthy)}
+    kept = copy(missed_in=[*verdicts, "this"])
+    assert copies.may_stand_in(kept, {}, "this", verdicts) is stands_in
+
+
+def test_a_copy_from_an_unhealthy_run_is_not_used_unasked():
+    assert [copies.may_answer(copy(), {}, {"last": each}) for each in (True, False)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "target", "is_one"),
+    [
+        (302, "http://a.test/login?next=/p", True),
+        (303, "http://a.test/users/sign_in", True),
+        (307, "https://sso.a.test/", True),
+        (302, "http://a.test/Error.aspx?path=/p", True),
+        (301, "http://a.test/login", False),
+        (302, "http://a.test/error/404", False),
+        (302, "http://a.test/authors/catalogin", False),
+        (302, "http://a.test/shelf?from=login", False),
+    ],
+)
+def test_which_redirects_meet_an_obstacle(status, target, is_one):
+    assert redirects.meets_an_obstacle("http://a.test/p", status, target) is is_one
+    assert not redirects.meets_an_obstacle(target, status, target + "/")
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("/", "/?page=2"),
+        ("/s?c=1", "/s?offset=20&c=1"),
+        ("/b/", "/b/page/2/"),
+        ("/", "/page-2.html"),
+    ],
+)
+def test_the_pages_of_a_listing(first, later):
+    assert listings.listing_of(first) == listings.listing_of(later) != listings.listing_of("/s?c=2")
+    assert (listings.is_a_later_page(first), listings.is_a_later_page(later)) == (False, True)
 
 
 def test_a_304_updates_all_but_what_describes_the_body():

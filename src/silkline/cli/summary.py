@@ -19,6 +19,7 @@ from silkline.rules.counters import (
     SHELLS_READ,
     STOOD_IN,
     UNASKED,
+    UNUSABLE,
     WALL_PAGES,
 )
 
@@ -36,6 +37,7 @@ _REMEMBERED = {
     NOT_MODIFIED: "not modified",
     UNASKED: "not asked for",
     STOOD_IN: "in place of a failed page",
+    UNUSABLE: "downloaded in full (no ETag or Last-Modified, or no-store or Vary)",
 }
 
 
@@ -65,7 +67,7 @@ def changes_row(changes: dict[str, int] | None, counters: dict[str, int]) -> lis
         return []
     text = ", ".join(f"{count:,} {kind}" for kind, count in changes.items())
     if kept := counters.get(KEPT):
-        text += f"; {kept:,} missing but not removed, as pages failed"
+        text += f"; {kept:,} missing but not removed, as pages failed or may have"
     return [("changes", text)]
 
 

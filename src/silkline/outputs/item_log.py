@@ -15,21 +15,24 @@ from hashlib import blake2b
 from silkline.rules.urls import KEY_BYTES
 
 IDENTITY_BYTES = 8
-# JSON never holds these three bytes.
+# JSON never holds these four bytes.
 _BETWEEN = b"\x1e"
 _IDENTIFIED = b"\x1f"  # an entry of format 1 has no identity
 _WITH_PAGE = b"\x1d"
+_MAKESHIFT = b"\x1c"  # with a page that failed, so the item is from its errback or its copy
 _PAGE = 1 + IDENTITY_BYTES
-_ITEM_AT = {_IDENTIFIED: _PAGE, _WITH_PAGE: _PAGE + KEY_BYTES}
+_ITEM_AT = {_IDENTIFIED: _PAGE, _WITH_PAGE: _PAGE + KEY_BYTES, _MAKESHIFT: _PAGE + KEY_BYTES}
 
 
 def with_outline(item: bytes, outline: bytes) -> bytes:
     return item + _BETWEEN + outline
 
 
-def identified(entries: list[bytes], source: bytes, page: bytes = b"") -> list[bytes]:
+def identified(
+    entries: list[bytes], source: bytes, page: bytes = b"", is_makeshift: bool = False
+) -> list[bytes]:
     """Give identities to all the items of one `source`, which names what they came from."""
-    kind = _WITH_PAGE if page else _IDENTIFIED
+    kind = (_MAKESHIFT if is_makeshift else _WITH_PAGE) if page else _IDENTIFIED
     return [
         kind + _digest(b"%d %b" % (index, source)) + page + entry
         for index, entry in enumerate(entries)
@@ -43,6 +46,10 @@ def identity_of(entry: bytes) -> bytes:
 def page_of(entry: bytes) -> bytes:
     """Empty if it has none."""
     return entry[_PAGE : _ITEM_AT.get(entry[:1], 0)]
+
+
+def is_makeshift(entry: bytes) -> bool:
+    return entry.startswith(_MAKESHIFT)
 
 
 def without_identity(entry: bytes) -> bytes:

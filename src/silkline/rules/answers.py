@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from silkline.rules import redirects, urls
 from silkline.rules.headers import Headers, media_type
 
+GONE = (404, 410)
+
 PAGE = "the same page"
 ERROR = "server errors or no reply"
 CHALLENGE = "a challenge page"

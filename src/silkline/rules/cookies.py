@@ -44,9 +44,10 @@ def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[b
     return gone | {_name(line, jar): line for line in added}
 
 
-def has_new(before: Sequence[bytes], after: Sequence[bytes]) -> bool:
-    """Whether a cookie has come, as opposed to one being given a new value or a later end."""
-    return bool({_name(line, "") for line in after} - {_name(line, "") for line in before})
+def news(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[bool, bool]:
+    """Whether a cookie has come, and whether any has changed in more than when it ends."""
+    has_come = {_name(line, "") for line in after} - {_name(line, "") for line in before}
+    return bool(has_come), without_terms(before) != without_terms(after)
 
 
 def without_terms(lines: Iterable[bytes]) -> str:

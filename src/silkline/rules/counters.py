@@ -19,6 +19,8 @@ CALLS_REFUSED = "render/calls_refused"
 UNASKED = "remembered/unasked"
 NOT_MODIFIED = "remembered/not_modified"
 STOOD_IN = "remembered/stood_in"
+STOOD_IN_ITEMS = "remembered/stood_in_items"
+UNUSABLE = "remembered/unusable"
 CHANGES = "changes/"
 CHANGE_KINDS = ("added", "changed", "removed", "unchanged")
 REMOVED = "changes/removed"
@@ -64,6 +66,8 @@ MEANINGS = {
     NOT_MODIFIED: "Pages that came from the memory, as the site answered 304",
     UNASKED: "Pages that came from the memory with no request, under `--max-age`",
     STOOD_IN: "Pages that failed, and came from the memory in their place",
+    STOOD_IN_ITEMS: "The items that those gave",
+    UNUSABLE: "Pages that came in full, as they have no validator, vary or forbid a copy",
     "login/count": "Logins",
     "duplicates": "Links that were dropped as seen",
     BROKEN_LINKS: "Links on pages that gave 404 or 410",
@@ -94,7 +98,7 @@ MEANINGS = {
     "changes/changed": "Items that differ from that run's",
     REMOVED: "Items of that run that are gone",
     "changes/unchanged": "Items that are as they were",
-    KEPT: "Items that are missing and not removed, as their page or one above it failed",
+    KEPT: "Items that are missing and not removed, as a page has failed or may have",
     MISSING_KEYS: "Items that lack their `--key`",
     DOUBLED_KEYS: "Items with the `--key` of an earlier one",
     CALLBACK_ERRORS: "Callbacks and errbacks that raised",

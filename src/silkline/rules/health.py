@@ -23,6 +23,7 @@ from silkline.rules.counters import (
     RENDERED,
     SHELLS,
     SHELLS_READ,
+    STOOD_IN_ITEMS,
     WALL_PAGES,
     changes_in,
 )
@@ -62,6 +63,11 @@ def good_items(totals: Totals, counters: dict[str, int]) -> int:
 
 def accepts_any_size(settings: Settings) -> bool:
     return settings.max_shrink >= 100
+
+
+def most_missing(settings: Settings) -> float:
+    """What `max_missing` comes to, if it was not given."""
+    return max(10.0, settings.max_failed) if settings.max_missing is None else settings.max_missing
 
 
 def next_baseline(baseline: int, items: int, settings: Settings) -> int:
@@ -105,6 +111,11 @@ def problems(
         found.append(
             f"{let_out:,} pages got a wall's answer before the wall was seen"
             " (--again starts a new run)"
+        )
+    if whole and (old := counters.get(STOOD_IN_ITEMS, 0)) * 100 > items * most_missing(settings):
+        found.append(
+            f"{old:,} of {items:,} items are from the copies of pages that failed,"
+            f" more than --max-missing {most_missing(settings):g}%"
         )
     failed = failures_that_count(totals, counters)
     tried = totals.done + totals.failed

@@ -1,15 +1,24 @@
 """Which page led to which, so that an item that is missing can be traced to a page that failed."""
 
-import re
+from enum import IntEnum
 
 import msgspec
 
 from silkline.options.steps import acting_steps
-from silkline.rules import urls
+from silkline.rules import listings, urls
 from silkline.rules.job import Job
 
-_PAGE_NUMBER = re.compile(r"/(?:page[/-]?\d+/?)?$")
-_RUNS_OF_DOUBT = 3
+UNKNOWN = b"?"  # the parent of a request that was queued before its run had a feed
+
+
+class Visit(IntEnum):
+    """How a request ended, as far as its items go. The numbers are stored."""
+
+    WORKED = 0
+    GONE = 1  # 404 or 410
+    DOUBTFUL = 2  # it is not listed as failed, but may not have given all that it has
+    FAILED = 3
+    AT_DEPTH_LIMIT = 4  # so its links were not followed, though they may have been last time
 
 
 class Node(msgspec.Struct, array_like=True):
@@ -18,27 +27,30 @@ class Node(msgspec.Struct, array_like=True):
     parent: bytes  # empty for a seed
     shape: bytes
     run: str
-    failures: int = 0  # runs in a row
-    is_gone: bool = False  # it answered 404 or 410
+    visit: Visit
+    merged_into: bytes = b""  # the node that it redirects to, if another request may get that
+
+
+def variant_of(job: Job) -> list[object]:
+    """What a spider can give two requests for one URL that makes their replies differ."""
+    headers = sorted((k.lower(), v) for k, v in job.headers.items() if k.lower() != "referer")
+    return [headers, job.cookie_jar, job.cookies, acting_steps(job.render)]
 
 
 def node_of(job: Job) -> bytes:
-    """The same for a request in every run, unless its URL or body holds a token."""
-    variant = [job.method, job.body, job.callback, acting_steps(job.render)]
-    variant.append(job.cb_kwargs if job.dont_filter else None)
-    return urls.fingerprint(urls.canonical(job.url), "NODE", msgspec.msgpack.encode(variant))
+    """The same for a request in every run, unless it holds a token."""
+    terms = [job.method, job.body, job.callback, job.dont_filter and job.cb_kwargs, variant_of(job)]
+    return urls.fingerprint(urls.canonical(job.url), "NODE", msgspec.msgpack.encode(terms))
 
 
 def shape_of(url: str) -> bytes:
     """The same for the pages of one listing, and for a URL under each new token."""
-    return urls.fingerprint(_PAGE_NUMBER.sub("", url.partition("?")[0]), "SHAPE")
+    return urls.fingerprint(listings.listing_of(url.partition("?")[0]), "SHAPE")
 
 
-def casts_doubt_on_its_shape(job: Job, is_new: bool, failures: int) -> bool:
+def casts_doubt_on_its_shape(job: Job, is_new: bool) -> bool:
     """Whether a failure may also have cost the items of requests that look like it.
 
-    A new request may be an old one with another token. Items move between the pages of a listing.
-    But a page that fails for good must not keep others from ever being removed.
+    A new request may be an old one with another token, and items move between a listing's pages.
     """
-    is_a_next_page = job.referrer is not None and shape_of(job.referrer) == shape_of(job.url)
-    return is_new or (is_a_next_page and failures <= _RUNS_OF_DOUBT)
+    return is_new or listings.is_a_later_page(job.url)

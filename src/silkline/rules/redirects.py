@@ -1,5 +1,6 @@
 """What a redirect makes of a request, by the Fetch standard."""
 
+import re
 from urllib.parse import quote_from_bytes
 
 from msgspec.structs import replace
@@ -9,7 +10,13 @@ from silkline.rules.headers import Headers
 from silkline.rules.job import Job
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
+TEMPORARY = frozenset({302, 303, 307})
 MAX_HOPS = 20
+_OBSTACLE = re.compile(
+    r"(?i)(?<![a-z])(log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth(orize|enticate)?|captcha|challenge"
+    r"|error|oops|maintenance|unavailable|blocked)(?![a-z])"
+)
+_NOT_FOUND = re.compile(r"(?i)(?<!\d)4(04|10)(?!\d)|not[-_]?found")
 _ASCII = bytes(range(0x20, 0x7F))
 _FOR_ANY_ORIGIN = frozenset({"accept", "accept-language", "content-type", "user-agent"})
 
@@ -29,6 +36,13 @@ def web_target(status: int, headers: Headers, base: str) -> str | None:
     except ValueError:
         return None
     return url if urls.is_web(url) else None
+
+
+def meets_an_obstacle(source: str, status: int, target: str) -> bool:
+    """Whether a redirect is only for now, and to what is named like a login or an error page."""
+    was, now = (set(_OBSTACLE.findall(url.partition("?")[0])) for url in (source, target))
+    says_gone = _NOT_FOUND.search(urls.path_of(target).partition("?")[0])
+    return status in TEMPORARY and bool(now - was) and not says_gone
 
 
 def follow(job: Job, status: int, url: str) -> Job:

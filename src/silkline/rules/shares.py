@@ -9,7 +9,7 @@ from heapq import nlargest
 from msgspec import Struct
 
 from silkline.options.settings import Settings
-from silkline.rules.health import accepts_any_size
+from silkline.rules.health import accepts_any_size, most_missing
 
 MOST_SITES = 10_000  # the largest are kept; each of the others is too small to matter
 _NAMED = 5
@@ -58,9 +58,7 @@ def problem(
         sum(failed.values()) + max(0, sum(shrunk.values()) - gained),
         sum(known.values()),
     )
-    limit = settings.max_missing
-    if limit is None:
-        limit = max(10.0, settings.max_failed)
+    limit = most_missing(settings)
     if missing * 100 <= total * limit:
         return None
     worst = sorted(failed | shrunk, key=lambda name: (-drops[name], name))

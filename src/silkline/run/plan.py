@@ -11,16 +11,16 @@ from typing import Any
 import msgspec
 
 from silkline.engine import heartbeat
-from silkline.engine.feed import ledger
+from silkline.engine.feed import ledger, receipt
 from silkline.engine.feed.feed_writer import duty_of
-from silkline.errors import BrowserError, UsageError
+from silkline.errors import BrowserError, StoreError, UsageError
 from silkline.fetch import warc_files
 from silkline.fetch.browser import program
 from silkline.options import values
 from silkline.options.values import without_password
 from silkline.outputs.choice import is_folder, open_sinks, paths_of
 from silkline.outputs.protocol import Sink
-from silkline.report import Totals, Verdict
+from silkline.report import Report, Totals, Verdict
 from silkline.rules import health
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
@@ -58,7 +58,7 @@ class Plan:
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
         health.refuse_rules_with_no_feed(settings)
-        if any(map(is_folder, [*outputs, *settings.changes])):
+        if any(map(is_folder, outputs)):
             spider.prepare_for_folder()
         self._definition = Definition(spider)
         self.name = self._definition.name
@@ -124,6 +124,9 @@ class Plan:
         if not begun:
             self._vet(snapshot)
         again = not begun and (self._begins_to_render(snapshot) or self._again)
+        if again and self.feeds and await receipt.is_due(store, snapshot):
+            log.warning("The last command was killed as it finished, so its changes come first")
+            again = False
         await heartbeat.bury(store, snapshot.workers)
         joined = await store.join(
             Joining(
@@ -168,6 +171,17 @@ class Plan:
             totals,
             started,
         )
+
+    async def sign_off(self, start: Start, report: Report) -> None:
+        """The last act of a command. If it fails, the next one reports the same feed again."""
+        if report.feeds and not report.exit_code:
+            store = self.open_store()
+            try:
+                await receipt.give(store, start.run)
+            except StoreError as error:
+                log.warning("The next command will give these changes again: %s", error)
+            finally:
+                await store.close()
 
     def _vet(self, snapshot: Snapshot) -> None:
         if self._settings.retry_failed and not snapshot.run:

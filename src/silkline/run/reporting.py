@@ -11,6 +11,7 @@ from silkline.report import Ending, Report, Verdict
 from silkline.rules import health
 from silkline.rules.counters import WALL_PAGES, changes_in
 from silkline.run.plan import Plan, Start
+from silkline.run.terms import Terms
 from silkline.store.protocol import Duty, Snapshot
 
 
@@ -34,6 +35,8 @@ def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) ->
     duties = {duty.name: duty for duty in snapshot.duties}
     outputs = [(sink, duties.get(sink.name) or Duty(sink.name)) for sink in plan.sinks]
     feeds = [(sink, duties.get(duty_of(sink)) or Duty(sink.name)) for sink in plan.feeds]
+    if start.cleared and not Terms.read(snapshot).has_feed:
+        feeds = []
     written = min((duty.position for _, duty in outputs), default=totals.items)
     return Report(
         **asdict(totals),

@@ -65,6 +65,7 @@ class Runner:
             return report_of(plan, self._start, left, Snapshot(totals=self.totals() or Totals()))
         report = _combined(reports)
         uvloop.run(notify(plan, report))
+        uvloop.run(plan.sign_off(self._start, report))
         return report
 
     async def _begin(self) -> bool:

@@ -18,9 +18,11 @@ from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
+from silkline.engine.visit.lineage import Lineage
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.known_walls import KnownWalls
 from silkline.engine.visit.memory.page_memory import PageMemory
+from silkline.engine.visit.memory.recalling import Recalling
 from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.render.choosing import Choosing
 from silkline.engine.visit.render.other_robots import OtherRobots
@@ -31,7 +33,6 @@ from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
-from silkline.engine.visit.tracing import Tracing
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
@@ -71,8 +72,10 @@ def open_browser(plan: Plan, stack: AsyncExitStack) -> Browser:
 
 def _feed(plan: Plan, start: Start, store: Store) -> Feed:
     settings = plan.spider.settings
-    book = Ledger(store, list(settings.key), sorted(settings.ignore_changes))
-    return Feed(book, [FeedWriter(sink, book, start.run, settings.patience) for sink in plan.feeds])
+    ledger = Ledger(store, list(settings.key), sorted(settings.ignore_changes))
+    return Feed(
+        ledger, [FeedWriter(sink, ledger, start.run, settings.patience) for sink in plan.feeds]
+    )
 
 
 def make_engine(
@@ -94,7 +97,8 @@ def make_engine(
     )
     memory = None
     if settings.remembers_pages:
-        memory = PageMemory(spider, store, sender, KnownWalls(store, batch), start.run)
+        recalling = Recalling(spider, store, sender, KnownWalls(store, batch))
+        memory = PageMemory(spider, recalling, start.run)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     feed = _feed(plan, start, store) if plan.feeds else None
     for sink in (*plan.sinks, *plan.feeds):
@@ -118,7 +122,7 @@ def make_engine(
             replies,
             Callbacks(spider, door, deadline, replies, walls, logins, batch),
             memory,
-            Tracing(store, start.run) if feed else None,
+            Lineage(store, start.run, settings.depth) if feed else None,
             batch,
         ),
         tabs=tabs,

@@ -75,6 +75,7 @@ class CrawlWorker:
             report = self._report(WorkerExit(Ending.STOPPED, str(error)), None)
         if not self._supervised:
             await notify(self._plan, report)
+            await self._plan.sign_off(self._start, report)
         return report
 
     async def _wind_down(self, work: asyncio.Task[Report]) -> None:

@@ -38,6 +38,7 @@ def response_for(request: scrapy.Request, response: Response) -> scrapy.http.Res
     is_shown = flags or response.rendered
     url = playwright.address_of(response) if is_shown else request.url.partition("#")[0]
     kind = responsetypes.from_args(headers=headers, url=url, body=response.body)
+    flags += ["cached"] * response.remembered
     return kind(url, response.status, headers, response.body, flags=flags, request=request)
 
 

@@ -8,6 +8,7 @@ from silkline.errors import UsageError
 from silkline.extract.content.choice import Choice
 from silkline.options import values
 from silkline.options.settings import Settings
+from silkline.outputs.choice import is_folder
 from silkline.rules import counters, media
 from silkline.site.documents import Document, Types
 from silkline.site.fields import CONTENT_FIELDS
@@ -36,6 +37,9 @@ class Describing(FromSeeds):
             _chosen(
                 settings.ignore_changes or "url", self.known_fields, "--ignore-changes: the item"
             )
+            has_a_body = "url" in self.fields and {"markdown", "text"} & set(self.fields)
+            if any(map(is_folder, settings.changes)) and not has_a_body:
+                raise UsageError("a folder for --changes needs url and markdown among --fields")
         return super().vet_settings(settings)
 
     def prepare_for_folder(self) -> None:

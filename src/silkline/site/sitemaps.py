@@ -82,7 +82,8 @@ class FromSitemaps(Describing):
         elif not level and media_type(response.headers) in HTML:  # only named like a sitemap
             yield Request(response.url, self.parse_seed if self._sitemap else None)
         else:
-            raise Skip("there is no sitemap here", kind="sitemap")
+            why = f": it answered {response.status}" if response.status >= 500 else ""
+            raise Skip(f"there is no sitemap here{why}", kind="sitemap")
 
     def _read_sitemap(self, response: Response) -> sitemaps.Sitemap | None:
         return sitemaps.read(response.body, response.url, self.settings.max_links)

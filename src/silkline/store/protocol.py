@@ -426,6 +426,9 @@ class Store(Protocol):
     async def memo(self, name: str) -> bytes:
         """What was last kept under a name, in this run or an earlier one, or else nothing."""
 
+    async def keep(self, memos: dict[str, bytes]) -> None:
+        """As in a batch, but for anyone and at any time."""
+
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         """The value of each key, or else nothing."""
 

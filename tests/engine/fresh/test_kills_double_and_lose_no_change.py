@@ -12,6 +12,7 @@ SPIDER = """
     import os, pathlib
     from silkline.engine.feed.feed_writer import FeedWriter
     from silkline.engine.feed.ledger import Ledger
+    from silkline.run.worker import CrawlWorker
 
     def dying(kind, method, step):
         real = getattr(kind, method)
@@ -23,8 +24,9 @@ SPIDER = """
             return result
         setattr(kind, method, then_die)
 
-    dying(Ledger, "save", lambda book: book.duty.position and book.progress.stage.name)
+    dying(Ledger, "save", lambda it: it.duty.position and it.progress.stage.name)
     dying(FeedWriter, "_save", lambda writer: writer.duty.position and f"SEALED {writer.duty.done}")
+    dying(CrawlWorker, "_run", lambda worker: "FINISHED")
 
     class Shop(Spider):
         start_urls = [SITE]
@@ -47,6 +49,8 @@ def test_a_kill_at_each_step_of_the_feed(spider_file, silkline, site, state, ser
         assert Path(FEED).read_bytes() == first
         Path("die").write_text(step)
         silkline.run(*command, exits=-9)
+    Path("die").write_text("FINISHED")
+    silkline.run(*command, exits=-9)
     silkline.run(*command)
     expected = [("added", n) for n in range(1500, 2000)] + [("removed", n) for n in range(500)]
     expected += [("changed", n) for n in range(500, 1500, 2)]
@@ -54,6 +58,36 @@ def test_a_kill_at_each_step_of_the_feed(spider_file, silkline, site, state, ser
         assert sorted((line["change"], line["key"]) for line in lines) == sorted(expected)
     counts = silkline.status("--state", state)["changes"]
     assert counts == dict.fromkeys(("added", "changed", "removed", "unchanged"), 500)
+
+
+def test_a_post_that_a_stop_cuts_off_removes_nothing(spider, silkline, site):
+    command = (
+        *spider("""
+        start_urls = [SITE]
+
+        def parse(self, response):
+            yield {"url": "form"}
+            yield Request("/search", self.found, form={})
+
+        def found(self, response):
+            yield {"url": "result"}
+    """),
+        "-o",
+        "items.jsonl",
+        "--again",
+        "--changes",
+        FEED,
+        "--max-failed=50",
+    )
+    site.routes = {"/": "form", "/search": "results"}
+    silkline.run(*command)
+    site.routes["/search"] = gate = Gate("results")
+    running = silkline.start(*command)
+    site.wait_for(2, "/search")
+    running.signal(15)
+    running.wait(143)
+    gate.open()
+    assert "1 missing but not removed" in silkline.run(*command).stderr
 
 
 def test_a_fleet_outlives_the_worker_that_kept_the_feed(silkline, site, server):

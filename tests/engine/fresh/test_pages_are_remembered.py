@@ -10,7 +10,7 @@ import scrapy
 from silkline import Blocked, Fetch, LoggedOut, Request, Retry, Site, Spider
 from silkline.scrapy import adapt
 from support.apps import BROWSER, app, data
-from support.nightly import section, tagged, titled
+from support.nightly import FEED, section, tagged, titled
 from support.programs import require
 from support.site import Reply, page, redirect
 
@@ -181,16 +181,101 @@ def test_a_reply_that_the_callback_refuses_does_not_replace_the_copy(nightly, si
 def test_a_page_that_now_redirects_to_a_login_is_still_that_page(nightly, site):
     class Member(Shown):
         def more(self, response):
-            if response.url.endswith("/login"):
+            if response.url.endswith("/members"):
                 raise LoggedOut
             return {}
 
     site.routes = section()
     nightly(Member(start_urls=[site.url()]), incremental=True)
     before = nightly.titles()
-    site.routes |= {"/guide": redirect("/login"), "/login": titled("Log in")}
+    site.routes |= {"/guide": redirect("/members"), "/members": titled("Log in")}
     assert nightly(Member(start_urls=[site.url()]), incremental=True).failed == 1
     assert nightly.titles() == before
+
+
+@pytest.mark.parametrize("target", ["/login?next={}", "/error", "http://sso.localhost/"])
+def test_a_login_in_front_of_part_of_a_site_is_a_failure(nightly, site, target):
+    site.routes = section() | {
+        "/about": titled("about", "/account"),
+        "/account": redirect("/login"),
+    }
+    site.routes["/login"] = titled("Log in")
+    nightly(incremental=True, changes=FEED)
+    before = nightly.titles()
+    site.routes |= {path: redirect(target.format(path)) for path in ("/guide", "/guide/2")}
+    report = nightly(incremental=True, changes=FEED)
+    assert (report.counters["failed/blocked"], nightly.titles(), nightly.lines()) == (2, before, [])
+
+
+def test_a_bounce_for_a_cookie_is_followed_in_every_run(nightly, site):
+    def home(hit):
+        return titled("home") if hit.headers["Cookie"] else redirect("/authorize")
+
+    site.routes = {"/": home, "/authorize": Reply(302, {"Location": "/", "Set-Cookie": "a=b"})}
+    assert [nightly(incremental=True).failed for _ in range(5)] == [0] * 5
+
+
+@pytest.mark.parametrize("trouble", [Reply(500), Reply(403), "<html><body>Back soon"])
+def test_a_sitemap_that_stops_working_is_a_failure_and_its_copy_stands_in(nightly, site, trouble):
+    site.routes = {"/": titled("home"), "/a": titled("a")}
+    site.routes["/sitemap.xml"] = sitemap(site, a="2020-01-01")
+    nightly(Site(site.url(), sitemap=True), max_age="7d")
+    site.routes["/sitemap.xml"] = trouble
+    for _ in range(2):
+        assert nightly(Site(site.url(), sitemap=True), max_age="7d").failed == 1
+        assert (sorted(nightly.pages()), nightly.statuses()["/a"]) == (["/", "/a"], 304)
+
+
+def test_items_from_copies_are_weighed_as_such_and_not_as_missing(nightly, site):
+    site.routes = section()
+    nightly(incremental=True)
+    site.routes["/guide"] = Reply(500)
+    assert nightly(incremental=True, max_missing=10).problems == [
+        "1 of 5 items are from the copies of pages that failed, more than --max-missing 10%"
+    ]
+    site.routes["/"] = titled("home", "/guide")
+    assert nightly(incremental=True, max_missing=30).healthy
+
+
+def test_requests_for_one_url_with_other_headers_have_their_own_copies(nightly, site):
+    class Regions(Spider):
+        def start(self):
+            for name in "eu", "us":
+                yield Request(site.url(), headers={"X-Region": name}, dont_filter=True)
+
+        def parse(self, response):
+            yield {
+                "url": site.url("/" + response.request.headers["X-Region"]),
+                "title": response.text,
+            }
+
+    def priced(hit):
+        dated = {"Last-Modified": "Wed, 01 Jan 2020 00:00:00 GMT"}
+        return Reply(
+            304 if hit.headers["If-Modified-Since"] else 200,
+            dated,
+            hit.headers["X-Region"] * (not hit.headers["If-Modified-Since"]),
+        )
+
+    site.routes["/"] = priced
+    for _ in range(2):
+        report = nightly(Regions(), incremental=True, per_host=1)
+        assert nightly.titles() == {"/eu": "eu", "/us": "us"}
+    assert report.counters["remembered/not_modified"] == 2
+
+
+def test_a_noindex_header_that_has_gone_is_seen_to_have(nightly, site):
+    site.routes = section() | {"/about": titled("about", X_Robots_Tag="noindex")}
+    nightly(incremental=True)
+    site.routes = section()
+    nightly(incremental=True)
+    assert "/about" in nightly.pages()
+
+
+def test_the_summary_says_when_the_memory_is_of_no_use(cli, site):
+    site.routes = {"/": page()}
+    cli.crawl(site.url(), "--incremental")
+    assert "1 downloaded in full (no ETag" in cli.crawl(site.url(), "--incremental").stderr
 
 
 def test_an_errback_is_still_called_and_the_copy_replaces_what_it_gives(nightly, site):
@@ -379,6 +464,34 @@ def test_a_request_has_its_own_max_age_and_other_credentials_get_no_copy(nightly
     assert nightly.statuses() == {"/about": 304}
     nightly(Prices(), max_age="30d", auth="other:user")
     assert nightly.statuses() == {"/about": 304, "/guide/1": 304}
+
+
+def test_a_page_that_changes_a_cookie_is_always_asked_for(nightly, site, days_pass):
+    site.routes = section() | {"/guide": titled("guide", Set_Cookie="currency=eur")}
+    site.routes["/"] = titled("home", "/about", "/guide", Set_Cookie="currency=usd")
+    nightly(max_age="30d")
+    days_pass(10)
+    nightly(max_age="30d")
+    nightly(max_age="30d")
+    assert nightly.statuses() == {"/": 200, "/guide": 304}
+
+
+def test_the_rest_of_a_listing_is_asked_for_once_a_page_of_it_has_changed(nightly, site, days_pass):
+    class Listing(Shown):
+        def start(self):
+            yield Request(site.url(), max_age=0)
+
+    site.routes = {
+        "/": titled("one", "/a", "/?page=2"),
+        "/?page=2": titled("two"),
+        "/a": titled("a"),
+    }
+    nightly(Listing(), max_age="30d")
+    days_pass(10)
+    nightly(Listing(), max_age="30d")
+    site.routes |= {"/": titled("one", "/?page=2"), "/?page=2": titled("two", "/a")}
+    nightly(Listing(), max_age="30d")
+    assert (nightly.statuses(), "/a" in nightly.pages()) == ({"/": 200, "/?page=2": 200}, True)
 
 
 def test_a_wrong_max_age_is_refused(cli, site):

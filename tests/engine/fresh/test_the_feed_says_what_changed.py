@@ -102,7 +102,7 @@ def test_a_missing_or_doubled_key_is_named_and_another_key_needs_no_new_crawl(ni
     report = stock(nightly, items)
     missing, doubled = sorted(report.problems)
     assert 'have no sku: 2, such as {"sku":"","id":3}' in missing
-    assert 'have the sku of another: 1, such as "a"' in doubled
+    assert 'have the sku of another: 1, such as "a" in {"sku":"a","id":2}' in doubled
     assert (report.exit_code, Path(FEED).exists()) == (1, False)
     assert stock(nightly, items, key="id", again=False).healthy
     assert (site.count(), len(nightly.lines())) == (0, 4)
@@ -167,6 +167,74 @@ def test_a_request_with_a_new_token_in_each_run_is_still_traced(nightly, site):
     site.routes = {"/": "tuesday", "/search": Reply(500)}
     assert nightly(Form(), changes=FEED).counters["changes/kept"] == 1
     assert nightly.lines() == []
+
+
+@pytest.mark.parametrize(("target", "runs_kept"), [("/broken", 5), ("/login", 3), ("/about", 0)])
+def test_pages_that_now_redirect_to_one_place(nightly, site, target, runs_kept):
+    site.routes = section() | {"/broken": Reply(500), "/login": titled("Log in")}
+    nightly(changes=FEED)
+    site.routes |= {"/guide/1": redirect(target), "/guide/2": redirect(target)}
+    kept = [nightly(changes=FEED).counters.get("changes/kept", 0) for _ in range(5)]
+    assert kept == [2] * runs_kept + [0] * (5 - runs_kept)
+
+
+def test_what_a_failure_has_pushed_past_the_depth_is_not_removed(nightly, site):
+    site.routes = section() | {
+        "/about": titled("about", "/more"),
+        "/more": titled("more", "/guide/1"),
+    }
+    site.routes |= {"/guide/1": titled("first", "/deep"), "/deep": titled("deep")}
+    nightly(changes=FEED, depth=3)
+    site.routes["/guide"] = Reply(500)
+    assert nightly(changes=FEED, depth=3).counters["changes/kept"] == 3
+
+
+def test_an_item_whose_lineage_is_lost_is_removed_in_the_end(nightly, site):
+    site.routes = section() | {"/guide/2": Reply(500)}
+    nightly(changes=FEED)
+    nightly()
+    site.routes["/"] = titled("home", "/guide")
+    assert [nightly(changes=FEED).changes["removed"] for _ in range(5)] == [0, 0, 0, 1, 0]
+
+
+def test_requests_from_before_a_run_had_a_feed_are_not_taken_for_seeds(nightly, site):
+    site.routes = section()
+    nightly(max_pages=1)
+    nightly(changes=FEED)
+    site.routes["/"] = Reply(500)
+    nightly(changes=FEED, max_failed=100, min_items=0, max_shrink=100)
+    assert nightly.lines() == []
+
+
+@pytest.mark.parametrize("delay", [0, 0.3], ids=["copy last", "copy first"])
+def test_a_fresh_item_wins_over_the_same_one_from_a_copy(nightly, site, delay):
+    def listing(*prices, delay=0):
+        return Reply(body=json.dumps([{"sku": k, "price": p} for k, p in prices]), delay=delay)
+
+    def night():
+        spider = Shop(start_urls=[site.url("/1"), site.url("/2")])
+        return nightly(spider, incremental=True, changes=FEED, key="sku", max_missing=100)
+
+    site.routes = {"/1": listing(("a", 1)), "/2": listing(("b", 1), ("c", 1))}
+    night()
+    site.routes = {"/1": listing(("b", 2), delay=delay), "/2": Reply(500, delay=0.3 - delay)}
+    assert night().changes == {"added": 0, "changed": 1, "removed": 1, "unchanged": 1}
+    assert nightly.changes() == [("changed", "b"), ("removed", "a")]
+
+
+def test_a_change_that_an_output_cannot_hold_stops_the_run_and_is_not_lost(nightly, stock):
+    report = stock(nightly, [{"sku": 1}], changes="changed/")
+    assert (report.exit_code, report.feeds) == (3, [])
+    assert report.reason.startswith("changed/ cannot hold a change")
+    assert stock(nightly, [{"sku": 1}]).healthy
+    assert nightly.changes() == [("added", "1")]
+
+
+def test_a_finished_run_that_kept_nothing_claims_no_feed(nightly, site):
+    site.routes = section()
+    nightly(no_persist=True)
+    report = nightly(changes=FEED, again=False)
+    assert (report.changes, report.feeds) == (None, [])
 
 
 def test_retried_failures_add_to_the_runs_feed(on_each_store, site):
@@ -266,6 +334,7 @@ def test_with_the_feed_on_standard_output_the_items_are_not(cli, site):
         ("crawl --changes c.jsonl --ignore-changes txt", "did you mean 'text'?"),
         ("crawl --changes c.jsonl -o ./c.jsonl", "each need an output of their own"),
         ("crawl --changes pages/c.jsonl -o pages/", "the output pages/c.jsonl"),
+        ("crawl --changes c/ --fields url,title", "needs url and markdown"),
         ("crawl --changes c.txt", "cannot tell what to write to c.txt"),
         ("crawl --changes mine.csv", "mine.csv exists, and this crawl did not write it"),
         ("crawl --changes c.jsonl --wait", "--wait needs --max-idle"),

@@ -4,11 +4,12 @@ import asyncio
 import logging
 from typing import NamedTuple
 
-from silkline.engine.feed import ledger
-from silkline.engine.feed.ledger import Account, Ledger, Progress, Stage, Version
+from silkline.engine.feed import accounts
+from silkline.engine.feed.accounts import Account, Version
+from silkline.engine.feed.ledger import Ledger, Progress, Stage
 from silkline.errors import OutputError
 from silkline.options.values import without_password
-from silkline.outputs.item_log import item_of, page_of
+from silkline.outputs.item_log import is_makeshift, item_of, page_of
 from silkline.rules import changes, counters, health
 from silkline.rules.changes import Fate, Fields
 from silkline.store.protocol import Shelf, Shelving
@@ -25,73 +26,81 @@ class _Item(NamedTuple):
     encoded: bytes
     fields: Fields
     version: Version
+    is_makeshift: bool
 
 
-async def begin(book: Ledger) -> bool:
+async def begin(ledger: Ledger) -> bool:
     """Start the run's comparison, or start it over if none of it is out and its terms are new."""
-    progress, is_new = book.progress, not book.duty.mark
-    if not is_new and (
-        progress.lines is not None or (progress.key, progress.ignored) == book.terms
-    ):
+    progress, is_new = ledger.progress, not ledger.duty.mark
+    if not is_new and (progress.key, progress.ignored) == ledger.terms:
         return True
-    snapshot = await book.store.snapshot()
+    if progress.lines is not None:
+        log.warning(
+            "This run's changes are out, so another --key or --ignore-changes needs --again"
+        )
+        ledger.terms = progress.key, progress.ignored
+        return True
+    snapshot = await ledger.store.snapshot()
     if snapshot.dropped:
         flag = "--again" if snapshot.finished else "--fresh, once every worker has stopped,"
         raise OutputError(
             "this run began with other --changes, --key or --ignore-changes, and Redis has dropped"
             f" the items that were already written; add {flag} to crawl from the start"
         )
-    had_failures = health.has_lost_pages(snapshot.totals, snapshot.counters)
-    book.progress = Progress(*book.terms, is_blind=had_failures if is_new else progress.is_blind)
-    book.duty.position = 0
-    return await book.save()
+    has_lost_pages = health.has_lost_pages(snapshot.totals, snapshot.counters)
+    ledger.progress = Progress(
+        *ledger.terms, has_lost_pages if is_new else progress.has_untraced_failures
+    )
+    ledger.duty.position = 0
+    return await ledger.save()
 
 
-async def compare(book: Ledger) -> bool:
+async def compare(ledger: Ledger) -> bool:
     """Go on to the end of the log. False if the ledger was lost on the way."""
-    while entries := await book.store.items(book.duty.position, _BATCH):
-        shelving = await _compare(book, entries)
-        book.duty.position += len(entries)
-        book.progress.stage = Stage.COMPARING
-        if not await book.save(shelving):
+    while entries := await ledger.store.items(ledger.duty.position, _BATCH):
+        if (shelving := await _compare(ledger, entries)) is None:
+            return False
+        ledger.duty.position += len(entries)
+        ledger.progress.stage = Stage.COMPARING
+        if not await ledger.save(shelving):
             return False
         await asyncio.sleep(0)  # SQLite never waits, and a signal or a reply may be there
     return True
 
 
-async def _compare(book: Ledger, entries: list[bytes]) -> Shelving:
-    progress, shelving = book.progress, Shelving()
+async def _compare(ledger: Ledger, entries: list[bytes]) -> Shelving | None:
+    progress, shelving = ledger.progress, Shelving()
     items = _by_key(entries, progress)
-    stored = await book.store.recall(Shelf.ITEMS, list(items))
-    accounts = {
-        key: ledger.decode_account(data) if data else Account()
-        for key, data in zip(items, stored, strict=True)
-    }
-    old_bodies = await book.bodies(
+    stored = await ledger.store.recall(Shelf.ITEMS, list(items))
+    known = zip(items, stored, strict=True)
+    found = {key: accounts.decode(data) if data else Account() for key, data in known}
+    old_bodies = await ledger.bodies(
         [
             (key, account.published)
-            for key, account in accounts.items()
+            for key, account in found.items()
             if account.published and account.published.digest != items[key].version.digest
         ]
     )
-    for key, account in accounts.items():
-        if account.stamp == progress.comparison:
-            _cannot_match(progress, counters.DOUBLED_KEYS, items[key].key)
-            continue
+    if old_bodies is None:
+        return None
+    for key, account in found.items():
         item, old = items[key], account.published
-        if old and old.digest == item.version.digest:
-            new = Account(item.version, None, Fate.UNCHANGED, progress.comparison)
-        else:
-            body = ledger.pack_body(item.key, item.encoded)
+        if account.stamp == progress.comparison:
+            if not _replaces(item, account.is_makeshift, progress):
+                continue
+            progress.count(counters.CHANGES + account.fate.word, -1)
+        new = Account(item.version, None, Fate.UNCHANGED, progress.comparison, item.is_makeshift)
+        if not (old and old.digest == item.version.digest):
+            body = accounts.pack_body(item.key, item.encoded)
             shelving.put.append((Shelf.ITEM_BODIES, key + item.version.digest, body))
-            new = Account(old, item.version, Fate.ADDED, progress.comparison)
+            new.published, new.pending, new.fate = old, item.version, Fate.ADDED
             if old:
-                _, was = ledger.unpack_body(old_bodies[key + old.digest], old)
+                _, was = accounts.unpack_body(old_bodies[key + old.digest], old)
                 has_changed = changes.before(was, item.fields, progress.ignored)
                 new.fate = Fate.CHANGED if has_changed else Fate.UNCHANGED
-        ledger.drop_body(key, account.pending, shelving, but=item.version)  # of an unhealthy run
+        accounts.drop_body(key, account.pending, shelving, but=item.version)  # it was never out
         progress.count(counters.CHANGES + new.fate.word)
-        shelving.put.append((Shelf.ITEMS, key, ledger.encode(new)))
+        shelving.put.append((Shelf.ITEMS, key, accounts.encode(new)))
     return shelving
 
 
@@ -101,13 +110,22 @@ def _by_key(entries: list[bytes], progress: Progress) -> dict[bytes, _Item]:
     for entry in entries:
         fields = changes.fields_of(encoded := item_of(entry))
         if (key := changes.key_of(fields, progress.key)) is None:
-            _cannot_match(progress, counters.MISSING_KEYS, encoded)
-        elif (digest := changes.digest(key)) in items:
-            _cannot_match(progress, counters.DOUBLED_KEYS, key)
-        else:
-            version = Version(*changes.split(fields), page_of(entry))
-            items[digest] = _Item(key, encoded, fields, version)
+            if not is_makeshift(entry):  # an errback's note of a failure is no item to match
+                _cannot_match(progress, counters.MISSING_KEYS, encoded)
+            continue
+        version = Version(*changes.split(fields), page_of(entry))
+        item = _Item(key, encoded, fields, version, is_makeshift(entry))
+        earlier = items.get(digest := changes.digest(key))
+        if earlier is None or _replaces(item, earlier.is_makeshift, progress):
+            items[digest] = item
     return items
+
+
+def _replaces(item: _Item, is_first_makeshift: bool, progress: Progress) -> bool:
+    """For the second item with a key. A failed page's may since have moved, or been retried."""
+    if not (item.is_makeshift or is_first_makeshift):
+        _cannot_match(progress, counters.DOUBLED_KEYS, item.key + b" in " + item.encoded)
+    return is_first_makeshift and not item.is_makeshift
 
 
 def _cannot_match(progress: Progress, counter: str, example: bytes) -> None:
@@ -127,6 +145,6 @@ def problems(progress: Progress) -> dict[str, str]:
     }
     return {
         counter: f"{texts[counter]}: {progress.counts[counter]:,}, such as {example}"
-        " (--key names the fields that tell items apart)"
+        " (--key names the fields that tell items apart, as in --key sku,url)"
         for counter, example in progress.examples.items()
     }

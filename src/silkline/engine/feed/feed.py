@@ -21,20 +21,20 @@ class Feed:
     A step does the work in the worker that keeps the ledger, and elsewhere says if it is done.
     """
 
-    def __init__(self, book: Ledger, writers: list[FeedWriter]) -> None:
+    def __init__(self, ledger: Ledger, writers: list[FeedWriter]) -> None:
         self.writers = writers
         self.items = 0  # the length of the log, as the engine last saw it
         self.stale = False  # the store may have forgotten what it was last told
-        self._book = book
+        self._ledger = ledger
         self._turn = asyncio.Lock()
 
     @property
     def duty(self) -> Duty:
-        return self._book.duty
+        return self._ledger.duty
 
     @property
     def problems(self) -> list[str]:
-        return list(comparing.problems(self._book.progress).values())
+        return list(comparing.problems(self._ledger.progress).values())
 
     async def open(self) -> None:
         """Take the outputs at the start, so that a wrong one shows at once and not at the end."""
@@ -53,36 +53,39 @@ class Feed:
                 self.stale = False
                 for writer in self.writers:
                     writer.stale = True
-            while await self._book.claim() and not await self._compare():
+            while await self._ledger.claim() and not await self._compare():
                 pass
 
     async def _compare(self) -> bool:
-        book = self._book
-        if book.progress.stage is Stage.RELEASING and not await closing.release(book):
+        ledger = self._ledger
+        if ledger.progress.stage is Stage.RELEASING and not await closing.release(ledger):
             return False
-        return await comparing.begin(book) and await comparing.compare(book)
+        return await comparing.begin(ledger) and await comparing.compare(ledger)
 
     async def weigh(self, snapshot: Snapshot) -> bool:
         """With the queue empty, as in `snapshot`. After True, the feed's counters are final."""
         async with self._turn:
-            book = self._book
-            is_mine = await book.claim()
-            if book.duty.position < snapshot.totals.items or book.progress.stage is Stage.RELEASING:
+            ledger = self._ledger
+            is_mine = await ledger.claim()
+            if (
+                ledger.duty.position < snapshot.totals.items
+                or ledger.progress.stage is Stage.RELEASING
+            ):
                 return False
-            is_current = book.progress.weighed_at == closing.settled_at(snapshot)
-            if is_current and book.progress.stage in (Stage.WEIGHED, Stage.RELEASED):
-                return await book.save() if is_mine else book.duty.done
-            return is_mine and await closing.weigh(book, snapshot)
+            is_current = ledger.progress.weighed_at == closing.settled_at(snapshot)
+            if is_current and ledger.progress.stage in (Stage.WEIGHED, Stage.RELEASED):
+                return await ledger.save() if is_mine else ledger.duty.done
+            return is_mine and await closing.weigh(ledger, snapshot)
 
     async def publish(self, is_healthy: bool) -> bool:
         """After `weigh`. What has been released is delivered even if the run has since gone bad."""
         async with self._turn:
-            book = self._book
-            if is_healthy and book.progress.stage is not Stage.RELEASED:
-                is_ready = book.duty.mine and book.progress.stage is Stage.WEIGHED
-                if not (is_ready and await closing.release(book)):
+            ledger = self._ledger
+            if is_healthy and ledger.progress.stage is not Stage.RELEASED:
+                is_ready = ledger.duty.mine and ledger.progress.stage is Stage.WEIGHED
+                if not (is_ready and await closing.release(ledger)):
                     return False
-            lines = book.progress.lines
+            lines = ledger.progress.lines
             for writer in self.writers:
                 if lines is None:
                     await writer.pass_over()

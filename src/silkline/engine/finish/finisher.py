@@ -4,16 +4,17 @@ import time
 
 import msgspec
 
+from silkline.engine.feed import receipt
 from silkline.engine.feed.feed import Feed, is_its_duty
+from silkline.engine.finish import verdicts
 from silkline.engine.finish.failure_items import write_failure_items
 from silkline.engine.finish.site_shares import SiteShares
 from silkline.engine.output_writer import OutputWriter
 from silkline.report import Verdict
-from silkline.rules import health
+from silkline.rules import copies, health
 from silkline.spider import Spider
 from silkline.store.protocol import Finishing, Snapshot, Store
 
-_UNHEALTHY_RUNS = 10  # that may miss a page before it is forgotten; one healthy run is enough
 _PUBLISH_GAP = 2.0
 _PUBLISH_REST = 4  # times as long as it took: a large file is built anew, and nothing is leased
 
@@ -49,7 +50,8 @@ class Finisher:
         is_healthy = finishing.healthy_items is not None
         if self._feed and not await self._feed.publish(is_healthy):
             return False
-        await self._store.forget(1 if is_healthy else _UNHEALTHY_RUNS)
+        # An unhealthy run may have missed pages that are still there.
+        await self._store.forget(1 if is_healthy else copies.MOST_RUNS)
         return await self._store.finish(finishing)
 
     async def list_failures_so_far(self) -> None:
@@ -100,11 +102,16 @@ class Finisher:
             run=snapshot.run, by=self._judge, problems=problems, totals=totals, counters=counters
         )
         items = health.good_items(totals, counters)
+        memos = shares.memos(settings, is_healthy=not problems)
+        if settings.remembers_pages:
+            memos |= await verdicts.memos_with(self._store, snapshot.run, not problems)
+        if feed and not problems:
+            memos |= receipt.memos_for(snapshot.run)
         return Finishing(
             msgspec.json.encode(verdict),
             totals.items,
             None if problems else health.next_baseline(snapshot.baseline, items, settings),
             replace=self._rejudges,
             clear=settings.no_persist and not problems,
-            memos=shares.memos(settings, is_healthy=not problems),
+            memos=memos,
         )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from silkline.engine.door import Door
 from silkline.engine.records import described
-from silkline.engine.visit.memory.slot import Slot
+from silkline.engine.visit.memory.recalled import Recalled
 from silkline.fetch.protocol import Call, Reply
 from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
@@ -87,8 +87,9 @@ class Attempt:
         self.wants_body_errors: list[Exception] = []  # raised in place of the callback
 
         # For the memory of pages:
-        self.slot: Slot | None = None
-        self.began_a_session = False  # its reply brought a new cookie
+        self.recalled: Recalled | None = None
+        self.got_a_new_cookie = False
+        self.changed_a_cookie = False
         self.leads_to_a_post = False
 
         # For the settlement:
@@ -156,7 +157,8 @@ class Attempt:
         )
 
     def _tally(self, outcome: Outcome) -> SiteTally | None:
-        if isinstance(outcome, Done):
+        is_stood_in = counters.STOOD_IN in self.counters  # so its failure costs the site no items
+        if isinstance(outcome, Done) or (is_stood_in and isinstance(outcome, Failed)):
             return SiteTally(scope.site_of(self.job.seed), len(outcome.results.items))
         if isinstance(outcome, Failed):
             is_excused = outcome.record.skipped or not _EXCUSED.isdisjoint(outcome.record.counters)

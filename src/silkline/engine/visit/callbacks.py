@@ -14,7 +14,7 @@ from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
-from silkline.engine.visit.memory.slot import Slot, lastmod_key
+from silkline.engine.visit.memory.recalled import Recalled, lastmod_key
 from silkline.engine.visit.render import gaps
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.responses import response_of
@@ -128,12 +128,14 @@ class Callbacks:
                 return Problem(error.kind, str(error))
         return Problem.raised(error)
 
-    async def call_errback(self, attempt: Attempt, problem: Problem, slot: Slot | None) -> Outcome:
+    async def call_errback(
+        self, attempt: Attempt, problem: Problem, recalled: Recalled | None
+    ) -> Outcome:
         """Give the errback its turn, and put the request on the list whatever that does.
 
-        What the callback makes of the copy in `slot` takes the place of what the errback gives.
+        What the callback makes of the copy in `recalled` takes the place of what the errback gives.
         """
-        results, errback_error = Results(), None
+        results, errback_error, attempt.offered = Results(), None, {}
         try:
             name, failure = attempt.job.errback or "on_error", self._failure(attempt, problem)
             results = (await self._run(attempt, name, failure, {})).results
@@ -151,20 +153,20 @@ class Callbacks:
             where = attempt.job.url.partition("?")[0]  # a form may have put the password there
             self.logins.fail(attempt.session, f"{where}: {problem.message}", trace)
             return Done(Results())
-        if slot and (remembered := await self._from_copy(attempt, problem, slot)):
-            results, confirmed = remembered
+        if recalled and (remembered := await self._from_copy(attempt, problem, recalled)):
+            (results, confirmed), attempt.offered = remembered, {}
             attempt.count(counters.STOOD_IN)
-            attempt.offered = {}
+            attempt.count(counters.STOOD_IN_ITEMS, len(results.items))
             return failures.failed(attempt, problem, results, trace, copy_of=confirmed)
         if results.items:
             attempt.count(counters.ERRBACK_ITEMS, len(results.items))
         return failures.failed(attempt, problem, results, trace)
 
     async def _from_copy(
-        self, attempt: Attempt, problem: Problem, slot: Slot
+        self, attempt: Attempt, problem: Problem, recalled: Recalled
     ) -> tuple[Results, datetime] | None:
         """What a page's copy gives, and its date. None if that fails too."""
-        earlier, job, reply = copy.copy(attempt), slot.job, slot.reply()
+        earlier, job, reply = copy.copy(attempt), recalled.job, recalled.reply()
         earlier.job = job
         response = response_of(earlier, reply)
         response.failure, response.attempts = self._failure(attempt, problem), attempt.history.sent
@@ -213,7 +215,8 @@ class Callbacks:
         attempt.offered, attempt.leads_to_a_post = page.offered, page.leads_to_a_post
         if items := gathered.results.items:
             source = self._request_key(attempt) + name.encode()
-            gathered.results.items = identified(items, source, page.node)
+            is_makeshift = isinstance(subject, Failure) or subject.failure is not None
+            gathered.results.items = identified(items, source, page.node, is_makeshift)
         return gathered
 
     def _request_key(self, attempt: Attempt) -> bytes:

@@ -167,7 +167,9 @@ class Sender:
         if after is not in_jar and call.cookie_jar is not None:
             changed = cookies.changes(in_jar, after, call.cookie_jar)
             attempt.cookies = self.jars.take_evicted() | changed
-            attempt.began_a_session = cookies.has_new(call.cookie_lines, after)
+            if attempt.recalled:
+                news = cookies.news(call.cookie_lines, after)
+                attempt.got_a_new_cookie, attempt.changed_a_cookie = news
         return result
 
     async def _fetch(self, attempt: Attempt, call: Call) -> Reply | Fault:

@@ -10,14 +10,14 @@ from silkline.engine.seeds.origins import SeedOrigins
 from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.callbacks import Callbacks
+from silkline.engine.visit.lineage import Lineage
 from silkline.engine.visit.memory.page_memory import PageMemory
-from silkline.engine.visit.memory.slot import Slot
+from silkline.engine.visit.memory.recalled import Recalled
 from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
-from silkline.engine.visit.tracing import Tracing
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
 from silkline.errors import NetworkError, OutputError
@@ -45,7 +45,7 @@ class Visitor:
     replies: Replies
     callbacks: Callbacks
     memory: PageMemory | None
-    tracing: Tracing | None
+    lineage: Lineage | None
     batch: NextBatch
 
     async def visit(self, lease: Lease, turn: Turn, leased_at: float) -> None:
@@ -54,7 +54,10 @@ class Visitor:
             self._settle(attempt, await self._outcome(attempt))
         except (asyncio.CancelledError, OutputError, NetworkError) as error:  # it is stopping
             stopping = Problem("crashed", "the crawl stopped while this was in flight")
-            self._settle(attempt, failures.put_back(attempt, stopping))
+            outcome = failures.put_back(attempt, stopping)
+            if self.lineage:
+                self.lineage.note(attempt, outcome, is_new=True)  # there is no time to ask
+            self._settle(attempt, outcome)
             if not isinstance(error, asyncio.CancelledError):
                 raise
 
@@ -79,14 +82,16 @@ class Visitor:
             )
         if isinstance(result, Response):
             result = await self.callbacks.call_back(attempt, result)
+        if self.memory:
+            result = self.memory.objection(attempt, result) or result
         if isinstance(result, Problem):
             copy = await self._stand_in(attempt, result)
             result = await self.callbacks.call_errback(attempt, result, copy)
         self.walls.note_outcome(attempt, result)
         if self.memory:
-            self.memory.note(attempt, result)
-        if self.tracing:
-            await self.tracing.note(attempt, result)
+            self.memory.keeping.note(attempt, result)
+        if self.lineage:
+            self.lineage.note(attempt, result, await self.lineage.may_be_new(attempt, result))
         return result
 
     async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:
@@ -113,10 +118,10 @@ class Visitor:
             self.pacing.observe(attempt, result)
         return self.memory.completed(attempt, result) if result and self.memory else result
 
-    async def _stand_in(self, attempt: Attempt, problem: Problem) -> Slot | None:
-        slot = await self.memory.stand_in(attempt, problem) if self.memory else None
+    async def _stand_in(self, attempt: Attempt, problem: Problem) -> Recalled | None:
+        found = await self.memory.stand_in(attempt, problem) if self.memory else None
         # An origin that was given up on fails its pages before its robots.txt is applied.
-        return slot if slot and await self.robots.allows(attempt, attempt.job.url) else None
+        return found if found and await self.robots.allows(attempt, attempt.job.url) else None
 
     def _fingerprint(self, attempt: Attempt) -> Moved | Problem | None:
         """A seed from `silkline add` takes the key that the spider gives it, and may be dropped."""

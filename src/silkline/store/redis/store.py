@@ -215,6 +215,9 @@ class RedisStore:
     async def memo(self, name: str) -> bytes:
         return bytes(await self._call("read", what="memo", name=name))
 
+    async def keep(self, memos: dict[str, bytes]) -> None:
+        await self._call("keep", memos=memos)
+
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         return list(await self._call("read", what="shelved", shelf=shelf, keys=keys))
 

@@ -250,6 +250,10 @@ class SqliteStore:
             row = self._db.row("SELECT value FROM memos WHERE name = ?", name)
             return row[0] if row else b""
 
+    async def keep(self, memos: dict[str, bytes]) -> None:
+        with self._db.transaction():
+            self._keep(memos)
+
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         with self._db.transaction(write=False):
             return shelves.recall(self._db, shelf, keys)

@@ -1,4 +1,4 @@
-"""Answers requests from the copies that earlier runs kept, and keeps this run's replies.
+"""Answers requests from the copies that earlier runs kept.
 
 It is a step of the visit and not a fetcher, because a copy must commit with its page, and only if
 the callback took it for one. `rules/copies.py` and `rules/freshness.py` have the reasoning.
@@ -6,181 +6,101 @@ the callback took it for one. `rules/copies.py` and `rules/freshness.py` have th
 
 import time
 
-import msgspec
 from msgspec.structs import replace
 
 from silkline.engine.visit.attempt import Attempt, Problem
-from silkline.engine.visit.memory.known_walls import KnownWalls
-from silkline.engine.visit.memory.slot import Slot, keys_for, lastmod_key
-from silkline.engine.visit.sender import Sender
+from silkline.engine.visit.doubts import doubt_about
+from silkline.engine.visit.memory.keeping import Keeping
+from silkline.engine.visit.memory.recalled import Recalled, listing_key
+from silkline.engine.visit.memory.recalling import Recalling
 from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.options import values
-from silkline.rules import answers, copies, counters, freshness, redirects
-from silkline.rules.copies import Copy
-from silkline.rules.headers import Headers, media_type
-from silkline.rules.job import Job
-from silkline.spider import Spider
-from silkline.store.protocol import Again, Done, Failed, Outcome, Shelf, Store
-
-_GONE = (404, 410)
-_PERMANENT = (301, 308)
-_decode = msgspec.msgpack.Decoder(Copy).decode
+from silkline.rules import answers, copies, counters, freshness
+from silkline.rules.copies import Copy, Use
+from silkline.spider.spider import Spider, overrides
+from silkline.store.protocol import Outcome
 
 
 class PageMemory:
-    """The visit calls `answer`, `completed`, perhaps `stand_in`, and then `note`."""
+    """The visit calls these methods in their order, and then `keeping.note`."""
 
-    def __init__(
-        self, spider: Spider, store: Store, sender: Sender, walls: KnownWalls, run: str
-    ) -> None:
-        self._settings = spider.settings
+    def __init__(self, spider: Spider, recalling: Recalling, run: str) -> None:
+        self.keeping = Keeping(run, spider.obeys_noindex())
         self._max_age = values.span(spider.settings.max_age or 0)
-        self._obeys_noindex = spider.obeys_noindex()
-        self._store = store
-        self._sender = sender
-        self._walls = walls
+        # A spider that logs in has to see the login page, to know that it must do so again.
+        self._follows_any_redirect = spider.settings.ignore_walls or overrides(spider, "login")
+        self._recalling = recalling
         self._run = run
 
     async def answer(self, attempt: Attempt, call: Call) -> Reply | None:
         """The copy, if the site need not be asked. Or else the call is made to ask about it."""
-        attempt.slot = slot = await self._look_up(attempt, attempt.job, call)
-        if not (slot and (copy := slot.copy)) or call.fresh:
+        attempt.recalled = found = await self._recalling.recall(attempt, attempt.job, call)
+        if not (found and (copy := found.copy)) or call.fresh or copy.use is Use.TO_STAND_IN:
             return None
-        if copies.may_answer(copy, slot.asking) and not self._is_due(slot, copy):
+        if copies.may_answer(copy, found.asking, found.verdicts) and not self._is_due(found, copy):
             attempt.count(counters.UNASKED)
-            return slot.reply()
-        if copies.may_be_confirmed(copy, slot.asking) and (conditions := copies.conditions(copy)):
-            call.headers, slot.is_conditional = call.headers | conditions, True
+            return found.reply()
+        if conditions := copies.conditions(copy, found.asking):
+            call.headers, found.is_conditional = call.headers | conditions, True
+        elif found.was_a_page:
+            attempt.count(counters.UNUSABLE)
         return None
+
+    def _is_due(self, found: Recalled, copy: Copy) -> bool:
+        job = found.job
+        max_age = self._max_age if job.max_age is None else job.max_age
+        # Scrapy's spiders leave every seed unfiltered, and mean nothing by it.
+        is_wanted_anew = job.dont_filter if job.referrer else job.added
+        if (
+            not max_age
+            or job.aside
+            or is_wanted_anew
+            or (found.follows_a_change and not copy.lastmod)
+        ):
+            return True
+        luck = listing_key(job.url)[0] / 256  # so the pages of a listing fall due together
+        return freshness.is_due(copy, found.lastmod, max_age, time.time(), luck)
 
     def completed(self, attempt: Attempt, result: Reply | Fault) -> Reply | Fault:
         """A 304 is made the reply that it confirms."""
-        slot = attempt.slot
-        if not (slot and slot.copy and slot.is_conditional):
+        found = attempt.recalled
+        if not (found and found.copy and found.is_conditional):
             return result
         if not (isinstance(result, Reply) and result.status == 304):
             return result
         attempt.count(counters.NOT_MODIFIED)
-        headers = copies.updated(slot.copy, result.headers)
+        headers = copies.updated(found.copy, result.headers)
         return replace(
-            slot.reply(), headers=headers, cookies=result.cookies, cached=False, confirmed_at=None
+            found.reply(), headers=headers, cookies=result.cookies, cached=False, confirmed_at=None
         )
 
-    async def stand_in(self, attempt: Attempt, problem: Problem) -> Slot | None:
+    def objection(self, attempt: Attempt, result: Outcome | Problem) -> Problem | None:
+        """Why a reply that would pass in a first run is a failure, given what the page was."""
+        found = attempt.recalled
+        if not (
+            found and found.copy and found.was_a_page and (doubt := doubt_about(attempt, result))
+        ):
+            return None
+        if doubt.kind == "blocked" and (self._follows_any_redirect or found.copy.came_by_a_bounce):
+            return None
+        return doubt if self._may_stand_in(found) else None
+
+    async def stand_in(self, attempt: Attempt, problem: Problem) -> Recalled | None:
         """The copy to use in place of a page that has failed."""
-        is_gone = problem.kind == "http" and attempt.status in _GONE
+        job = attempt.job
+        is_gone = problem.kind == "http" and attempt.status in answers.GONE
         is_tried = attempt.reply and attempt.reply.remembered  # and the callback failed on it
         if problem.skipped or is_gone or is_tried or problem.kind == "crashed":
             return None
-        # What was a page and now redirects, as to a login, is still that page.
-        slot = await self._slot_of(attempt, attempt.job.first) if attempt.job.first else None
-        if not (slot and slot.copy and slot.copy.status < 300):
-            slot = attempt.slot = attempt.slot or await self._slot_of(attempt, attempt.job)
-        is_fit = slot and slot.copy and copies.may_stand_in(slot.copy, slot.asking, self._run)
-        return slot if is_fit else None
+        # What was a page and now redirects to one that fails is still that page.
+        found = await self._recalling.recall(attempt, job.first) if job.first else None
+        if not (found and found.was_a_page):
+            found = attempt.recalled or await self._recalling.recall(attempt, job)
+            attempt.recalled = found
+        return found if found and self._may_stand_in(found) else None
 
-    def note(self, attempt: Attempt, outcome: Outcome) -> None:
-        """Have the settlement keep, confirm or drop the request's copy."""
-        slot, reply = attempt.slot, attempt.reply
-        if slot is None or isinstance(outcome, Again):
-            return
-        if reply and reply.confirmed_at is not None:
-            attempt.shelving.reached += slot.keys
-        elif attempt.status in _GONE:
-            slot.drop(attempt.shelving)
-        elif reply and _is_accepted(slot, reply, outcome):
-            self._keep(attempt, slot, reply)
-        elif slot.copy and (reply or isinstance(outcome, Failed)):
-            missed_in = sorted({*slot.copy.missed_in, self._run})
-            if len(missed_in) > copies.MOST_MISSED:
-                slot.drop(attempt.shelving)
-            else:
-                slot.keep(replace(slot.copy, missed_in=missed_in), None, attempt.shelving)
-
-    def _keep(self, attempt: Attempt, slot: Slot, reply: Reply) -> None:
-        status, headers, body = reply.status, reply.headers, reply.body
-        if not copies.is_worth_keeping(status, headers):
-            slot.drop(attempt.shelving)
-            return
-        now = attempt.response._fetched_at if attempt.response else time.time()
-        # A session or a form's token is good for one run, and a shell says nothing of its data.
-        is_live = attempt.began_a_session or attempt.leads_to_a_post or reply.rendition is not None
-        new = Copy(
-            status,
-            copies.lasting(headers),
-            len(body),
-            copies.digest(status, headers, body),
-            slot.asking,
-            confirmed_at=now,
-            unchanged_since=now,
-            lastmod=slot.lastmod,
-            only_stands_in=is_live or _is_a_detour(reply),
-            is_rendered=reply.rendition is not None,
+    def _may_stand_in(self, found: Recalled) -> bool:
+        copy = found.copy
+        return copy is not None and copies.may_stand_in(
+            copy, found.asking, self._run, found.verdicts
         )
-        old = slot.copy
-        has_its_body = old and old.digest == new.digest and not (old.is_rendered or new.is_rendered)
-        slot.keep(
-            freshness.with_history(new, old), None if has_its_body else reply, attempt.shelving
-        )
-
-    def _is_due(self, slot: Slot, copy: Copy) -> bool:
-        job = slot.job
-        max_age = self._max_age if job.max_age is None else job.max_age
-        # Scrapy's spiders leave every seed unfiltered, and mean nothing by it.
-        is_asked_for = job.dont_filter if job.referrer else job.added
-        if not max_age or job.aside or is_asked_for:
-            return True
-        return freshness.is_due(copy, slot.lastmod, max_age, time.time(), slot.keys[0][0] / 256)
-
-    async def _slot_of(self, attempt: Attempt, job: Job) -> Slot | None:
-        return await self._look_up(attempt, job, self._sender.prepare_page(attempt, job))
-
-    async def _look_up(self, attempt: Attempt, job: Job, call: Call) -> Slot | None:
-        """None for a request whose replies are never kept."""
-        is_plain = job.method == "GET" and job.idempotent and not job.body
-        if not is_plain or attempt.lease.login or copies.is_own_affair(call.headers):
-            return None
-        asking = copies.digests(call.headers | self._sender.cookie_header(call))
-        slot = Slot(job, keys_for(job, self._settings.render_mode), asking)
-        head, slot.packed_body = await self._store.recall(Shelf.PAGES, list(slot.keys))
-        listed_as = [lastmod_key(each.url) for each in (job, job.first) if each]
-        slot.lastmod = next(
-            filter(None, await self._store.recall(Shelf.RUN, listed_as)), b""
-        ).decode()
-        walls = await self._walls.of(attempt)
-        if head and slot.packed_body and _is_whole(copy := _decode(head), call):
-            slot.copy = copy
-            if walls and self._is_one_of(walls, slot):
-                slot.copy = None
-        return slot
-
-    def _is_one_of(self, walls: list[answers.Answer], slot: Slot) -> bool:
-        reply = slot.reply()
-        status, headers, body = reply.status, reply.headers, reply.body
-        answer = answers.answer_of(slot.job.url, status, headers, body, self._obeys_noindex)
-        return answer is not None and any(
-            wall.is_about_as_long(answer) and wall.is_same(answers.digested(answer, body))
-            for wall in walls
-        )
-
-
-def _is_whole(copy: Copy, call: Call) -> bool:
-    """Whether a copy has what the call would get. A body that was not wanted was not kept."""
-    if copy.size or copy.status >= 300:
-        return copy.size <= call.max_size
-    return call.wants_body is not None and not call.wants_body(media_type(Headers(copy.headers)))
-
-
-def _is_a_detour(reply: Reply) -> bool:
-    return reply.status >= 300 and reply.status not in _PERMANENT
-
-
-def _is_accepted(slot: Slot, reply: Reply, outcome: Outcome) -> bool:
-    """Whether a reply has proved to be its URL's page, or its redirect."""
-    if isinstance(outcome, Failed) and not outcome.record.skipped:
-        return False
-    if reply.status < 300:
-        return isinstance(outcome, Done | Failed)
-    if reply.status not in redirects.STATUSES or reply.rendition:
-        return False
-    return not (_is_a_detour(reply) and slot.copy and slot.copy.status < 300)

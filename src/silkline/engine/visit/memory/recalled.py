@@ -1,4 +1,4 @@
-"""One request's place on the shelf of pages, and what was found there."""
+"""What the shelves hold for one request, and how that is changed."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,7 @@ import msgspec
 
 from silkline.engine.visit.memory import bodies
 from silkline.fetch.protocol import Reply
-from silkline.options.steps import acting_steps
-from silkline.rules import urls
+from silkline.rules import lineage, listings, urls
 from silkline.rules.copies import Copy
 from silkline.rules.headers import Headers
 from silkline.rules.job import Job
@@ -16,8 +15,8 @@ from silkline.store.protocol import Shelf, Shelving
 
 def keys_for(job: Job, render_mode: str) -> tuple[bytes, bytes]:
     """Of a copy and of its body. They are apart, so that a 304 writes only the small one."""
-    rendering = render_mode if job.render is None else acting_steps(job.render) or bool(job.render)
-    variant = msgspec.msgpack.encode([rendering, job.cookie_jar, job.cookies])
+    rendering = render_mode if job.render is None else bool(job.render)
+    variant = msgspec.msgpack.encode([rendering, lineage.variant_of(job)])
     key = urls.fingerprint(job.url, "COPY", variant)
     return key, key + b"+"
 
@@ -27,22 +26,34 @@ def lastmod_key(url: str) -> bytes:
     return urls.fingerprint(urls.canonical(url), "LASTMOD")
 
 
+def listing_key(url: str) -> bytes:
+    """The run's own shelf has it once a page of that listing has changed."""
+    return urls.fingerprint(listings.listing_of(url), "LISTING")
+
+
 @dataclass
-class Slot:
+class Recalled:
     """`copy` is None if there is none, or none that is of use to this request."""
 
     job: Job
     keys: tuple[bytes, bytes]
     asking: dict[str, bytes]  # the digests of the request's headers
+    verdicts: dict[str, bool]  # whether each of the last runs was healthy
     copy: Copy | None = None
-    packed_body: bytes = b""
+    stored_body: bytes = b""  # it begins with its copy's digest
     lastmod: str = ""  # as this run's sitemaps have it
+    follows_a_change: bool = False  # it is a later page of a listing that has changed
     is_conditional: bool = False  # the request asks whether the copy still holds
+
+    @property
+    def was_a_page(self) -> bool:
+        return self.copy is not None and self.copy.status < 300
 
     def reply(self) -> Reply:
         """The copy, as a reply that the site has not confirmed."""
         assert self.copy
-        body, rendition = bodies.unpack(self.packed_body, self.copy.is_rendered)
+        packed = self.stored_body.removeprefix(self.copy.digest)
+        body, rendition = bodies.unpack(packed, self.copy.is_rendered)
         return Reply(
             self.copy.status,
             Headers(self.copy.headers),
@@ -57,10 +68,10 @@ class Slot:
         """With no `reply`, the body stays as it is."""
         into.put.append((Shelf.PAGES, self.keys[0], msgspec.msgpack.encode(copy)))
         if reply:
-            into.put.append((Shelf.PAGES, self.keys[1], bodies.pack(reply)))
+            into.put.append((Shelf.PAGES, self.keys[1], copy.digest + bodies.pack(reply)))
         else:
             into.reached.append(self.keys[1])
 
     def drop(self, into: Shelving) -> None:
-        if self.packed_body:
+        if self.stored_body:
             into.put += [(Shelf.PAGES, key, b"") for key in self.keys]
