@@ -1,11 +1,11 @@
 """How well and how quickly search answers: `python -m benchmarks.search [--pages N]`.
 
 Each manual is crawled without its index. The index's top-level terms are then the queries, and the
-pages that it gives for a term are the right answers.
+pages that it gives for a term are the right answers. Copies of the manuals then make a large index,
+which is built, updated (see `search_update.py`) and timed.
 """
 
 import argparse
-import itertools
 import os
 import platform
 import random
@@ -17,16 +17,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from benchmarks import manuals
+from benchmarks import manuals, search_update
 from benchmarks.errors import BenchmarkError
 from silkline import search
-from silkline.outputs.sqlite import build
 
 Answers = dict[str, set[str]]
 """For each query, the right pages, as paths from the manual's folder."""
@@ -113,39 +111,15 @@ def score(name: str, root: str, path: Path, answers: Answers) -> None:
         print(f"| {name} | {count:,} | {label} | {first / count:.1%} | {top_three / count:.1%} |")
 
 
-def _log(path: Path) -> Iterator[bytes]:
-    """A crawl's items with their outlines, which only its state has."""
-    with closing(sqlite3.connect(path.with_suffix(".db"))) as db:
-        yield from (line for (line,) in db.execute("SELECT data FROM items ORDER BY id"))
-
-
-def enlarge(sources: list[Path], count: int, path: Path) -> None:
-    """An index of `count` pages, made of copies of the crawled manuals under other host names."""
-
-    def lines() -> Iterator[bytes]:
-        copies = (
-            line.replace(b"//127.0.0.1:", b"//copy-%d.test:" % copy)
-            for copy in itertools.count()
-            for source in sources
-            for line in _log(source)
-        )
-        return itertools.islice(copies, count)
-
-    started = time.perf_counter()
-    build(lines, path)
-    took = time.perf_counter() - started
-    print(f"\n{count:,} pages: built in {took:.0f} s, {path.stat().st_size / 1e6:,.0f} MB")
-
-
-def time_queries(path: Path, queries: list[str]) -> None:
+def time_queries(name: str, path: Path, queries: list[str]) -> None:
     times = []
     for query in queries:
         started = time.perf_counter()
         search(path, query)
         times.append((time.perf_counter() - started) * 1000)
     cuts = statistics.quantiles(times, n=100)
-    print(f"{len(times)} queries: median {cuts[49]:.1f} ms, 90% within {cuts[89]:.1f} ms,", end=" ")
-    print(f"99% within {cuts[98]:.1f} ms")
+    print(f"{name}, {len(times)} queries: median {cuts[49]:.1f} ms,", end=" ")
+    print(f"90% within {cuts[89]:.1f} ms, 99% within {cuts[98]:.1f} ms")
 
 
 def sample(answers: Answers, count: int) -> Answers:
@@ -166,8 +140,10 @@ def run(folder: Path, pages: int) -> None:
     found = search(whole, "os.path.join")[0].url.removeprefix(python_root)
     print(f"\nFirst for os.path.join: {found}")
     if pages:
-        enlarge([postgresql, whole], pages, folder / "large.sqlite")
-        time_queries(folder / "large.sqlite", list(sample(tuned | held_out, TIMED)))
+        queries = list(sample(tuned | held_out, TIMED))
+        built, updated = search_update.run([postgresql, whole], pages, folder, queries)
+        time_queries("As built", built, queries)
+        time_queries("As updated", updated, queries)
     machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"
     print(f"\n{machine}.")
 

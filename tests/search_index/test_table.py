@@ -67,7 +67,7 @@ def test_the_file_is_whole_alone_and_says_what_it_is(index_of):
     path = index_of(a="Cafés")
     assert list(path.parent.glob(f"{path.name}*")) == [path]
     assert ask(path, "PRAGMA journal_mode") == [{"journal_mode": "delete"}]
-    assert ask(path, "PRAGMA user_version") == [{"user_version": 1}]
+    assert ask(path, "PRAGMA user_version") == [{"user_version": 2}]
     assert ask(path, "PRAGMA application_id") == [{"application_id": 0x534C4B6F}]
     assert ask(path, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
     assert ask(path, "SELECT rowid FROM search_text('café')") == [{"rowid": 1}]
@@ -81,8 +81,8 @@ def test_the_sqlite_shell_can_use_the_index(index_of):
 
 def test_a_newer_format_is_refused(index_of):
     path = index_of(a="x")
-    ask(path, "PRAGMA user_version = 2")
-    with pytest.raises(UsageError, match=r"newer silkline \(format 2\)"):
+    ask(path, "PRAGMA user_version = 3")
+    with pytest.raises(UsageError, match=r"newer silkline \(format 3\)"):
         search(path, "x")
 
 

@@ -92,7 +92,7 @@ class Built(Onward):
                 self._shape.replace(before, after)
             else:
                 self._spool.verify()
-                self._draft.build(self._lines, after)
+                self._draft.build(self._lines, after, earlier=(self._path, self._partial))
                 self._shape.sign(after, self._run)
                 if after != before:
                     self._shape.remove(before, after)

@@ -153,7 +153,8 @@ def _file_sink(text: str, location: str, overwrite: bool, once: bool, is_feed: b
         return JsonLines(name, path, overwrite)
     for endings, (module, builder) in _BUILT.items():
         if lower.endswith(endings):
-            kind = Format(getattr(extra(f"outputs.{module}", module), builder))
+            code = extra(f"outputs.{module}", module)
+            kind = Format(getattr(code, builder), update=getattr(code, "update", None))
             sink = Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
             sink.reads_outlines = module == "sqlite"
             return sink

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -22,6 +22,8 @@ class Format(NamedTuple):
     shape: Shape = File()
     rejected: Callable[[list[bytes]], list[tuple[int, str]]] = lambda _: []
     """The items that `build` will leave out: index, reason."""
+    update: Callable[[Lines, Path, Sequence[Path]], None] | None = None
+    """Builds too, but may save work by reading earlier builds. They may be missing or damaged."""
 
 
 class Draft:
@@ -29,10 +31,10 @@ class Draft:
 
     def __init__(self, path: Path, kind: Format) -> None:
         self._stem = path.with_name(f".{path.name}.building-")
-        self._build, self._shape = kind.build, kind.shape
+        self._build, self._update, self._shape = kind.build, kind.update, kind.shape
         self._building: Path | None = None
 
-    def build(self, lines: Lines, target: Path) -> None:
+    def build(self, lines: Lines, target: Path, earlier: Sequence[Path] = ()) -> None:
         self._remove(self._stem)  # what a kill left
         self._building = draft = Path(f"{self._stem}{os.urandom(4).hex()}")
 
@@ -44,7 +46,10 @@ class Draft:
 
         try:
             with files.errors(target):
-                self._build(while_wanted, draft)
+                if self._update:
+                    self._update(while_wanted, draft, earlier)
+                else:
+                    self._build(while_wanted, draft)
                 self._shape.sync(draft)
                 self._shape.replace(draft, target)
         except OutputError:

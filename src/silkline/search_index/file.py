@@ -10,7 +10,7 @@ from silkline.errors import OutputError, UsageError
 from silkline.search_index.words import TOKENIZER
 
 APPLICATION_ID = int.from_bytes(b"SLKo")
-VERSION = 1
+VERSION = 2
 
 _STEMMED = 'tokenize="{}"'.format(" ".join(f"'{word}'" for word in TOKENIZER))
 # These only say whether a page has a key, so they keep no positions and no lengths.
@@ -18,7 +18,7 @@ _KEYS = "keys, content='', detail=none, columnsize=0"
 _SEARCH_TABLES = f"""
 CREATE TABLE search_pages (
     id INTEGER PRIMARY KEY, url TEXT, title TEXT, field TEXT, is_list INTEGER,
-    listing REAL, standing REAL
+    listing REAL, standing REAL, length INTEGER, target TEXT
 );
 CREATE TABLE search_sections (
     page INTEGER, start INTEGER, anchor TEXT, heading TEXT, PRIMARY KEY (page, start)
@@ -31,24 +31,49 @@ CREATE VIRTUAL TABLE search_names USING fts5({_KEYS}, tokenize="porter ascii tok
 CREATE VIRTUAL TABLE search_openings USING fts5({_KEYS}, tokenize="porter ascii tokenchars _");
 CREATE VIRTUAL TABLE search_spellings USING fts5({_KEYS}, tokenize="ascii tokenchars _");
 """
+# What an update needs, which format 1 lacks.
+_UPDATE_TABLES = """
+-- Every item: its place in the run, and what it is known again by (see changes.py).
+CREATE TABLE search_items (
+    id INTEGER PRIMARY KEY, position INTEGER, size INTEGER, digest BLOB, links BLOB
+);
+-- The size of all the items that have been taken out since the full build.
+CREATE TABLE search_wear (size INTEGER);
+INSERT INTO search_wear VALUES (0);
+-- What was indexed of a page besides its title and text, and its links. Both are compressed.
+CREATE TABLE search_sources (id INTEGER PRIMARY KEY, lines BLOB);
+CREATE TABLE search_outlinks (id INTEGER PRIMARY KEY, links BLOB);
+-- How many pages link to each target with each label.
+CREATE TABLE search_labels (
+    target TEXT, label TEXT, pages INTEGER, PRIMARY KEY (target, label)
+) WITHOUT ROWID;
+"""
 
 
 @contextmanager
 def create(path: Path) -> Iterator[apsw.Connection]:
-    """A new file, written in one transaction. It has no journal, as a draft is never resumed."""
-    with closing(apsw.Connection(str(path.absolute()))) as db:
+    """A new file, still empty. It has no journal, as a draft is never resumed."""
+    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE | apsw.SQLITE_OPEN_URI
+    with closing(apsw.Connection(str(path.absolute()), flags)) as db:
         db.pragma("journal_mode", "off")
         db.pragma("synchronous", "off")
-        db.pragma("cache_size", -16_000)  # kB
-        db.pragma("application_id", APPLICATION_ID)
-        db.pragma("user_version", VERSION)
-        db.execute("BEGIN; CREATE TABLE fields (field TEXT PRIMARY KEY, column_name TEXT)")
         yield db
-        db.execute("COMMIT")
+
+
+@contextmanager
+def transaction(db: apsw.Connection) -> Iterator[None]:
+    """The one in which a file is written."""
+    db.pragma("cache_size", -16_000)  # kB
+    db.pragma("secure_delete", True)  # or a removed item could still be read in the file's bytes
+    db.execute("BEGIN")
+    db.pragma("application_id", APPLICATION_ID)
+    db.pragma("user_version", VERSION)
+    yield
+    db.execute("COMMIT")
 
 
 def add_search_tables(db: apsw.Connection) -> None:
-    db.execute(_SEARCH_TABLES)
+    db.execute(_SEARCH_TABLES + _UPDATE_TABLES)
 
 
 @contextmanager

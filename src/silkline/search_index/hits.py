@@ -8,12 +8,11 @@ from itertools import starmap
 from urllib.parse import quote
 
 import apsw
-import msgspec
 
 from silkline.errors import UsageError
 from silkline.options import values
 from silkline.rules import urls
-from silkline.search_index import file, items, page, ranking, snippets, words
+from silkline.search_index import content, file, ranking, snippets, words
 from silkline.search_index.marks import Marker
 from silkline.search_index.query import parse
 
@@ -77,8 +76,7 @@ def _hit(db: apsw.Connection, row: int, score: float, marker: Marker) -> Hit:
     url, title, field, is_list = db.execute(
         "SELECT url, title, field, is_list FROM search_pages WHERE id = ?", (row,)
     ).get
-    cell = items.read(db, row, field) if field else None
-    text = page.as_text(msgspec.json.decode(cell) if is_list and cell else cell)
+    text = content.text_of(db, row, field, is_list)
     sections = db.execute(
         "SELECT start, anchor, heading FROM search_sections WHERE page = ? ORDER BY start", (row,)
     )

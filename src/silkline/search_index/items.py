@@ -14,23 +14,56 @@ _ROW = "_rowid_"
 _TYPES = {str: "TEXT", int: "INTEGER", float: "REAL"}
 
 
-def write(db: apsw.Connection, survey: Iterable[Item], items: Iterable[Item]) -> None:
-    """`survey` and `items` are two readings of the same items. Rows are numbered from 1."""
-    types, overflows = _types(survey)
-    columns = _columns(types)
-    declared = [f"{quoted(columns[field])} {types[field] or ''}".strip() for field in types]
-    has_more = overflows or not types  # a table needs a column
-    declared += [f"{_OVERFLOW} TEXT"] * has_more
-    db.execute(f"CREATE TABLE items ({', '.join(declared)})")
-    db.executemany("INSERT INTO fields VALUES (?, ?)", columns.items())
+class Table:
+    """Is told every item, so as to know the columns, and then writes rows."""
 
-    def row(item: Item) -> list[Any]:
-        cells = [_cell(item.get(field)) for field in types]
-        if has_more:
-            cells.append(_cell({name: item[name] for name in item if name not in types} or None))
-        return cells
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+        # A column of mixed values has the type "", under which SQLite converts nothing.
+        self._types: dict[str, str | None] = {}
+        self._has_more = False
+        self._put = ""
 
-    db.executemany(f"INSERT INTO items VALUES ({','.join('?' * len(declared))})", map(row, items))
+    def note(self, item: Item) -> None:
+        types = self._types
+        for field, value in item.items():
+            if field not in types and len(types) == MAX_COLUMNS:
+                self._has_more = True
+            elif value is None:
+                types.setdefault(field, None)
+            else:
+                kind = _TYPES[type(_cell(value))]
+                types[field] = kind if types.get(field) in (None, kind) else ""
+
+    def create(self) -> None:
+        """A table with these very columns stays, since writing over its rows is quicker."""
+        db, columns = self._db, _columns(self._types)
+        types = {quoted(columns[field]): kind for field, kind in self._types.items()}
+        self._has_more |= not types  # a table needs a column
+        if self._has_more:
+            types[_OVERFLOW] = "TEXT"
+        declared = (f"{name} {kind or ''}".strip() for name, kind in types.items())
+        create = f"CREATE TABLE items ({', '.join(declared)})"
+        if db.execute("SELECT sql FROM sqlite_schema WHERE name = 'items'").get != create:
+            db.execute(f"DROP TABLE IF EXISTS items; {create}")
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS fields (field TEXT PRIMARY KEY, column_name TEXT);"
+            "DELETE FROM fields"
+        )
+        db.executemany("INSERT INTO fields VALUES (?, ?)", columns.items())
+        self._put = (
+            f"REPLACE INTO items ({_ROW}, {', '.join(types)}) VALUES (?{', ?' * len(types)})"
+        )
+
+    def put(self, row: int, item: Item) -> None:
+        cells = [_cell(item.get(field)) for field in self._types]
+        if self._has_more:
+            more = {name: item[name] for name in item if name not in self._types}
+            cells.append(_cell(more or None))
+        self._db.execute(self._put, (row, *cells))
+
+    def delete(self, row: int) -> None:
+        self._db.execute(f"DELETE FROM items WHERE {_ROW} = ?", (row,))
 
 
 def read(db: apsw.Connection, row: int, field: str) -> Any:
@@ -44,25 +77,6 @@ def read(db: apsw.Connection, row: int, field: str) -> Any:
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def _types(items: Iterable[Item]) -> tuple[dict[str, str | None], bool]:
-    """The type of each field that gets a column, and whether any field gets none.
-
-    A column of mixed values has the type "", under which SQLite converts nothing.
-    """
-    types: dict[str, str | None] = {}
-    overflows = False
-    for item in items:
-        for field, value in item.items():
-            if field not in types and len(types) == MAX_COLUMNS:
-                overflows = True
-            elif value is None:
-                types.setdefault(field, None)
-            else:
-                kind = _TYPES[type(_cell(value))]
-                types[field] = kind if types.get(field) in (None, kind) else ""
-    return types, overflows
 
 
 def _columns(fields: Iterable[str]) -> dict[str, str]:

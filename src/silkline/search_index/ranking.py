@@ -32,6 +32,12 @@ _PROSE = 0.3  # the share of link text that an ordinary page may have
 _LEAST_TRUST = 0.2
 _FINALISTS = 300
 
+_DETAILS = (
+    "SELECT standing, listing, url, digest FROM search_pages JOIN search_items USING (id)"
+    " WHERE id = ?"
+)
+_DETAILS_IN_FORMAT_1 = "SELECT standing, listing, url FROM search_pages WHERE id = ?"
+
 
 def standing(length: int, links: int) -> float:
     """What a page is worth before any query: stubs and orphans are seldom what is wanted."""
@@ -50,16 +56,16 @@ def rank(db: apsw.Connection, query: Query, limit: int) -> list[tuple[int, float
     if not matches:
         return []
     content, called = _by_content(db, query, text), _by_name(db, query)
-    finalists = heapq.nlargest(
-        max(_FINALISTS, limit), matches, key=lambda row: (content[row] + called[row], -row)
-    )
-    scores = {}
-    for row in finalists:
-        worth, listing = db.execute(
-            "SELECT standing, listing FROM search_pages WHERE id = ?", (row,)
-        ).get
-        scores[row] = called[row] + (content[row] + worth) * _trust(listing)
-    return sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))[:limit]
+    rough = {row: content[row] + called[row] for row in matches}
+    # Rows follow the order of a crawl, which is chance, so they must not settle a tie.
+    least = heapq.nlargest(max(_FINALISTS, limit), rough.values())[-1]
+    details = _DETAILS if db.pragma("user_version") > 1 else _DETAILS_IN_FORMAT_1
+    finalists = []
+    for row in (row for row, score in rough.items() if score >= least):
+        worth, listing, *tie_breakers = db.execute(details, (row,)).get
+        score = called[row] + (content[row] + worth) * _trust(listing)
+        finalists.append((-score, tie_breakers, row))
+    return [(row, -negated) for negated, _, row in heapq.nsmallest(limit, finalists)]
 
 
 def _by_content(db: apsw.Connection, query: Query, text: Scores) -> Scores:

@@ -1,86 +1,93 @@
-"""Filling the search tables. Whatever grows with the crawl is kept by SQLite, not in memory."""
+"""Writing a file. A full build is an update of an empty one.
 
-import re
-from collections.abc import Iterable
+Whatever grows with the crawl is kept by SQLite, not in memory.
+"""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
 
 import apsw
+import msgspec
 
-from silkline.rules import urls
-from silkline.search_index import file, keys, ranking, words
-from silkline.search_index.page import Page
+from silkline.search_index import checksum, content, file, page
+from silkline.search_index.changes import Changes
+from silkline.search_index.items import Item, Table
+from silkline.search_index.links import Links
 
-_MAX_LABELS = 200  # different texts of the links to one page; the commonest are kept
-_MAX_REPEATS = 8  # so that a menu on every page does not drown the other links
-_FOLDER_PAGE = re.compile(r"/(index\.\w{3,5})?$")
+Items: TypeAlias = Callable[[], Iterator[tuple[Item, bytes]]]
+"""Gives each item with its outline as JSON, which may be empty, from the top at each call."""
 
-
-def write(db: apsw.Connection, pages: Iterable[tuple[int, Page]]) -> None:
-    """Index pages, each given with its row in `items`, in rising order."""
-    file.add_search_tables(db)
-    db.execute(
-        "CREATE TEMP TABLE links (target, label, pages, PRIMARY KEY (target, label)) WITHOUT ROWID;"
-        "CREATE TEMP TABLE waiting (id, url, title, field, is_list, listing, length)"
-    )
-    for row, page in pages:
-        _add_content(db, row, page)
-        _note_links(db, page)
-    # Only now are all the links to each page known.
-    for row, url, title, *rest, length in db.execute("SELECT * FROM waiting"):
-        standing = ranking.standing(length, _add_links_to(db, row, url, title))
-        db.execute(
-            "INSERT INTO search_pages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (row, url, title, *rest, standing),
-        )
+_outline = msgspec.json.Decoder(page.Outline).decode
 
 
-def _add_content(db: apsw.Connection, row: int, page: Page) -> None:
-    folded = words.fold(page.text)
-    title, text = words.indexable(page.title), words.spaced(folded)
-    db.execute(
-        "INSERT INTO search_text (rowid, title, description, text) VALUES (?, ?, ?, ?)",
-        (row, title, words.indexable(page.description), text),
-    )
-    _insert(db, "titles", row, title)
-    _insert(db, "headings", row, words.indexable("\n".join(page.headings)))
-    other_lines = words.fold("\n".join([page.title, *page.outline.cells]))
-    _insert(db, "openings", row, keys.openings(f"{other_lines}\n{folded}"), "keys")
-    _insert(db, "spellings", row, f"{title}\n{text}", "keys")
-    db.execute(
-        "INSERT INTO waiting VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (row, page.url, page.title, page.field, page.is_list, page.outline.listing, len(page.text)),
-    )
-    if page.field == "text":  # which is what the offsets are for
-        db.executemany(
-            "INSERT OR IGNORE INTO search_sections VALUES (?, ?, ?, ?)",
-            [(row, start, anchor, heading) for anchor, heading, start in page.outline.sections],
-        )
+def write(items: Items, path: Path, earlier: Sequence[Path]) -> None:
+    """Make the new file `path`, from a copy of one of the `earlier` files if that is less work."""
+    if any(page.text_field(item) for item, _ in items()):
+        _write_with_index(items, path, earlier)
+    else:
+        _write_table(items, path)
 
 
-def _note_links(db: apsw.Connection, page: Page) -> None:
-    db.executemany(
-        "INSERT INTO links VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
-        [(_target(url), label) for url, label in page.outline.links],
-    )
+def _write_table(items: Items, path: Path) -> None:
+    with file.create(path) as db, file.transaction(db):
+        table = Table(db)
+        for item, _ in items():
+            table.note(item)
+        table.create()
+        for row, (item, _) in enumerate(items(), 1):
+            table.put(row, item)
 
 
-def _add_links_to(db: apsw.Connection, row: int, url: str, title: str) -> int:
-    """Returns how many links there are."""
-    labels: dict[str, int] = dict(
-        db.execute(
-            "SELECT label, pages FROM links WHERE target = ? ORDER BY pages DESC LIMIT ?",
-            (_target(url), _MAX_LABELS),
-        )
-    )
-    repeated = "".join(f"{label}\n" * min(pages, _MAX_REPEATS) for label, pages in labels.items())
-    _insert(db, "links", row, words.indexable(repeated))
-    _insert(db, "names", row, keys.names(title, labels), "keys")
-    return sum(labels.values())
+def _write_with_index(items: Items, path: Path, earlier: Sequence[Path]) -> None:
+    with file.create(path) as db:
+        table, changes = Table(db), Changes(db)
+        with db:
+            for item, outline in items():
+                table.note(item)
+                changes.note(item, outline)
+        # So far only temporary tables are in use, so the file can be filled behind SQLite's back.
+        is_copy = any(_copy(each, path) for each in _worth_updating(earlier, changes))
+        with file.transaction(db):
+            if not is_copy:
+                checksum.reserve(db)
+                file.add_search_tables(db)
+            _apply(db, items, table, changes)
+    checksum.write(path)
 
 
-def _insert(db: apsw.Connection, table: str, row: int, text: str, column: str = "words") -> None:
-    db.execute(f"INSERT INTO search_{table} (rowid, {column}) VALUES (?, ?)", (row, text))
+def _worth_updating(earlier: Sequence[Path], changes: Changes) -> Iterable[Path]:
+    """The best first."""
+    efforts = sorted((changes.effort(each), each) for each in earlier)
+    return [each for effort, each in efforts if effort < 1]
 
 
-def _target(url: str) -> str:
-    """Links to `/a`, `/a/` and `/a/index.html` count for one page, as they mostly redirect."""
-    return _FOLDER_PAGE.sub("", urls.canonical(url))
+def _copy(earlier: Path, path: Path) -> bool:
+    """Leaves `path` empty if the copy cannot be trusted."""
+    with suppress(OSError):  # if it is the disk that is full, the full build will say so
+        shutil.copyfile(earlier, path)
+        if checksum.holds(path):
+            return True
+    path.write_bytes(b"")
+    return False
+
+
+def _apply(db: apsw.Connection, items: Items, table: Table, changes: Changes) -> None:
+    links = Links(db)
+    changes.match()
+    for row in changes.gone():
+        links.remove(row)
+        content.remove(db, row)
+        table.delete(row)
+    table.create()
+    for (item, outline), place in zip(items(), changes.places(), strict=True):
+        table.put(place.row, item)
+        if place.is_new or place.has_other_links:
+            found = page.read(item, _outline(outline) if outline else None)
+            if found.text or found.title:
+                links.replace(place.row, found.outline.links)
+                if place.is_new:
+                    content.add(db, place.row, found)
+    links.settle()
