@@ -14,6 +14,8 @@ from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.protocol import Onward, Place, Written
 from silkline.outputs.shape import Found
 
+_BLOCK = 1024 * 1024  # a line is often longer than the usual buffer
+
 
 class _Mark(msgspec.Struct):
     """The spool's own mark, and the state of the file that is built from it."""
@@ -100,7 +102,7 @@ class Built(Onward):
         return msgspec.msgpack.encode(mark)
 
     def _lines(self) -> Iterator[bytes]:
-        with self._spool_path.open("rb") as spool:
+        with self._spool_path.open("rb", buffering=_BLOCK) as spool:
             for line in islice(spool, self._spooled):
                 yield line[:-1]
 

@@ -1,15 +1,15 @@
 """A page's own words: putting them into the search tables, and taking them out."""
 
-import zlib
 from collections.abc import Iterator
 
 import apsw
 import msgspec
 
 from silkline.search_index import fts, items, keys, links, words
+from silkline.search_index.kept import Kept
 from silkline.search_index.page import Page, as_text
 
-_lines = msgspec.msgpack.Decoder(tuple[str, list[str], list[str]]).decode
+_LINES = Kept("search_kept_lines", tuple[str, list[str], list[str]])
 
 
 def add(db: apsw.Connection, row: int, page: Page) -> None:
@@ -17,10 +17,7 @@ def add(db: apsw.Connection, row: int, page: Page) -> None:
     lines = page.description, page.headings, page.outline.cells
     for table, columns in _entries(page.title, page.text, *lines):
         fts.insert(db, table, row, columns)
-    db.execute(
-        "INSERT INTO search_sources VALUES (?, ?)",
-        (row, zlib.compress(msgspec.msgpack.encode(lines), 1)),
-    )
+    _LINES.put(db, row, lines)
     described = row, page.url, page.title, page.field, page.is_list, page.outline.listing
     db.execute(
         "INSERT INTO search_pages VALUES (?, ?, ?, ?, ?, ?, NULL, ?, ?)",
@@ -35,18 +32,13 @@ def add(db: apsw.Connection, row: int, page: Page) -> None:
 
 def remove(db: apsw.Connection, row: int) -> None:
     """The row must still be in `items`. It may be of an item that is no page."""
-    found = db.execute(
-        "SELECT title, field, is_list, lines FROM search_pages JOIN search_sources USING (id)"
-        " WHERE id = ?",
-        (row,),
-    ).get
-    if not found:
+    if (lines := _LINES.take(db, row)) is None:
         return
-    title, field, is_list, lines = found
-    text = text_of(db, row, field, is_list)
-    for table, columns in _entries(title, text, *_lines(zlib.decompress(lines))):
+    title, field, is_list = db.execute(
+        "SELECT title, field, is_list FROM search_pages WHERE id = ?", (row,)
+    ).get
+    for table, columns in _entries(title, text_of(db, row, field, is_list), *lines):
         fts.delete(db, table, row, columns)
-    db.execute("DELETE FROM search_sources WHERE id = ?", (row,))
     db.execute("DELETE FROM search_pages WHERE id = ?", (row,))
     db.execute("DELETE FROM search_sections WHERE page = ?", (row,))
 

@@ -40,9 +40,10 @@ CREATE TABLE search_items (
 -- The size of all the items that have been taken out since the full build.
 CREATE TABLE search_wear (size INTEGER);
 INSERT INTO search_wear VALUES (0);
--- What was indexed of a page besides its title and text, and its links. Both are compressed.
-CREATE TABLE search_sources (id INTEGER PRIMARY KEY, lines BLOB);
-CREATE TABLE search_outlinks (id INTEGER PRIMARY KEY, links BLOB);
+-- See kept.py: a page's lines besides its title and text, its links, and the links to it.
+CREATE TABLE search_kept_lines (id INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE search_kept_links (id INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE search_kept_labels (id INTEGER PRIMARY KEY, value BLOB);
 -- How many pages link to each target with each label.
 CREATE TABLE search_labels (
     target TEXT, label TEXT, pages INTEGER, PRIMARY KEY (target, label)
