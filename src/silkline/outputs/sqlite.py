@@ -8,9 +8,9 @@ import msgspec
 from silkline.outputs.draft import Lines
 from silkline.outputs.item_log import item_of, outline_of
 from silkline.search_index import writing
-from silkline.search_index.items import Item
+from silkline.search_index.items import RawItem
 
-_item = msgspec.json.Decoder(Item).decode
+_item = msgspec.json.Decoder(RawItem).decode
 
 
 def build(lines: Lines, path: Path) -> None:
@@ -18,7 +18,7 @@ def build(lines: Lines, path: Path) -> None:
 
 
 def update(lines: Lines, path: Path, earlier: Sequence[Path]) -> None:
-    def items() -> Iterator[tuple[Item, bytes]]:
+    def items() -> Iterator[tuple[RawItem, bytes]]:
         return ((_item(item_of(line)), outline_of(line)) for line in lines())
 
     writing.write(items, path, earlier)

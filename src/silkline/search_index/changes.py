@@ -14,7 +14,7 @@ import apsw
 import msgspec
 
 from silkline.search_index import page
-from silkline.search_index.items import Item
+from silkline.search_index.items import RawItem
 
 # What is taken out of an index leaves traces, which take room and slow searches. A full build
 # clears them once the items taken out amount to this share of those in the file.
@@ -69,14 +69,15 @@ class Changes:
         self._db = db
         db.execute("CREATE TEMP TABLE given (position INTEGER PRIMARY KEY, size, digest, links)")
 
-    def note(self, item: Item, outline: bytes) -> None:
+    def note(self, item: RawItem, outline: bytes) -> None:
         """Links have a digest of their own, as a new menu on every page changes no page's words."""
         parts = _parts(outline) if outline else {}
         links = parts.pop("links", b"")
-        content = msgspec.msgpack.encode([page.read(item, None), bool(outline), parts])
+        fields = {field: item[field] for field in page.FIELDS if field in item}
+        content = msgspec.json.encode([fields, parts if outline else None])
         self._db.execute(
             "INSERT INTO given VALUES (NULL, ?, ?, ?)",
-            (len(content) + len(links), _digest(content), _digest(bytes(links))),
+            (len(content) + len(links), _digest(content), _digest(links)),
         )
 
     def effort(self, earlier: Path) -> float:
@@ -106,5 +107,5 @@ class Changes:
         return map(Place._make, found)
 
 
-def _digest(data: bytes) -> bytes:
+def _digest(data: bytes | msgspec.Raw) -> bytes:
     return sha256(data).digest()[:_DIGEST_BYTES]

@@ -1,17 +1,31 @@
 """The `items` table: a row for each item and a column for each field."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import apsw
 import msgspec
 
 Item = dict[str, Any]
+RawItem = dict[str, msgspec.Raw]
+"""Its values are still JSON. An update needs few of them, and long ones are slow to decode."""
 
 MAX_COLUMNS = 1998  # SQLite is usually built for 2,000; this leaves room for the two below
 _OVERFLOW = "_more"
 _ROW = "_rowid_"
 _TYPES = {str: "TEXT", int: "INTEGER", float: "REAL"}
+_OPENS_TEXT = b'"[{'  # in JSON; lists and objects are stored as text too
+_DECLARATION = "SELECT sql FROM sqlite_schema WHERE name = 'items'"
+_NEW_TABLES = """
+DROP TABLE IF EXISTS items;
+DROP TABLE IF EXISTS fields;
+CREATE TABLE fields (field TEXT PRIMARY KEY, column_name TEXT)
+"""
+
+
+def decoded(item: RawItem, fields: Iterable[str]) -> Item:
+    """Those of the fields that it has."""
+    return {field: msgspec.json.decode(item[field]) for field in fields if field in item}
 
 
 class Table:
@@ -22,21 +36,22 @@ class Table:
         # A column of mixed values has the type "", under which SQLite converts nothing.
         self._types: dict[str, str | None] = {}
         self._has_more = False
-        self._put = ""
 
-    def note(self, item: Item) -> None:
+    def note(self, item: RawItem) -> None:
         types = self._types
         for field, value in item.items():
             if field not in types and len(types) == MAX_COLUMNS:
                 self._has_more = True
-            elif value is None:
+            elif (kind := _type(value)) is None:
                 types.setdefault(field, None)
             else:
-                kind = _TYPES[type(_cell(value))]
                 types[field] = kind if types.get(field) in (None, kind) else ""
 
-    def create(self) -> None:
-        """A table with these very columns stays, since writing over its rows is quicker."""
+    def create(self, unchanged: Collection[str] = ()) -> None:
+        """Called once all are noted. `refresh` may skip the fields that are `unchanged`.
+
+        If the file has a table with these very columns, that stays, and so do its rows.
+        """
         db, columns = self._db, _columns(self._types)
         types = {quoted(columns[field]): kind for field, kind in self._types.items()}
         self._has_more |= not types  # a table needs a column
@@ -44,23 +59,29 @@ class Table:
             types[_OVERFLOW] = "TEXT"
         declared = (f"{name} {kind or ''}".strip() for name, kind in types.items())
         create = f"CREATE TABLE items ({', '.join(declared)})"
-        if db.execute("SELECT sql FROM sqlite_schema WHERE name = 'items'").get != create:
-            db.execute(f"DROP TABLE IF EXISTS items; {create}")
-        db.execute(
-            "CREATE TABLE IF NOT EXISTS fields (field TEXT PRIMARY KEY, column_name TEXT);"
-            "DELETE FROM fields"
-        )
-        db.executemany("INSERT INTO fields VALUES (?, ?)", columns.items())
-        self._put = (
-            f"REPLACE INTO items ({_ROW}, {', '.join(types)}) VALUES (?{', ?' * len(types)})"
-        )
+        self._is_new = create != db.execute(_DECLARATION).get or columns != _stored_columns(db)
+        if self._is_new:
+            db.execute(f"{_NEW_TABLES}; {create}")
+            db.executemany("INSERT INTO fields VALUES (?, ?)", columns.items())
+        marks = ", ?" * len(types)
+        self._put = f"REPLACE INTO items ({_ROW}, {', '.join(types)}) VALUES (?{marks})"
+        self._others = [field for field in columns if field not in unchanged]
+        settings = ", ".join(f"{quoted(columns[field])} = ?" for field in self._others)
+        self._refresh = f"UPDATE items SET {settings} WHERE {_ROW} = ?"
 
-    def put(self, row: int, item: Item) -> None:
-        cells = [_cell(item.get(field)) for field in self._types]
+    def put(self, row: int, item: RawItem) -> None:
+        cells = _cells(item, self._types)
         if self._has_more:
-            more = {name: item[name] for name in item if name not in self._types}
+            more = decoded(item, (field for field in item if field not in self._types))
             cells.append(_cell(more or None))
         self._db.execute(self._put, (row, *cells))
+
+    def refresh(self, row: int, item: RawItem) -> None:
+        """A quicker `put`, for an item that had this row in the earlier file."""
+        if self._is_new or self._has_more:
+            self.put(row, item)
+        elif self._others:
+            self._db.execute(self._refresh, (*_cells(item, self._others), row))
 
     def delete(self, row: int) -> None:
         self._db.execute(f"DELETE FROM items WHERE {_ROW} = ?", (row,))
@@ -79,6 +100,10 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _stored_columns(db: apsw.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT field, column_name FROM fields"))
+
+
 def _columns(fields: Iterable[str]) -> dict[str, str]:
     """SQLite ignores the case of ASCII letters in names, so `Name` after `name` is `Name_2`."""
     columns = {field: field.replace("\0", "_") or "_" for field in fields}
@@ -95,6 +120,16 @@ def _columns(fields: Iterable[str]) -> dict[str, str]:
 
 def _key(name: str) -> bytes:
     return name.encode().lower()
+
+
+def _type(value: msgspec.Raw) -> str | None:
+    if memoryview(value)[0] in _OPENS_TEXT:
+        return "TEXT"
+    return _TYPES.get(type(_cell(msgspec.json.decode(value))))
+
+
+def _cells(item: RawItem, fields: Iterable[str]) -> list[str | int | float | None]:
+    return [_cell(msgspec.json.decode(item[field])) if field in item else None for field in fields]
 
 
 def _cell(value: Any) -> str | int | float | None:

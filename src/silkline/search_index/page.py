@@ -8,6 +8,8 @@ from msgspec import Struct
 from silkline.search_index.items import Item
 
 TEXT_FIELDS = ("text", "content", "body", "markdown")
+FIELDS = ("url", "title", "name", "description", "headings", *TEXT_FIELDS)
+"""All that `read` looks at."""
 _LISTING_TITLE = re.compile(
     r"(?i)((general |module |subject )?index|(table of )?contents|site ?map)($| [-\u2013\u2014|])"
 )

@@ -14,10 +14,10 @@ import msgspec
 
 from silkline.search_index import checksum, content, file, page
 from silkline.search_index.changes import Changes
-from silkline.search_index.items import Item, Table
+from silkline.search_index.items import RawItem, Table, decoded
 from silkline.search_index.links import Links
 
-Items: TypeAlias = Callable[[], Iterator[tuple[Item, bytes]]]
+Items: TypeAlias = Callable[[], Iterator[tuple[RawItem, bytes]]]
 """Gives each item with its outline as JSON, which may be empty, from the top at each call."""
 
 _outline = msgspec.json.Decoder(page.Outline).decode
@@ -25,7 +25,7 @@ _outline = msgspec.json.Decoder(page.Outline).decode
 
 def write(items: Items, path: Path, earlier: Sequence[Path]) -> None:
     """Make the new file `path`, from a copy of one of the `earlier` files if that is less work."""
-    if any(page.text_field(item) for item, _ in items()):
+    if any(page.text_field(decoded(item, page.TEXT_FIELDS)) for item, _ in items()):
         _write_with_index(items, path, earlier)
     else:
         _write_table(items, path)
@@ -81,11 +81,11 @@ def _apply(db: apsw.Connection, items: Items, table: Table, changes: Changes) ->
         links.remove(row)
         content.remove(db, row)
         table.delete(row)
-    table.create()
+    table.create(unchanged=page.FIELDS)
     for (item, outline), place in zip(items(), changes.places(), strict=True):
-        table.put(place.row, item)
+        (table.put if place.is_new else table.refresh)(place.row, item)
         if place.is_new or place.has_other_links:
-            found = page.read(item, _outline(outline) if outline else None)
+            found = page.read(decoded(item, page.FIELDS), _outline(outline) if outline else None)
             if found.text or found.title:
                 links.replace(place.row, found.outline.links)
                 if place.is_new:
