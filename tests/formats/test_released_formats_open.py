@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from msgspec import msgpack
 
-from silkline import Hit, crawl, search
+from silkline import Hit, Site, crawl, search
 from silkline.rules.job import decode_job, encode_job
+from silkline.search_index.file import VERSION
 from silkline.spider.stored_arguments import find_class
 from support.command import json_lines
 from support.redis_server import RedisServer
@@ -65,6 +66,15 @@ def test_a_stored_output_is_read_and_searched(stored):
     with closing(sqlite3.connect("pages.sqlite")) as database:
         assert database.execute("SELECT count(DISTINCT url) FROM items").fetchone() == (7,)
     assert [hit.url for hit in search("pages.sqlite", "cafe")] == [f"{SEED}2"]
+
+
+def test_a_stored_output_is_replaced_by_the_next_run(stored, site):
+    site.routes = routes(mended=True)
+    options = {"proxy": site.url(""), "delay": 0, "overwrite": True}
+    assert crawl(Site(SEED), output="pages.sqlite", **options).healthy
+    assert [hit.url for hit in search("pages.sqlite", "cafe")] == [f"{SEED}2"]
+    with closing(sqlite3.connect("pages.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (VERSION,)
 
 
 def test_a_request_stored_in_format_1_keeps_its_options():
