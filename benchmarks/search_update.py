@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -25,6 +26,13 @@ from silkline.outputs.protocol import Place
 NIGHTS = 5
 CHANGED = 0.01  # of the pages; a tenth of these are removed, a tenth added and the rest edited
 BATCH = 500
+
+
+class Cost(NamedTuple):
+    """In seconds. On a busy machine, the CPU's are the steadier."""
+
+    clock: float
+    cpu: float
 
 
 class Copies:
@@ -68,16 +76,16 @@ def _log(path: Path) -> Iterator[bytes]:
         yield from (line for (line,) in db.execute("SELECT data FROM items ORDER BY id"))
 
 
-def stop(entries: Iterator[bytes], path: Path) -> float:
+def stop(entries: Iterator[bytes], path: Path) -> Cost:
     """Give a run's items to the output, and time all that it does when the crawl stops."""
     (sink,) = open_sinks([path], str(path.with_name("state.db")), "bench", overwrite=True)
     position = sink.open("run", Place(0)).position
     while batch := list(itertools.islice(entries, BATCH)):
         sink.write(position, batch)
         position += len(batch)
-    started = time.perf_counter()
+    clock, cpu = time.perf_counter(), time.process_time()
     sink.seal(publish=True)
-    took = time.perf_counter() - started
+    took = Cost(time.perf_counter() - clock, time.process_time() - cpu)
     sink.close()
     sink.release(finished=True)
     return took
@@ -95,14 +103,16 @@ def run(sources: list[Path], count: int, folder: Path, queries: list[str]) -> tu
         site.change()
         updates.append(stop(site.crawl(), updated))
     builds.append(stop(site.crawl(), built))
-    print(f"\n| {count:,} pages | Seconds | MB |\n|---|--:|--:|")
-    for name, times, path in ("Full build", builds, built), ("Update", updates, updated):
-        seconds = ", ".join(f"{each:.1f}" for each in times)
-        print(f"| {name} | {seconds} | {path.stat().st_size / 1e6:,.0f} |")
-    median, slowest = statistics.median(updates) / min(builds), max(updates) / min(builds)
-    print(f"\nOf the quicker build's time, the median update takes {median:.1%},", end=" ")
-    print(f"and the slowest {slowest:.1%}.")
+    megabytes = [f"{path.stat().st_size / 1e6:,.0f} MB" for path in (built, updated)]
+    print(f"\n{count:,} pages: {megabytes[0]} as built, {megabytes[1]} after {NIGHTS} updates\n")
+    print("| Seconds | Full builds | Updates | Of the quicker build: median | Slowest |")
+    print("|---|--:|--:|--:|--:|")
+    for kind in Cost._fields:
+        full, quick = ([getattr(cost, kind) for cost in costs] for costs in (builds, updates))
+        times = [", ".join(f"{each:.1f}" for each in column) for column in (full, quick)]
+        shares = [f"{pick(quick) / min(full):.1%}" for pick in (statistics.median, max)]
+        print(f"| {' | '.join([kind, *times, *shares])} |")
     if wrong := [query for query in queries if _hits(built, query) != _hits(updated, query)]:
         raise BenchmarkError(f"the updated index ranks these unlike a full build: {wrong}")
-    print(f"Both give the same hits, order and scores for {len(queries)} queries.")
+    print(f"\nBoth give the same hits, order and scores for {len(queries)} queries.")
     return built, updated
