@@ -7,6 +7,7 @@ the versions of all that decides what a word is.
 
 import unicodedata
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,27 +30,31 @@ def reserve(db: apsw.Connection) -> None:
 def write(path: Path) -> None:
     """The digits go straight into their cell, as SQLite would change other bytes with them."""
     with path.open("r+b") as file:
-        offset, _, actual = _read(file)
+        offset, _, actual = _read(blocks(file))
         file.seek(offset)
         file.write(actual)
 
 
-def holds(path: Path) -> bool:
-    with path.open("rb") as file:
-        try:
-            _, stored, actual = _read(file)
-        except ValueError:  # it has none
-            return False
+def holds(contents: Iterator[bytes]) -> bool:
+    """`contents` are a file's `blocks`."""
+    try:
+        _, stored, actual = _read(contents)
+    except ValueError:  # it has none
+        return False
     return stored == actual
 
 
-def _read(file: BinaryIO) -> tuple[int, bytes, bytes]:
+def blocks(file: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: file.read(_BLOCK), b"")
+
+
+def _read(contents: Iterator[bytes]) -> tuple[int, bytes, bytes]:
     """Where the digits are, what they are, and what they should be."""
-    head = file.read(_BLOCK)
+    head = next(contents, b"")
     page_size = int.from_bytes(head[16:18])
     start = head.index(_LABEL, page_size, 2 * page_size) + len(_LABEL)
     end = start + len(_BLANK)
     crc = zlib.crc32(_MAKER + head[:start] + head[end:])
-    while block := file.read(_BLOCK):
+    for block in contents:
         crc = zlib.crc32(block, crc)
     return start, head[start:end], b"%08x" % crc

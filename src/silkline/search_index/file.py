@@ -33,7 +33,7 @@ CREATE VIRTUAL TABLE search_spellings USING fts5({_KEYS}, tokenize="ascii tokenc
 """
 # What an update needs, which format 1 lacks.
 _UPDATE_TABLES = """
--- Every item: its place in the run, and what it is known again by (see changes.py).
+-- Every item: its place in the run, and what it is known again by (see survey.py).
 CREATE TABLE search_items (
     id INTEGER PRIMARY KEY, position INTEGER, size INTEGER, digest BLOB, links BLOB
 );
@@ -52,25 +52,18 @@ CREATE TABLE search_labels (
 
 
 @contextmanager
-def create(path: Path) -> Iterator[apsw.Connection]:
-    """A new file, still empty. It has no journal, as a draft is never resumed."""
-    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE | apsw.SQLITE_OPEN_URI
-    with closing(apsw.Connection(str(path.absolute()), flags)) as db:
+def open_to_write(path: Path) -> Iterator[apsw.Connection]:
+    """Write a draft, new or copied, in one transaction. It has no journal, as none is resumed."""
+    with closing(apsw.Connection(str(path.absolute()))) as db:
         db.pragma("journal_mode", "off")
         db.pragma("synchronous", "off")
+        db.pragma("cache_size", -16_000)  # kB
+        db.pragma("secure_delete", True)  # or a removed item could still be read in the bytes
+        db.pragma("application_id", APPLICATION_ID)
+        db.pragma("user_version", VERSION)
+        db.execute("BEGIN")
         yield db
-
-
-@contextmanager
-def transaction(db: apsw.Connection) -> Iterator[None]:
-    """The one in which a file is written."""
-    db.pragma("cache_size", -16_000)  # kB
-    db.pragma("secure_delete", True)  # or a removed item could still be read in the file's bytes
-    db.execute("BEGIN")
-    db.pragma("application_id", APPLICATION_ID)
-    db.pragma("user_version", VERSION)
-    yield
-    db.execute("COMMIT")
+        db.execute("COMMIT")
 
 
 def add_search_tables(db: apsw.Connection) -> None:

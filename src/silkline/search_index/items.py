@@ -31,8 +31,7 @@ def decoded(item: RawItem, fields: Iterable[str]) -> Item:
 class Table:
     """Is told every item, so as to know the columns, and then writes rows."""
 
-    def __init__(self, db: apsw.Connection) -> None:
-        self._db = db
+    def __init__(self) -> None:
         # A column of mixed values has the type "", under which SQLite converts nothing.
         self._types: dict[str, str | None] = {}
         self._has_more = False
@@ -47,12 +46,12 @@ class Table:
             else:
                 types[field] = kind if types.get(field) in (None, kind) else ""
 
-    def create(self, unchanged: Collection[str] = ()) -> None:
+    def create(self, db: apsw.Connection, unchanged: Collection[str] = ()) -> None:
         """Called once all are noted. `refresh` may skip the fields that are `unchanged`.
 
         If the file has a table with these very columns, that stays, and so do its rows.
         """
-        db, columns = self._db, _columns(self._types)
+        self._db, columns = db, _columns(self._types)
         types = {quoted(columns[field]): kind for field, kind in self._types.items()}
         self._has_more |= not types  # a table needs a column
         if self._has_more:
@@ -83,8 +82,9 @@ class Table:
         elif self._others:
             self._db.execute(self._refresh, (*_cells(item, self._others), row))
 
-    def delete(self, row: int) -> None:
-        self._db.execute(f"DELETE FROM items WHERE {_ROW} = ?", (row,))
+
+def delete(db: apsw.Connection, row: int) -> None:
+    db.execute(f"DELETE FROM items WHERE {_ROW} = ?", (row,))
 
 
 def read(db: apsw.Connection, row: int, field: str) -> Any:
