@@ -215,6 +215,9 @@ def test_it_starts_from_the_nearest_file_or_from_nothing(follow, path):
     assert follow(numbered(range(3)), partial, [good, partial]) == 3
     assert follow(numbered(range(5)), partial, [good, partial]) == 2
     assert follow(numbered(range(21)), good, [good, partial]) == 1
+    follow(numbered(range(19)), partial, [])
+    spoil_a_word(good, None)
+    assert follow(numbered(range(21)), good, [good, partial]) == 2
 
 
 def test_it_does_not_grow_without_bound(follow, path):

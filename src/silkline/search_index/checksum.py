@@ -17,7 +17,7 @@ from silkline import __version__
 
 _LABEL = b"crc32 "
 _BLANK = b"00000000"
-_BLOCK = 1024 * 1024
+_BLOCK = 256 * 1024
 _MAKER = f"{__version__} {apsw.sqlite_lib_version()} {unicodedata.unidata_version}".encode()
 
 
