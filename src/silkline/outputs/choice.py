@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
 from silkline.outputs.stdout import Stdout
 from silkline.outputs.stream import StreamSink
+from silkline.rules.changes import FEED_FIELDS
 from silkline.store.locations import is_redis
 
 _LINES = (".jsonl", ".ndjson", ".jl")
@@ -160,6 +162,8 @@ def _file_sink(text: str, location: str, overwrite: bool, once: bool, is_feed: b
         if lower.endswith(endings):
             code = extra(f"outputs.{module}", module)
             kind = Format(getattr(code, builder), update=getattr(code, "update", None))
+            if is_feed and module != "json_files":  # a table has its columns even with no rows
+                kind = Format(partial(getattr(code, builder), fields=FEED_FIELDS))
             sink = Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
             sink.reads_outlines = module == "sqlite"
             return sink

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _names = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def build(lines: Lines, path: Path) -> None:
-    columns: dict[str, None] = {}
+def build(lines: Lines, path: Path, fields: Sequence[str] = ()) -> None:
+    columns = dict.fromkeys(fields)
     for line in lines():
         columns |= dict.fromkeys(_names(line))
     # Excel takes a file for UTF-8 only if it begins with a byte-order mark.

@@ -1,6 +1,6 @@
 """Builds `.parquet`. The schema is chosen after seeing every item, so no value is lost to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +51,8 @@ def _kind(value: Any) -> str:
     return type(value).__name__
 
 
-def build(lines: Lines, path: Path) -> None:
-    columns: dict[str, _Column] = {}
+def build(lines: Lines, path: Path, fields: Sequence[str] = ()) -> None:
+    columns = {name: _Column() for name in fields}
     for item in map(msgspec.json.decode, lines()):
         for name, value in item.items():
             (columns.get(name) or columns.setdefault(name, _Column())).see(value)

@@ -13,12 +13,12 @@ from silkline.search_index.items import RawItem
 _item = msgspec.json.Decoder(RawItem).decode
 
 
-def build(lines: Lines, path: Path) -> None:
-    update(lines, path, ())
+def build(lines: Lines, path: Path, fields: Sequence[str] = ()) -> None:
+    update(lines, path, (), fields)
 
 
-def update(lines: Lines, path: Path, earlier: Sequence[Path]) -> None:
+def update(lines: Lines, path: Path, earlier: Sequence[Path], fields: Sequence[str] = ()) -> None:
     def items() -> Iterator[tuple[RawItem, bytes]]:
         return ((_item(item_of(line)), outline_of(line)) for line in lines())
 
-    writing.write(items, path, earlier)
+    writing.write(items, path, earlier, fields)

@@ -10,6 +10,7 @@ from msgspec import Raw
 
 Fields: TypeAlias = dict[str, Raw]  # an item, with each value left as its JSON
 OF_THE_VISIT = ("fetched_at", "depth")  # these differ from run to run, and are never a change
+FEED_FIELDS = ("change", "key", "item", "before")
 _NULL = Raw(b"null")
 _EMPTY = (b"null", b'""')
 fields_of = msgspec.json.Decoder(Fields).decode
@@ -63,7 +64,7 @@ def _sorted(value: Raw) -> bytes:
 
 
 def line(fate: Fate, key: bytes, item: Fields, old_values: Fields) -> bytes:
-    return encode({"change": fate.word, "key": Raw(key), "item": item, "before": old_values})
+    return encode(dict(zip(FEED_FIELDS, (fate.word, Raw(key), item, old_values), strict=True)))
 
 
 def subject_of(feed_line: bytes) -> bytes:

@@ -31,9 +31,9 @@ def decoded(item: RawItem, fields: Iterable[str]) -> Item:
 class Table:
     """Is told every item, so as to know the columns, and then writes rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Iterable[str] = ()) -> None:
         # A column of mixed values has the type "", under which SQLite converts nothing.
-        self._types: dict[str, str | None] = {}
+        self._types: dict[str, str | None] = dict.fromkeys(fields)
         self._has_more = False
 
     def note(self, item: RawItem) -> None:

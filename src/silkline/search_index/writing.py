@@ -23,16 +23,19 @@ Items: TypeAlias = Callable[[], Iterator[tuple[RawItem, bytes]]]
 _outline = msgspec.json.Decoder(page.Outline).decode
 
 
-def write(items: Items, path: Path, earlier: Sequence[Path]) -> None:
-    """Make the new file `path`, from a copy of one of the `earlier` files if that is less work."""
+def write(items: Items, path: Path, earlier: Sequence[Path], fields: Sequence[str] = ()) -> None:
+    """Make the new file `path`, from a copy of one of the `earlier` files if that is less work.
+
+    `fields` get a column even if no item has them.
+    """
+    table = Table(fields)
     if any(page.text_field(decoded(item, page.TEXT_FIELDS)) for item, _ in items()):
-        _write_with_index(items, path, earlier)
+        _write_with_index(items, table, path, earlier)
     else:
-        _write_table(items, path)
+        _write_table(items, table, path)
 
 
-def _write_table(items: Items, path: Path) -> None:
-    table = Table()
+def _write_table(items: Items, table: Table, path: Path) -> None:
     for item, _ in items():
         table.note(item)
     with file.open_to_write(path) as db:
@@ -41,14 +44,13 @@ def _write_table(items: Items, path: Path) -> None:
             table.put(row, item)
 
 
-def _write_with_index(items: Items, path: Path, earlier: Sequence[Path]) -> None:
+def _write_with_index(items: Items, table: Table, path: Path, earlier: Sequence[Path]) -> None:
     def choose() -> list[Path]:
         for item, outline in items():
             table.note(item)
             survey.note(item, outline)
         return survey.nearest(earlier)
 
-    table = Table()
     with closing(Survey()) as survey:
         is_copy = copying.copy_best(earlier, choose, path)
         with file.open_to_write(path) as db:

@@ -299,6 +299,10 @@ def test_every_kind_of_output_takes_the_feed(nightly, site, server, collection, 
     assert sorted(re.findall(r'^change: "?(\w+)', pages, re.MULTILINE)) == expected
     nightly(Site(site.url()), changes=names)
     assert json.loads(Path("c.json").read_text()) == []
+    assert Path("c.csv").read_text("utf-8-sig") == "change,key,item,before\n"
+    assert pyarrow.parquet.read_table("c.parquet", columns=["change", "before"]).num_rows == 0
+    with closing(sqlite3.connect("c.sqlite")) as table:
+        assert table.execute("SELECT change, key, item, before FROM items").fetchall() == []
 
 
 def test_the_summary_rules_and_webhook_have_the_counts(cli, site, make_site):
