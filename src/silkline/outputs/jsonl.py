@@ -149,9 +149,13 @@ class JsonLines(Onward):
         """Writes to an open file succeed even after it has been removed or replaced."""
         assert self._file is not None
         with files.errors(path := self._where(self._mark)):
-            if not _continues(path, self._mark):
+            try:
+                found = path.stat() if _continues(path, self._mark) else None
+            except FileNotFoundError:  # it went while it was being looked at
+                found = None
+            if found is None:
                 raise self._lost()
-            if not os.path.samestat(path.stat(), os.fstat(self._file)):  # by a copy of itself
+            if not os.path.samestat(found, os.fstat(self._file)):  # by a copy of itself
                 raise OutputUnreachableError(f"{path} was replaced")
 
     def _lost(self) -> OutputLostError:
