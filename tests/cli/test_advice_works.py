@@ -133,7 +133,8 @@ def test_the_counters_on_the_page_that_is_named_are_taken(cli, site, pytestconfi
     text = (pytestconfig.rootpath / re.search(r"(\S+) lists them", said)[1]).read_text()
     counters = re.findall(r"^\| `([a-z_/]+)` \|", text, re.MULTILINE)
     assert len(counters) > 20
-    cli.crawl(site.url(), *(f"--fail-if={name} < 0" for name in counters))
+    rules = (f"--fail-if={name} < 0" for name in counters)
+    cli.crawl(site.url(), "--changes=changes.jsonl", *rules)
 
 
 def test_auth_that_names_its_origin_goes_only_there(cli, site, make_site):

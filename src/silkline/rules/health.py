@@ -14,12 +14,12 @@ from silkline.rules.counters import (
     BROKEN_LINKS,
     BUILT_IN,
     CALLBACK_ERRORS,
-    CHANGES,
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
     ERRBACK_ITEMS,
     FORBIDDEN_LINKS,
     MISSING,
+    OF_THE_FEED,
     RENDERED,
     SHELLS,
     SHELLS_READ,
@@ -42,6 +42,8 @@ def refuse_unknown_counters(settings: Settings) -> None:
     known = [*BUILT_IN, *(MISSING + field for field in settings.required_fields)]
     for rule in filter(None, map(ALARM.fullmatch, settings.fail_if)):
         name = rule[1]
+        if name in OF_THE_FEED and not settings.changes:
+            raise UsageError(f"--fail-if: {name} needs --changes, which is what counts it")
         if name in known or re.fullmatch(r"(robots/)?status/\d{3}", name):
             continue
         if code := re.search(r"\d{3}$|\dxx$", name):
@@ -49,12 +51,6 @@ def refuse_unknown_counters(settings: Settings) -> None:
         else:
             hint = suggestion(name, known) or "; docs/reference/counters.md lists them"
         raise UsageError(f"--fail-if: there is no counter {name!r}{hint}")
-
-
-def refuse_rules_with_no_feed(settings: Settings) -> None:
-    for rule in settings.fail_if:
-        if rule.strip().startswith(CHANGES) and not settings.changes:
-            raise UsageError(f"--fail-if '{rule}' needs --changes, which is what counts them")
 
 
 def good_items(totals: Totals, counters: dict[str, int]) -> int:
@@ -152,7 +148,7 @@ def broken_rules(
     for rule in filter(None, map(ALARM.fullmatch, settings.fail_if)):
         name, sign, number, percent = rule.groups()
         value = (counters | asdict(totals)).get(name, 0)
-        out_of = sum(changes_in(counters).values()) if name.startswith(CHANGES) else totals.ended
+        out_of = sum(changes_in(counters).values()) if name in OF_THE_FEED else totals.ended
         limit = float(number) * (out_of / 100 if percent else 1)
         if (whole or ">" in sign) and _COMPARE[sign](value, limit):
             found.append(f"{name} is {value:,} (--fail-if '{rule[0].strip()}')")

@@ -18,12 +18,11 @@ from silkline.fetch import warc_files
 from silkline.fetch.browser import program
 from silkline.options import values
 from silkline.options.values import without_password
-from silkline.outputs.choice import is_folder, open_sinks, paths_of
-from silkline.outputs.protocol import Sink
+from silkline.outputs.choice import is_folder
 from silkline.report import Report, Totals, Verdict
-from silkline.rules import health
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
+from silkline.run.sinks import sinks_of
 from silkline.run.terms import Terms
 from silkline.spider import Spider, domains
 from silkline.spider.spider import overrides
@@ -57,7 +56,6 @@ class Plan:
             _require_browser(settings.browser)
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
-        health.refuse_rules_with_no_feed(settings)
         if any(map(is_folder, outputs)):
             spider.prepare_for_folder()
         self._definition = Definition(spider)
@@ -72,7 +70,7 @@ class Plan:
             self.seed_key = settings.seed_key or f"{known_as}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
-        self.sinks, self.feeds = self._open_outputs(outputs)
+        self.sinks, self.feeds = sinks_of(spider, outputs, self.location, self._definition.command)
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
         if settings.warc:
             warc_files.prepare(Path(settings.warc))
@@ -82,33 +80,6 @@ class Plan:
         self._again = (
             settings.again or settings.remembers_pages or only_prints
         ) and not settings.retry_failed
-
-    def _open_outputs(self, outputs: Sequence[Any]) -> tuple[list[Sink], list[Sink]]:
-        """Those for the items, and those for the feed of changes."""
-        settings, changes = self._settings, self._settings.changes
-        folders = {"the --warc folder": settings.warc, "the --cache folder": settings.cache}
-        in_use = {Path(os.path.realpath(at)): what for what, at in folders.items() if at}
-
-        def opened(given: Sequence[Any], others: Sequence[Any], is_feed: bool) -> list[Sink]:
-            return open_sinks(
-                given,
-                self.location,
-                self.spider.name_in_redis(),
-                settings.overwrite,
-                command=self._definition.command,
-                in_use=in_use | paths_of(others),
-                is_feed=is_feed,
-            )
-
-        if changes and settings.wait and not settings.max_idle:
-            raise UsageError("--changes is written when a run finishes, so --wait needs --max-idle")
-        feeds = opened(changes, outputs, True) if changes else []
-        has_no_place = not outputs and any(feed.name == "-" for feed in feeds)
-        sinks = [] if has_no_place else opened(outputs, changes, False)
-        is_shared = {sink.name for sink in sinks} & {feed.name for feed in feeds}
-        if is_shared or paths_of(outputs).keys() & paths_of(changes).keys():
-            raise UsageError("the items and --changes each need an output of their own")
-        return sinks, feeds
 
     @property
     def keeps_items(self) -> bool:
