@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from silkline.control.reader import Reader
+from silkline.engine.feed.ledger import is_of_the_feed
 from silkline.errors import SilklineError, UsageError
 from silkline.options.extras import extra
 from silkline.options.values import without_password
@@ -95,7 +96,7 @@ async def _described(state: str | None, name: str) -> str:
         return "cannot be read"
     terms = msgspec.json.decode(snapshot.definition)
     depth = "" if terms.get("depth") is None else f" --depth {terms['depth']}"
-    named = (each for each in snapshot.outputs if each != "-" and not each.startswith("--changes "))
+    named = (each for each in snapshot.outputs if each != "-" and not is_of_the_feed(each))
     outputs = "".join(f" -o {each.removeprefix('../')}" for each in named)
     verdict = status.state + ("" if status.healthy else ", unhealthy")
     return f"{terms.get('command', 'run')}{depth}{outputs}: {verdict}, items: {status.items:,}"

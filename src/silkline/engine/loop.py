@@ -12,6 +12,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.feed.feed import Feed
 from silkline.engine.finish.finisher import Finisher
 from silkline.engine.finish.worker_exit import WorkerExit
+from silkline.engine.log_reader import LogReader
 from silkline.engine.output_writer import OutputWriter
 from silkline.engine.seeds.redis_key import RedisSeeds
 from silkline.engine.seeds.spider_control import SpiderControl
@@ -56,7 +57,7 @@ class Engine:
 
     def __post_init__(self) -> None:
         self.totals = Totals()
-        self._readers: list[OutputWriter | Feed] = [*self.writers, *filter(None, [self.feed])]
+        self._readers: list[LogReader] = [*self.writers, *filter(None, [self.feed])]
         self._workers = 1
         self._last_turn = math.inf  # on the store's clock
         self._busy_at = time.monotonic()

@@ -9,17 +9,16 @@ from functools import partial
 from msgspec.structs import replace
 
 from silkline.engine import records
+from silkline.engine.log_reader import POLL_UNOWNED, LogReader, after_dropping
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
 from silkline.outputs.item_log import item_of
 from silkline.outputs.protocol import OutputLostError, Place, Sink, for_sink
 from silkline.outputs.threads import in_thread
 from silkline.report import ListedRequest
-from silkline.store.protocol import Duty, Record, Results, Store
+from silkline.store.protocol import Duty, Record, Results, Snapshot, Store
 
 log = logging.getLogger("silkline")
 _BATCH = 500
-_POLL = 0.1
-_POLL_UNOWNED = 0.5
 
 
 class _Wait:
@@ -43,14 +42,12 @@ class _Wait:
         return since is not None
 
 
-class OutputWriter:
+class OutputWriter(LogReader):
     """Claims an output's duty, writes what is new in the log, and saves how far it has got."""
 
     def __init__(self, sink: Sink, store: Store, run: str, patience: float) -> None:
         self.sink = sink
-        self.duty = Duty(sink.name, output=True)
-        self.items = 0  # the length of the log, as the engine last saw it
-        self.stale = False  # the store may have forgotten what it was last told
+        self._duty = Duty(sink.name, output=True)
         self._store = store
         self._run = run
         self._is_open = False
@@ -58,11 +55,9 @@ class OutputWriter:
         self._orphaned = _Wait(patience)
         self._working: asyncio.Task[None] | None = None
 
-    async def follow(self) -> None:
-        while True:
-            await asyncio.sleep(_POLL if self.duty.mine else _POLL_UNOWNED)
-            if self.duty.position < self.items or self.stale:
-                await self.catch_up()
+    @property
+    def duty(self) -> Duty:
+        return self._duty
 
     async def catch_up(self) -> None:
         """Write all that is in the log, if this worker owns the output or can take it."""
@@ -86,11 +81,11 @@ class OutputWriter:
             except OutputUnreachableError as error:
                 await self._shut()
                 self._outage.go_on(error)
-                await asyncio.sleep(_POLL_UNOWNED)
+                await asyncio.sleep(POLL_UNOWNED)
             except OutputLostError as error:
                 await self._give_up(error)
             except OutputClosedError as error:
-                if error.rewind and not await self._dropped():
+                if error.rewind and not self._dropped(await self._store.snapshot()):
                     await self._save(Place(0))
                 raise
             else:
@@ -103,13 +98,9 @@ class OutputWriter:
         if not await self._confirm():
             return
         await self._shut()
-        if not await self._dropped():
+        if not self._dropped(snapshot):
             raise error
-        flag = "--again" if snapshot.finished else "--fresh, once every worker has stopped,"
-        raise OutputError(
-            f"{error.what}, and Redis has dropped the items that were already written;"
-            f" add {flag} to crawl from the start"
-        ) from None
+        raise OutputError(f"{error.what}, {after_dropping(snapshot)}") from None
 
     def _reached(self) -> None:
         if self._outage.end() and self.duty.mine:
@@ -152,12 +143,9 @@ class OutputWriter:
             return True
         self.stale = False
         await self._shut()
-        duties, name, output = (
-            (await self._store.snapshot()).duties,
-            self.duty.name,
-            self.duty.output,
-        )
-        self.duty = next((duty for duty in duties if duty.name == name), Duty(name, output))
+        name, output = self.duty.name, self.duty.output
+        duties = (await self._store.snapshot()).duties
+        self._duty = next((duty for duty in duties if duty.name == name), Duty(name, output))
         if self.duty.owner and not self.duty.mine:
             self._orphaned.end()
             return False
@@ -170,11 +158,11 @@ class OutputWriter:
             )
             return False
         self._orphaned.end()
-        self.duty = await self._store.claim(name, output)
+        self._duty = await self._store.claim(name, output)
         if self.duty.mine:
             place = await in_thread(self.sink.open, self._run, Place(self._at, self.duty.mark))
             self._is_open = True
-            if place.position < await self._dropped():
+            if place.position < self._dropped(await self._store.snapshot()):
                 raise OutputLostError(
                     f"{self.sink.where(place.mark)} lacks this run's first items",
                     "run the same command to write them",
@@ -183,9 +171,9 @@ class OutputWriter:
                 await in_thread(self.sink.undo)
         return self._is_open
 
-    async def _dropped(self) -> int:
+    def _dropped(self, snapshot: Snapshot) -> int:
         """How many entries are no longer in the log."""
-        return (await self._store.snapshot()).dropped
+        return snapshot.dropped
 
     async def _confirm(self) -> bool:
         """Whether the output is still this worker's, in a store that has forgotten nothing."""
@@ -196,7 +184,7 @@ class OutputWriter:
     ) -> bool:
         duty = replace(self.duty, position=place.position, mark=place.mark, done=done, mine=True)
         if await self._store.save(duty, Results(records=rejected) if rejected else None):
-            self.duty = duty
+            self._duty = duty
             return True
         await self._shut()  # this worker was taken for dead, or the store is in doubt: look again
         return False

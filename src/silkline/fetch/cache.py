@@ -8,7 +8,7 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.rules import urls
+from silkline.rules import answers, urls
 from silkline.rules.headers import Headers, media_type
 
 
@@ -47,7 +47,7 @@ class CachingFetcher:
 
 
 def _is_lasting(status: int) -> bool:
-    return (status < 400 and status != 304) or status in (404, 410)
+    return (status < 400 and status != 304) or status in answers.GONE
 
 
 def _wants(call: Call, status: int, headers: Headers) -> bool:

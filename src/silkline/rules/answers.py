@@ -58,7 +58,12 @@ class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def is_about_as_long(self, other: "Answer") -> bool:
         """A quick test that spares nearly every page its digest."""
-        return abs(self.size - other.size) <= 256 + self.size // 100
+        return is_about(self.size, other.size)
+
+
+def is_about(size: int, other: int) -> bool:
+    """Many pages differ a little at every request, by a token or a clock."""
+    return abs(size - other) <= 256 + size // 100
 
 
 def described(status: int) -> str:

@@ -1,13 +1,14 @@
 """A page's copy from an earlier run: which replies may be one, and which requests it may answer."""
 
+import math
 import re
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from enum import IntEnum
 from hashlib import blake2b
 
 from msgspec import Struct
 
+from silkline.rules import pace
 from silkline.rules.headers import Headers
 
 # How long a copy stands in for a page that fails in every run:
@@ -136,11 +137,8 @@ def conditions(copy: Copy, asking: dict[str, bytes]) -> dict[str, str]:
 
 
 def _is_before(modified: str, date: str | None) -> bool:
-    try:
-        moment = parsedate_to_datetime(modified).timestamp()
-        return not date or moment < parsedate_to_datetime(date).timestamp()
-    except (ValueError, OverflowError):
-        return False
+    moment, sent = pace.http_date(modified), pace.http_date(date) if date else math.inf
+    return moment is not None and sent is not None and moment < sent
 
 
 def updated(copy: Copy, not_modified: Headers) -> Headers:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from silkline.rules import answers
 from silkline.rules.copies import Copy
 
 _SPREAD = 0.25  # of the longest wait, so that the pages of one run do not all fall due together
@@ -48,8 +49,7 @@ def with_history(new: Copy, old: Copy | None) -> Copy:
     """A copy that has just been confirmed, with what the one before it shows."""
     if old is None:
         return new
-    # Many pages differ a little at every request, by a token or a clock.
-    has_grown_or_shrunk = abs(new.size - old.size) > 256 + old.size // 100
+    has_grown_or_shrunk = not answers.is_about(old.size, new.size)
     return replace(
         new,
         unchanged_since=old.unchanged_since if new.digest == old.digest else new.confirmed_at,

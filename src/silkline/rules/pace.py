@@ -26,11 +26,11 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
     value = headers.get("retry-after", "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)
-    until = _timestamp(value)
-    return None if until is None else max(0.0, until - (_timestamp(headers.get("date", "")) or now))
+    until = http_date(value)
+    return None if until is None else max(0.0, until - (http_date(headers.get("date", "")) or now))
 
 
-def _timestamp(text: str) -> float | None:
+def http_date(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError):

@@ -37,8 +37,7 @@ class Describing(FromSeeds):
             _chosen(
                 settings.ignore_changes or "url", self.known_fields, "--ignore-changes: the item"
             )
-            has_a_body = "url" in self.fields and {"markdown", "text"} & set(self.fields)
-            if any(map(is_folder, settings.changes)) and not has_a_body:
+            if any(map(is_folder, settings.changes)) and not self._fits_a_folder():
                 raise UsageError("a folder for --changes needs url and markdown among --fields")
         return super().vet_settings(settings)
 
@@ -46,8 +45,11 @@ class Describing(FromSeeds):
         if not self._has_own_fields:
             names = ("url", "title", *values.words(self.default_fields), "markdown")
             self.fields = tuple(dict.fromkeys(names))
-        elif "url" not in self.fields or not {"markdown", "text"} & set(self.fields):
+        elif not self._fits_a_folder():
             raise UsageError("a folder of Markdown needs url and markdown among --fields")
+
+    def _fits_a_folder(self) -> bool:
+        return "url" in self.fields and not {"markdown", "text"}.isdisjoint(self.fields)
 
     def _item_terms(self) -> dict[str, Any]:
         """For `definition`. Defaults are left out, so that a crawl keeps its name without them."""

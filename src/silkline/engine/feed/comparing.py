@@ -7,6 +7,7 @@ from typing import NamedTuple
 from silkline.engine.feed import accounts
 from silkline.engine.feed.accounts import Account, Version
 from silkline.engine.feed.ledger import Ledger, Progress, Stage
+from silkline.engine.log_reader import after_dropping
 from silkline.errors import OutputError
 from silkline.options.values import without_password
 from silkline.outputs.item_log import is_makeshift, item_of, page_of
@@ -42,11 +43,8 @@ async def begin(ledger: Ledger) -> bool:
         return True
     snapshot = await ledger.store.snapshot()
     if snapshot.dropped:
-        flag = "--again" if snapshot.finished else "--fresh, once every worker has stopped,"
-        raise OutputError(
-            "this run began with other --changes, --key or --ignore-changes, and Redis has dropped"
-            f" the items that were already written; add {flag} to crawl from the start"
-        )
+        why = "this run began with other --changes, --key or --ignore-changes"
+        raise OutputError(f"{why}, {after_dropping(snapshot)}")
     has_lost_pages = health.has_lost_pages(snapshot.totals, snapshot.counters)
     ledger.progress = Progress(
         *ledger.terms, has_lost_pages if is_new else progress.has_untraced_failures

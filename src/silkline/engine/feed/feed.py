@@ -4,18 +4,12 @@ import asyncio
 
 from silkline.engine.feed import closing, comparing
 from silkline.engine.feed.feed_writer import FeedWriter
-from silkline.engine.feed.ledger import DUTY, Ledger, Stage
+from silkline.engine.feed.ledger import Ledger, Stage
+from silkline.engine.log_reader import LogReader
 from silkline.store.protocol import Duty, Snapshot
 
-_POLL = 0.1
-_POLL_UNOWNED = 0.5
 
-
-def is_its_duty(duty: Duty) -> bool:
-    return duty.name.startswith(DUTY)
-
-
-class Feed:
+class Feed(LogReader):
     """It follows the item log as an output does. Every worker calls each step until it holds.
 
     A step does the work in the worker that keeps the ledger, and elsewhere says if it is done.
@@ -23,8 +17,6 @@ class Feed:
 
     def __init__(self, ledger: Ledger, writers: list[FeedWriter]) -> None:
         self.writers = writers
-        self.items = 0  # the length of the log, as the engine last saw it
-        self.stale = False  # the store may have forgotten what it was last told
         self._ledger = ledger
         self._turn = asyncio.Lock()
 
@@ -40,12 +32,6 @@ class Feed:
         """Take the outputs at the start, so that a wrong one shows at once and not at the end."""
         for writer in self.writers:
             await writer.catch_up()
-
-    async def follow(self) -> None:
-        while True:
-            await asyncio.sleep(_POLL if self.duty.mine else _POLL_UNOWNED)
-            if self.duty.position < self.items or self.stale:
-                await self.catch_up()
 
     async def catch_up(self) -> None:
         async with self._turn:

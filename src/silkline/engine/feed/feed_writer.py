@@ -8,7 +8,7 @@ from silkline.errors import OutputError
 from silkline.outputs.item_log import identified
 from silkline.outputs.protocol import Place, Sink
 from silkline.rules import changes
-from silkline.store.protocol import Duty, Shelf
+from silkline.store.protocol import Duty, Shelf, Snapshot
 
 
 def duty_of(sink: Sink) -> str:
@@ -20,7 +20,7 @@ class FeedWriter(OutputWriter):
 
     def __init__(self, sink: Sink, ledger: Ledger, run: str, patience: float) -> None:
         super().__init__(sink, ledger.store, run, patience)
-        self.duty = Duty(duty_of(sink))
+        self._duty = Duty(duty_of(sink))
         self._ledger = ledger
 
     async def pass_over(self) -> None:
@@ -48,5 +48,5 @@ class FeedWriter(OutputWriter):
             " run the command with another output for --changes"
         )
 
-    async def _dropped(self) -> int:
+    def _dropped(self, snapshot: Snapshot) -> int:
         return 0

@@ -9,9 +9,15 @@ from msgspec import Struct, field
 from silkline.engine.feed.accounts import Version
 from silkline.errors import StoreError
 from silkline.rules import counters
+from silkline.spider import tally
 from silkline.store.protocol import Duty, Shelf, Shelving, Store
 
 DUTY = "--changes"
+
+
+def is_of_the_feed(name: str) -> bool:
+    """For the name of a duty or an output."""
+    return name.partition(" ")[0] == DUTY
 
 
 class Stage(IntEnum):
@@ -44,7 +50,7 @@ class Progress(Struct):
     removals: int = 0  # among those
 
     def count(self, counter: str, n: int = 1) -> None:
-        self.counts[counter] = self.counts.get(counter, 0) + n
+        tally.add(self.counts, counter, n)
 
 
 def line_key(number: int) -> bytes:

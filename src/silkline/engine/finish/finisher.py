@@ -5,7 +5,8 @@ import time
 import msgspec
 
 from silkline.engine.feed import receipt
-from silkline.engine.feed.feed import Feed, is_its_duty
+from silkline.engine.feed.feed import Feed
+from silkline.engine.feed.ledger import is_of_the_feed
 from silkline.engine.finish import verdicts
 from silkline.engine.finish.failure_items import write_failure_items
 from silkline.engine.finish.site_shares import SiteShares
@@ -75,7 +76,8 @@ class Finisher:
         if feed:
             await feed.catch_up()
         snapshot = await self._store.snapshot()
-        totals, duties = snapshot.totals, [d for d in snapshot.duties if not is_its_duty(d)]
+        totals = snapshot.totals
+        duties = [each for each in snapshot.duties if not is_of_the_feed(each.name)]
         seeding = any(each.owner and not (each.output or each.done) for each in duties)
         behind = any(each.duty.position < totals.items for each in self._writers)
         if totals.pending or totals.active or seeding or behind:

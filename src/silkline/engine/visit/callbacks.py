@@ -71,13 +71,11 @@ class Callbacks:
     batch: NextBatch
 
     async def call_back(self, attempt: Attempt, response: Response) -> Outcome | Problem:
-        job = attempt.job
         response.attempts = attempt.history.sent
         try:
             if attempt.wants_body_errors:
                 raise attempt.wants_body_errors[0]
-            arguments = stored_arguments.unpack(job.cb_kwargs)
-            gathered = await self._run(attempt, job.callback or "parse", response, arguments)
+            gathered = await self._run_callback(attempt, response)
         except Blocked as reason:
             reply = Reply(response.status, response.headers, response.body)
             return await self.walls.refused(
@@ -100,7 +98,7 @@ class Callbacks:
             return _skipped(attempt, gathered.skip, results)
         if attempt.exhausted:  # its status is accepted, though another was hoped for
             attempt.count("retry/max_reached")
-        return Done(results, is_page=not job.aside)
+        return Done(results, is_page=not attempt.job.aside)
 
     def _raised(self, attempt: Attempt, error: BaseException) -> Outcome | Problem:
         match error:
@@ -175,8 +173,7 @@ class Callbacks:
             results = Results(entries=[hop.entry]) if isinstance(hop, Moved) else None
             return (results, response.fetched_at) if results else None
         try:
-            arguments = stored_arguments.unpack(job.cb_kwargs)
-            gathered = await self._run(earlier, job.callback or "parse", response, arguments)
+            gathered = await self._run_callback(earlier, response)
         except (Exception, SystemExit):
             return None
         return gathered.results, response.fetched_at
@@ -192,6 +189,10 @@ class Callbacks:
             response=attempt.response,
             exhausted=attempt.exhausted,
         )
+
+    async def _run_callback(self, attempt: Attempt, response: Response) -> _Gathered:
+        arguments = stored_arguments.unpack(attempt.job.cb_kwargs)
+        return await self._run(attempt, attempt.job.callback or "parse", response, arguments)
 
     async def _run(
         self, attempt: Attempt, name: str, subject: Response | Failure, arguments: dict[str, Any]

@@ -9,11 +9,16 @@ from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
-from silkline.rules import counters
-from silkline.store.protocol import Again, Failed, Results
+from silkline.rules import answers, counters
+from silkline.store.protocol import Again, Failed, Outcome, Results
 
 log = logging.getLogger("silkline")
 _NOT_REPEATED = "it may have reached the server, so it is not repeated without idempotent=True"
+
+
+def is_a_failure(outcome: Outcome) -> bool:
+    """A skip is listed in the same way, and is not one."""
+    return isinstance(outcome, Failed) and not outcome.record.skipped
 
 
 def put_back(attempt: Attempt, problem: Problem) -> Again | Failed:
@@ -57,7 +62,7 @@ def failed(
     if problem.skipped:
         return Failed(results, record(listed, *counted, skipped=True))
 
-    is_broken_link = problem.kind == "http" and attempt.status in (404, 410) and job.referrer
+    is_broken_link = problem.kind == "http" and attempt.status in answers.GONE and job.referrer
     is_expected = is_broken_link or counters.PLAIN_STATUSES in attempt.counters
     if is_broken_link:
         counted.append(counters.BROKEN_LINKS)

@@ -6,10 +6,11 @@ import msgspec
 
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.doubts import doubt_about
+from silkline.engine.visit.failures import is_a_failure
 from silkline.rules import answers, lineage, redirects
-from silkline.rules.job import decode_job
+from silkline.rules.job import Job, decode_job
 from silkline.rules.lineage import Node, Visit
-from silkline.store.protocol import Again, Failed, Moved, Outcome, Shelf, Store
+from silkline.store.protocol import Again, Moved, Outcome, Shelf, Store
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,25 @@ class Lineage:
     run: str
     depth: int | None
 
-    async def may_be_new(self, attempt: Attempt, outcome: Outcome) -> bool:
-        """Whether a request has failed that no earlier run is known to have made."""
-        if self._visit(attempt, outcome) is not Visit.FAILED:
-            return False
-        if attempt.job.first:  # that has already written over whatever an earlier run left
-            return True
-        return await self.store.recall(Shelf.PAGES, [lineage.node_of(attempt.job)]) == [b""]
+    async def note(self, attempt: Attempt, outcome: Outcome) -> None:
+        if (visit := self._visit(attempt, outcome)) is not None:
+            is_new = visit is Visit.FAILED and await self._may_be_new(attempt.job)
+            self._shelve(attempt, outcome, visit, is_new)
 
-    def note(self, attempt: Attempt, outcome: Outcome, is_new: bool) -> None:
-        job, lease, put = attempt.job, attempt.lease, attempt.shelving.put
-        if isinstance(outcome, Again) or lease.login or lease.needs_probe:
-            return
-        visit, first = self._visit(attempt, outcome), job.first or job
+    def note_at_once(self, attempt: Attempt, outcome: Outcome) -> None:
+        """For a worker that is stopping, and has no time to ask what earlier runs made."""
+        if (visit := self._visit(attempt, outcome)) is not None:
+            self._shelve(attempt, outcome, visit, is_new=True)
+
+    async def _may_be_new(self, job: Job) -> bool:
+        """Whether no earlier run is known to have made a request."""
+        if job.first:  # that has already written over whatever an earlier run left
+            return True
+        return await self.store.recall(Shelf.PAGES, [lineage.node_of(job)]) == [b""]
+
+    def _shelve(self, attempt: Attempt, outcome: Outcome, visit: Visit, is_new: bool) -> None:
+        job, put = attempt.job, attempt.shelving.put
+        first = job.first or job
         parent = job.parent or (lineage.UNKNOWN if job.referrer else b"")
         target = b""
         if isinstance(outcome, Moved) and outcome.if_merged:
@@ -46,14 +53,16 @@ class Lineage:
         if visit is Visit.FAILED and lineage.casts_doubt_on_its_shape(first, is_new):
             put.append((Shelf.RUN, lineage.shape_of(first.url), b"in doubt"))
 
-    def _visit(self, attempt: Attempt, outcome: Outcome) -> Visit:
-        job, status = attempt.job, attempt.status or 0
+    def _visit(self, attempt: Attempt, outcome: Outcome) -> Visit | None:
+        """None if no request of the crawl's own has ended."""
+        job, lease, status = attempt.job, attempt.lease, attempt.status or 0
+        if isinstance(outcome, Again) or lease.login or lease.needs_probe:
+            return None
         if status in answers.GONE:
             return Visit.GONE
-        is_listed = isinstance(outcome, Failed) and not outcome.record.skipped
-        if not isinstance(outcome, Again) and (is_listed or status >= 500 or status == 429):
+        if is_a_failure(outcome) or status >= 500 or status == 429:
             return Visit.FAILED
         is_diverted = job.redirects and redirects.meets_an_obstacle(*job.redirects[0], job.url)
         if is_diverted or attempt.losses or doubt_about(attempt, outcome):
             return Visit.DOUBTFUL
-        return Visit.AT_DEPTH_LIMIT if attempt.lease.depth == self.depth else Visit.WORKED
+        return Visit.AT_DEPTH_LIMIT if lease.depth == self.depth else Visit.WORKED

@@ -56,7 +56,7 @@ class Visitor:
             stopping = Problem("crashed", "the crawl stopped while this was in flight")
             outcome = failures.put_back(attempt, stopping)
             if self.lineage:
-                self.lineage.note(attempt, outcome, is_new=True)  # there is no time to ask
+                self.lineage.note_at_once(attempt, outcome)
             self._settle(attempt, outcome)
             if not isinstance(error, asyncio.CancelledError):
                 raise
@@ -91,7 +91,7 @@ class Visitor:
         if self.memory:
             self.memory.keeping.note(attempt, result)
         if self.lineage:
-            self.lineage.note(attempt, result, await self.lineage.may_be_new(attempt, result))
+            await self.lineage.note(attempt, result)
         return result
 
     async def _ask(self, attempt: Attempt) -> Outcome | Problem | Response:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.failures import is_a_failure
 from silkline.engine.visit.memory.recalled import Recalled, listing_key
 from silkline.fetch.protocol import Reply
 from silkline.rules import answers, copies, counters, freshness, redirects
@@ -23,7 +24,7 @@ class Keeping:
         found, reply = attempt.recalled, attempt.reply
         if found is None or isinstance(outcome, Again):
             return
-        if reply and reply.confirmed_at is not None and not _has_failed(outcome):
+        if reply and reply.confirmed_at is not None and not is_a_failure(outcome):
             attempt.shelving.reached += found.keys
         elif attempt.status in answers.GONE:
             found.drop(attempt.shelving)
@@ -77,13 +78,9 @@ class Keeping:
         return Use.IF_CONFIRMED if attempt.changed_a_cookie else Use.UNTIL_DUE
 
 
-def _has_failed(outcome: Outcome) -> bool:
-    return isinstance(outcome, Failed) and not outcome.record.skipped
-
-
 def _is_accepted(found: Recalled, reply: Reply, outcome: Outcome) -> bool:
     """Whether a reply has proved to be its URL's page, or its redirect."""
-    if _has_failed(outcome):
+    if is_a_failure(outcome):
         return False
     if reply.status < 300:
         return isinstance(outcome, Done) or (isinstance(outcome, Failed) and not found.job.aside)
