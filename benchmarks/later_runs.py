@@ -20,6 +20,7 @@ from benchmarks.scale.figures import Figure, gather, table
 from benchmarks.servers import Site, fresh_redis, nginx
 
 _FEED = "changes.jsonl"
+_PATIENCE = 600  # the manual takes five minutes at the default pace
 _EDITED, _ADDED, _DELETED, _BROKEN = (
     "tutorial-join.html",
     "new.html",
@@ -58,7 +59,9 @@ def _edit(pages: Path, text: str) -> None:
 
 
 def _crawl(folder: Path, site: Site, *options: str) -> Run:
-    return silkline(folder, "crawl", f"{site.url}index.html", "-o", "pages.jsonl", *options)
+    return silkline(
+        folder, "crawl", f"{site.url}index.html", "-o", "pages.jsonl", *options, patience=_PATIENCE
+    )
 
 
 def _lines(folder: Path) -> list[str]:

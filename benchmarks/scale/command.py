@@ -17,7 +17,7 @@ from benchmarks.errors import BenchmarkError
 
 STATE = "state.db"
 FULL_SPEED = ("--delay", "0", "--per-host", "32", "--concurrency", "32")
-_PATIENCE = 600
+_PATIENCE = 300
 _INTERVAL = 0.05
 _TICKS = os.sysconf("SC_CLK_TCK")
 
@@ -65,6 +65,7 @@ def silkline(
     *arguments: str,
     open_files: int | None = None,
     environment: dict[str, str] | None = None,
+    patience: float = _PATIENCE,
 ) -> Run:
     """`open_files` is a hard limit, which the command cannot raise."""
     folder.mkdir(exist_ok=True)
@@ -77,7 +78,7 @@ def silkline(
             try:
                 if open_files:  # in force long before Python has started up
                     resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (open_files, open_files))
-                samples = _watch(process.pid)
+                samples = _watch(process.pid, patience)
                 seconds = time.time() - started
             finally:
                 process.kill()
@@ -89,14 +90,14 @@ def silkline(
         return Run(started, seconds, samples, output.read())
 
 
-def _watch(pid: int) -> list[Sample]:
+def _watch(pid: int, patience: float) -> list[Sample]:
     """Sample a process until it ends. Its `ru_maxrss` would include this process's own peak."""
     samples = []
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + patience
     with os.fdopen(os.pidfd_open(pid)) as ended:
         while not select.select([ended], [], [], _INTERVAL)[0]:
             if time.monotonic() > deadline:
-                raise BenchmarkError(f"silkline was still running after {_PATIENCE} s")
+                raise BenchmarkError(f"silkline was still running after {patience} s")
             with suppress(IndexError):  # an exiting process has no memory to report
                 samples.append(_sample(Path("/proc", str(pid))))
     return samples

@@ -2,8 +2,7 @@
 
 import gzip
 import random
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -71,27 +70,17 @@ def test_any_list_gives_web_urls_or_reasons():
 
 
 def long_run(piece):
-    """So long that to read the rest again from each piece, 1e9 steps, would not end `quickly`."""
-    return piece * int(50_000 / len(piece) ** 0.5)
-
-
-@contextmanager
-def quickly(piece):
-    """By this thread's CPU time, which a busy machine does not stretch."""
-    began = time.thread_time()
-    yield
-    assert time.thread_time() - began < 1, piece
+    """So long that to read the rest again from each piece, 3e10 steps, would pass the timeout."""
+    return piece * int(250_000 / len(piece) ** 0.5)
 
 
 @pytest.mark.parametrize("start", [*ROOTS, "<urlset><loc>", "<feed><entry><link ", URL])
 def test_a_sitemap_takes_linear_time(start):
     for piece in MARKUP:
-        with quickly(piece):
-            read_sitemap(f"{start}{long_run(piece)}></loc>".encode())
+        read_sitemap(f"{start}{long_run(piece)}></loc>".encode())
 
 
 @pytest.mark.parametrize("start", ["", URL, f"name,url\na,{URL}\nb,"])
 def test_a_list_takes_linear_time(start):
     for piece in CELLS:
-        with quickly(piece):
-            read_seeds(f"{start}{long_run(piece)}!", False)
+        read_seeds(f"{start}{long_run(piece)}!", False)
