@@ -109,6 +109,26 @@ def test_a_wall_that_goes_in_time_costs_no_page(shop, silkline, state, wall, per
     assert silkline.paths() == sorted(["/", *(f"/{number}" for number in range(1, PAGES))])
 
 
+@pytest.mark.parametrize("overtakers", [1, 2])
+@pytest.mark.parametrize("lull", [0, 0.8])
+def test_a_wall_whose_first_replies_are_overtaken_costs_no_page(site, silkline, overtakers, lull):
+    """/1 and /2 meet the wall, but pages sent after them come first. Then nothing comes a while."""
+    paths = [f"/{number}" for number in range(1, 9)]
+
+    def answer(hit):
+        number = int(hit.path[1:])
+        if 2 < number <= 2 + overtakers:
+            return page(text="abc"[number - 3] * 20)
+        if hit.is_probe or site.count(hit.path) > 1:
+            return page(text=words(hit.path[1:]))
+        return Reply(302, {"Location": "/login"}, delay=0.03 if number <= 2 else 0.06 + lull)
+
+    site.routes = {"/": page(*paths), "/login": page(), **dict.fromkeys(paths, answer)}
+    report = crawl(Site(site.url()), output=OUTPUT, delay=0, backoff=0.05, per_host=16)
+    assert report.healthy
+    assert silkline.paths() == ["/", *paths]
+
+
 @pytest.mark.parametrize(("wall", "let_out"), [("403", 0), ("challenge as 200", 2)])
 def test_a_wall_that_is_gone_by_the_first_probe_is_not_taken_for_harmless(shop, wall, let_out):
     def three_times(hit):

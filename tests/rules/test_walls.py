@@ -98,9 +98,10 @@ def test_a_reply_that_was_overtaken_does_not_end_a_streak():
     assert watch.length == 2
 
 
-def test_a_refusal_that_a_page_overtook_still_begins_a_streak():
-    watch = Watch()
-    for url, status, sent_at in ("a", 200, 3), ("b", 403, 1), ("c", 200, 2), ("d", 403, 4):
+@pytest.mark.parametrize("overtakers", ["a", "az"])
+def test_a_refusal_that_pages_overtook_still_begins_a_streak(overtakers):
+    watch, pages = Watch(), [(url, 200, 3) for url in overtakers]
+    for url, status, sent_at in *pages, ("b", 403, 1), ("c", 200, 2), ("d", 403, 4):
         watch.add(url, answer(status, "A page"), b"A page", sent_at)
     assert (watch.length, watch.is_in_streak(FORBIDDEN)) == (2, True)
 

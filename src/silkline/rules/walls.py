@@ -85,6 +85,7 @@ class Watch:
         "attempts",
         "good_pages",
         "heard_of",
+        "latest_sent",
         "let_out",
         "remembered",
         "reported",
@@ -108,12 +109,14 @@ class Watch:
         self.worked_since_wall = False
         self.heard_of = 0  # the number of the last suspicion whose end it knows
         self.steady_since = 0.0
+        self.latest_sent = 0.0  # when the newest request to have had an answer was sent
 
     def add(self, url: str, answer: Answer, body: bytes, sent_at: float) -> Answer:
         """Returns the answer, with its digest if it may be one more of the same page.
 
         A request that was sent before the streak began, or was suspected, does not end it.
         """
+        self.latest_sent = max(sent_at, self.latest_sent)
         last, title = self._answer, answers.title_of(body) if answer.kind == PAGE else b""
         is_alike = answer.kind == last.kind and answer.is_about_as_long(last)
         if is_alike and title and self._title:
@@ -124,15 +127,18 @@ class Watch:
             self._answer, self.attempts = answer, self.attempts + 1
             if hash(url) not in self._urls and len(self._urls) < ERRORS_WITH_NO_GOOD_PAGE:
                 self._urls.append(hash(url))
-        elif sent_at > self.steady_since or (answer.kind != PAGE and self._is_one_page):
+        elif sent_at > self.steady_since or (answer.kind != PAGE and self._is_ordinary):
             self.steady_since, self._title = max(sent_at, self.steady_since), title
             self._answer, self._urls, self.attempts, self.let_out = answer, [hash(url)], 1, 0
         return answer
 
     @property
-    def _is_one_page(self) -> bool:
-        """As it is after each ordinary page. That is no streak, so any odd reply may begin one."""
-        return self._answer.kind == PAGE and self.length == 1
+    def _is_ordinary(self) -> bool:
+        """Whether the streak is of pages that raise no doubt, so that any odd reply may end it."""
+        last = self._answer
+        return last.kind == PAGE and (
+            self.length < IN_A_ROW or (PAGE, last.digest) in self._harmless
+        )
 
     def _digested(self, answer: Answer, body: bytes) -> Answer:
         """Where pages differ only in their digits, one digest serves for all."""
@@ -149,6 +155,10 @@ class Watch:
     def length(self) -> int:
         """How many different URLs the streak has."""
         return len(self._urls)
+
+    def has_moved_on(self, answer: Answer, since: float) -> bool:
+        """Whether the origin has answered a later request, and no longer gives this answer."""
+        return self.latest_sent > since and not self.is_in_streak(answer)
 
     def is_its_target(self, url: str) -> bool:
         """Whether a URL is where the streak's redirects lead."""
@@ -202,6 +212,8 @@ def worth_asking(pages: list[GoodPage], suspect: Answer) -> list[GoodPage]:
 
 
 def is_suspicious(watch: Watch, answer: Answer, has_good_page: bool) -> bool:
+    if not watch.is_in_streak(answer):
+        return False
     if answer.kind != ERROR:
         return has_good_page and watch.length >= IN_A_ROW
     if has_good_page:

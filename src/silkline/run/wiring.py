@@ -86,7 +86,7 @@ def make_engine(
     tally.counters.set(batch.counters)
     spider._running_crawl = control = SpiderControl(spider, door, batch)
     sender = Sender(spider, fetcher, identity, batch)
-    pacing, walls = Pacing(settings, batch), Walls(spider, store, batch)
+    pacing, walls = Pacing(settings, batch), Walls(spider, store, sender, batch)
     robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
     replies = Replies(spider, pacing, batch)
     logins, tabs = Logins(spider, door, batch), Tabs(settings, batch)

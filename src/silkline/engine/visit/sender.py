@@ -39,6 +39,10 @@ class Sender:
         self._stalls = StallClock()
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
+        self._in_flight: dict[int, str] = {}  # the origin of each call, by its id
+
+    def is_waiting_for(self, origin: str) -> bool:
+        return origin in self._in_flight.values()
 
     async def send_page(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         result = await self.send(attempt, call)
@@ -177,10 +181,12 @@ class Sender:
         if gap:
             call.paced = True
             self._latest[host] = call
+        self._in_flight[id(call)] = attempt.lease.origin
         try:
             with self._stalls:
                 return await self._fetcher.fetch(call)
         finally:
+            del self._in_flight[id(call)]
             # Counted from when it really left, which a slow handshake or a busy loop can delay.
             attempt.next_start = attempt.store_time(call.sent_at or attempt.leased_at) + gap
             if gap:  # a lease granted before the store hears of this one may yet be started

@@ -110,7 +110,7 @@ class Visitor:
             result = hops.back(attempt, result) or await self.rendering.render(attempt, result)
         if isinstance(result, Moved):
             return result
-        withheld = await self.walls.screen(attempt, result, bool(kept and kept.is_parked))
+        withheld = await self.walls.screen(attempt, result, kept.parked_at if kept else None)
         return withheld or self.replies.judge(attempt, result)
 
     async def _send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.withheld import Withheld
 from silkline.fetch.protocol import Fault, Reply
 from silkline.rules import answers, counters, origins, pace, walls
@@ -20,18 +21,21 @@ _MAX_WITHHELD = 10  # replies of one request
 _REFUSED_ALONE = 2  # times; once may be one wall that has just gone, and then another
 _WORTH_A_MEMO = 4  # pages that worked; fewer could all have been a wall's
 _LONGEST_PARKING = 30.0
+_LONGEST_LULL = 5.0  # that a parked reply waits out, while others are in flight
+_MOMENT = 0.1
 _decode_pages = msgspec.msgpack.Decoder(list[GoodPage]).decode
 
 
 class Walls:
     """Raises a suspicion with the store, which then has `wall_probe.py` settle it."""
 
-    def __init__(self, spider: Spider, store: Store, batch: NextBatch) -> None:
+    def __init__(self, spider: Spider, store: Store, sender: Sender, batch: NextBatch) -> None:
         self.withheld = Withheld()
         self._settings = spider.settings
         self._obeys_noindex = spider.obeys_noindex()
         self._has_login = overrides(spider, "login")
         self._store = store
+        self._sender = sender
         self._batch = batch
         self._watches = ByName(Watch, 1700, 16 << 20)
 
@@ -51,7 +55,7 @@ class Walls:
         return replace(answer, rendered=True) if answer and result.rendition else answer
 
     async def screen(
-        self, attempt: Attempt, result: Reply | Fault, was_parked: bool
+        self, attempt: Attempt, result: Reply | Fault, parked_at: float | None
     ) -> Again | Problem | None:
         """None lets the reply or the fault go on to be judged."""
         job, watch = attempt.job, self._watches[attempt.lease.origin]
@@ -63,7 +67,7 @@ class Walls:
             return await self.refused(attempt, f"HTTP {result.status}, {CHALLENGE}", result)
         if job.method != "GET" or job.aside or (job.hops and watch.is_its_target(job.url)):
             return None
-        if not was_parked:
+        if parked_at is None:
             body = result.body if isinstance(result, Reply) else b""
             sent_at = (attempt.call and attempt.call.sent_at) or time.monotonic()
             answer = watch.add(job.url, answer, body, sent_at)
@@ -71,9 +75,9 @@ class Walls:
         if answer.kind == PAGE and watch.length < walls.IN_A_ROW:
             return None
         attempt.is_harmless = watch.take_pass(answer)
-        if attempt.is_harmless or was_parked or not watch.is_in_streak(answer):
+        if attempt.is_harmless or (answer.kind in (PAGE, ERROR) and not watch.is_in_streak(answer)):
             return None
-        return await self._doubt(attempt, result, answer, watch)
+        return await self._doubt(attempt, result, answer, parked_at)
 
     def _is_exempt(self, attempt: Attempt, result: Reply | Fault, answer: Answer) -> bool:
         if self._settings.ignore_walls or attempt.lease.login:
@@ -89,8 +93,9 @@ class Walls:
         return result.status in accepted
 
     async def _doubt(
-        self, attempt: Attempt, result: Reply | Fault, answer: Answer, watch: Watch
+        self, attempt: Attempt, result: Reply | Fault, answer: Answer, parked_at: float | None
     ) -> Again | Problem | None:
+        watch = self._watches[attempt.lease.origin]
         good_pages = await self._good_pages(attempt, answer)
         is_suspicious = walls.is_suspicious(watch, answer, bool(good_pages))
         if is_suspicious:
@@ -99,9 +104,17 @@ class Walls:
             return None
         # In a fleet, another worker would ask again for what this one withholds.
         if is_suspicious and (attempt.turn.workers == 1 or watch.length > walls.FLEET_LETS_OUT):
-            self.withheld.keep(attempt, result, is_parked=False)
+            self.withheld.keep(attempt, result)
             return self._give_back(attempt, answer.kind)
-        return self._park(attempt, result) if good_pages and not is_suspicious else None
+        if is_suspicious or not good_pages:
+            return None
+        if parked_at is None:
+            return self._park(attempt, result)
+        return (
+            None
+            if watch.has_moved_on(answer, parked_at)
+            else self._stay(attempt, result, parked_at)
+        )
 
     async def refused(self, attempt: Attempt, why: str, reply: Reply) -> Again | Problem:
         """For a challenge page, and for a callback that raises `Blocked`."""
@@ -171,10 +184,18 @@ class Walls:
         are_more = turn.totals.pending + turn.totals.active > 1
         if turn.workers > 1 or self._settings.max_pages or not (are_more and attempt.may_repeat):
             return None
-        self.withheld.keep(attempt, reply, is_parked=True)
+        self.withheld.keep(attempt, reply, time.monotonic())
         pause = pace.retry_after(reply.headers, attempt.store_time()) or 0.0
-        wait = walls.IN_A_ROW * (lease.gap + pause + attempt.seconds) + 0.1
+        wait = walls.IN_A_ROW * (lease.gap + pause + attempt.seconds) + _MOMENT
         return Again(min(wait, _LONGEST_PARKING))
+
+    def _stay(self, attempt: Attempt, reply: Reply, parked_at: float) -> Again | None:
+        """Park it for a moment more, if the replies that it waits for are still on their way."""
+        is_overdue = time.monotonic() - parked_at > _LONGEST_LULL
+        if is_overdue or not self._sender.is_waiting_for(attempt.lease.origin):
+            return None
+        self.withheld.keep(attempt, reply, parked_at)
+        return Again(_MOMENT)
 
     def note_outcome(self, attempt: Attempt, outcome: Outcome) -> None:
         answer, response = attempt.answer, attempt.response

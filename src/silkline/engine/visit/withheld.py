@@ -15,7 +15,7 @@ class Kept(NamedTuple):
     reply: Reply
     walls: int  # how many its origin had had
     session: int
-    is_parked: bool  # it only waits to see what the next replies are
+    parked_at: float | None  # on the monotonic clock, if it only waits to see the next replies
 
 
 class Withheld:
@@ -25,8 +25,8 @@ class Withheld:
         self._kept: dict[bytes, Kept] = {}
         self._bytes = 0
 
-    def keep(self, attempt: Attempt, reply: Reply, is_parked: bool) -> None:
-        kept = Kept(reply, attempt.condition.walls, attempt.session, is_parked)
+    def keep(self, attempt: Attempt, reply: Reply, parked_at: float | None = None) -> None:
+        kept = Kept(reply, attempt.condition.walls, attempt.session, parked_at)
         self._kept[attempt.lease.key] = kept
         self._bytes += _size(reply)
         while self._bytes > _MOST_BYTES:
