@@ -23,6 +23,7 @@ SAMPLES, SPARSE = 720, 60  # beyond the last SAMPLES of them, one in SPARSE is k
 # When many origins wait for one host, those past the first few are looked at again only about when
 # their turn could come, or every few seconds. Otherwise each lease would cost a look at them all.
 FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5.0
+DOWNLOAD = 2**30 + 2**20  # the priority of an item's file, above any that a spider can give
 _LEVEL = 2**32
 
 
@@ -55,6 +56,13 @@ class Record(Struct, array_like=True):
     key: bytes | None = None  # if given, the line is dropped when this has been seen
 
 
+class HeldItem(Struct):
+    """An item that joins the log once its files have ended, whether they came or not."""
+
+    parts: list[bytes]  # pieces of its entry; between each two is a file's key, for its result
+    key: bytes | None = None  # if given, the item is dropped when this has been seen
+
+
 class Results(Struct):
     """What a callback or a run of seeds gave."""
 
@@ -62,6 +70,8 @@ class Results(Struct):
     entries: list[Entry] = []
     records: list[Record] = []
     links: list[tuple[bytes, str]] = []  # a target's key, and the URL of a page that links to it
+    held: list[HeldItem] = []
+    files: list[tuple[bytes, bytes]] = []  # a file's key, and its result as JSON
 
 
 class Done(Struct, tag="done"):
@@ -139,6 +149,27 @@ class Settlement(Struct):
     shelving: Shelving | None = None
 
 
+class Vacating(Struct):
+    """A lease gives up its host's slot, and goes on holding its request."""
+
+    key: bytes
+    token: int
+    next_start: float | None = None  # as in `Settlement`
+
+
+class Errand(Struct):
+    """Asks for a lease on a request that is in no queue, since only its worker has use for it.
+
+    The lease takes a slot and a start like any other, and goes before the queue. It is never
+    `active` or `pending`. Settling it counts a `Done` or lists a `Failed`, and ends it either way.
+    """
+
+    key: bytes
+    origin: str
+    host: str
+    may_probe: bool = True  # or else it is leased as if no probe were due
+
+
 class OriginUpdate(Struct):
     """What a reply showed about an origin, and what follows for its host.
 
@@ -204,13 +235,15 @@ class Batch(Struct):
     halt: str | None = None  # a reason for every worker to stop
     want: int = 0
     idle: bool = True  # the worker will hold no other lease
-    max_pages: int | None = None  # lease nothing that could take `Totals.pages` past this
+    max_pages: int | None = None  # lease no page that could take `Totals.pages` past this
     per_host: int = 2
     delay: float = 0.0
     share: int | None = None  # the most slots of one host that this worker may have
     taken: list[TakenSeed] = []
     holding: dict[str, int] = {}  # slots that it has already, by host
     tabs: int = 0  # how many of the leases may need one; other requests pass those that must wait
+    vacating: list[Vacating] = []
+    errands: list[Errand] = []  # one that is not granted is forgotten
 
 
 class Lease(Struct, gc=False):
@@ -252,6 +285,8 @@ class Turn(Struct):
     new_seeds: int = 0
     resync: bool = False  # the store may have lost its last writes since the previous turn
     all_cookies: bool = False  # it is too far behind to hear of each deletion, so it gets them all
+    errands: list[Lease] = []
+    held_items: int = 0  # that are waiting for files
 
 
 class Worker(Struct):

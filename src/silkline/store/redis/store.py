@@ -123,7 +123,7 @@ class RedisStore:
         if not reply:
             return Turn(0.0, Totals(), gone=True)
         now, totals, leases, lost, due, cookies, version, session, *rest = reply
-        logged_in, log_in, halt, workers, new_seeds = rest
+        logged_in, log_in, halt, workers, new_seeds, errands, held_items = rest
         resync, self._broken = self._broken, False
         self._answered = self._token
         all_cookies = version - self._cookie_version > COOKIE_HISTORY
@@ -131,10 +131,7 @@ class RedisStore:
         return Turn(
             now,
             _totals(totals),
-            [
-                Lease(key, self._token, origin.decode(), host.decode(), *others)
-                for key, origin, host, *others in leases
-            ],
+            self._leases(leases),
             lost,
             None if due is False else due,
             dict(cookies),
@@ -146,7 +143,15 @@ class RedisStore:
             new_seeds=new_seeds,
             resync=resync,
             all_cookies=all_cookies,
+            errands=self._leases(errands),
+            held_items=held_items,
         )
+
+    def _leases(self, granted: list[Any]) -> list[Lease]:
+        return [
+            Lease(key, self._token, origin.decode(), host.decode(), *others)
+            for key, origin, host, *others in granted
+        ]
 
     async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
         self._worker = worker.id

@@ -48,6 +48,7 @@ CREATE TABLE requests (
 CREATE INDEX requests_ready ON requests (origin, rank) WHERE due = 0;
 CREATE INDEX requests_waiting ON requests (due) WHERE due > 0;
 CREATE INDEX requests_level ON requests (host, level) WHERE level IS NOT NULL;
+-- `request` is null for an errand, and `booked` is empty once the slot has been given up.
 CREATE TABLE leases (
     key BLOB PRIMARY KEY, request INT, worker TEXT, token INT, origin TEXT, host TEXT,
     booked TEXT, is_check INT, login INT, session INT
@@ -76,14 +77,19 @@ CREATE TABLE memos (name TEXT PRIMARY KEY, value BLOB);
 """,
 }
 # Format 2 may lack these, and gets them when it is opened.
-_SHELVES = """
+_ADDITIONS = """
 CREATE TABLE IF NOT EXISTS shelves (shelf INT, key BLOB, value BLOB, UNIQUE (shelf, key));
 CREATE INDEX IF NOT EXISTS shelves_in_order ON shelves (shelf);
 -- The number of the last run to reach each key of the shelf of pages.
 CREATE TABLE IF NOT EXISTS reached (key BLOB PRIMARY KEY, run INT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (key BLOB PRIMARY KEY, result BLOB) WITHOUT ROWID;
+-- An item that is held, with one of the files that it still waits for.
+CREATE TABLE IF NOT EXISTS held (file BLOB, parts BLOB);
+CREATE INDEX IF NOT EXISTS held_for ON held (file);
 """
 _OF_ONE_RUN = (
     "sites origins robots seen requests leases items records links history counters cookies duties"
+    " files held"
 )
 
 
@@ -108,6 +114,7 @@ class Run(msgspec.Struct):
     steps: int = 0  # of the login under way; -1 while one is wanted
     uses_tabs: bool = False  # a request has needed one
     has_firsts: bool = False  # a request has gone first
+    held_items: int = 0
 
 
 class Crawl(msgspec.Struct):
@@ -164,7 +171,7 @@ class Database:
         self.execute("PRAGMA wal_autocheckpoint = 4000").fetchall()
         if not tables:
             self._create()
-        if version < FORMAT or not self.row("SELECT 1 FROM sqlite_schema WHERE name = 'reached'"):
+        if version < FORMAT or not self.row("SELECT 1 FROM sqlite_schema WHERE name = 'held_for'"):
             self._upgrade()
 
     def _create(self) -> None:
@@ -187,7 +194,7 @@ class Database:
         for to, statements in _UPGRADES.items():
             if version < to:
                 self.execute(statements)
-        self.execute(_SHELVES)
+        self.execute(_ADDITIONS)
         self.execute(f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}")
         self.execute("COMMIT")
 

@@ -4,17 +4,21 @@ from collections import Counter
 from typing import Any
 
 from silkline.store.protocol import (
+    DOWNLOAD,
     FRONT_OF_LINE,
     LEAST_TURN,
     LONGEST_LOOK,
     SUSPECT,
     Batch,
+    Errand,
     Lease,
 )
 from silkline.store.sqlite.database import Database, Run
-from silkline.store.sqlite.queue import LOGIN, TAB, TAB_RANKS, Queue
+from silkline.store.sqlite.queue import LOGIN, TAB, TAB_RANKS, Host, Queue
 
 _MOMENT = 1e-6
+_ORIGIN = "name, host, via, held, open_until, checking, gap, condition, version"
+_ADD_LEASE = "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _HEADS = (
     "SELECT rank - ?2, id, key, payload, depth, coalesce(level, depth), login, crashes, ?2 > 0"
     f" FROM requests WHERE origin = ?1 AND due = 0 AND rank > ?2 - {TAB_RANKS // 2}"
@@ -33,6 +37,43 @@ class Leasing:
         self._now = now
         self._in_line: Counter[str] = Counter()  # origins found waiting, by host
         self._tabs = 0  # that the worker still has free
+        self._only_files = False
+        self._errands_due: list[float] = []
+
+    def lease_errands(self, batch: Batch, worker: str, token: int) -> list[Lease]:
+        leases, probed = [], set[str]()
+        for errand in batch.errands:
+            if errand.origin not in probed and (lease := self._errand(errand, batch, token)):
+                row = errand.key, None, worker, token, errand.origin, errand.host, lease.host
+                self._db.execute(_ADD_LEASE, (*row, False, 0, self._run.session))
+                leases.append(lease)
+                if lease.needs_probe:
+                    probed.add(errand.origin)
+        return leases
+
+    def _errand(self, errand: Errand, batch: Batch, token: int) -> Lease | None:
+        name = errand.origin
+        self._db.execute(
+            "INSERT OR IGNORE INTO origins (name, host) VALUES (?, ?)", (name, errand.host)
+        )
+        origin = self._db.row(f"SELECT {_ORIGIN} FROM origins WHERE name = ?", name)
+        _, own_host, via, held, open_until, _, gap, condition, version = origin
+        needs_probe = errand.may_probe and open_until <= self._now
+        booked = via if via and needs_probe else own_host
+        host = self._queue.host(booked)
+        gap, slots = _pace(host, gap, batch)
+        if (start := max(host.due, host.paused, held)) > self._now:
+            self._errands_due.append(start)
+        if start > self._now or host.active >= slots:
+            return None
+        self._book(host, errand.key, name, gap)
+        terms = needs_probe, condition, version, gap, host.slowed, host.slots, host.version
+        return Lease(errand.key, token, name, booked, b"", 0, 0, 0, *terms)
+
+    def _book(self, host: Host, key: bytes, origin: str, gap: float) -> None:
+        host.active += 1
+        host.booked, host.origin, host.undo, host.due = key, origin, host.due, self._now + gap
+        host.gap = gap
 
     def lease(self, batch: Batch, worker: str, token: int) -> list[Lease]:
         self._queue.woken.update(
@@ -50,12 +91,14 @@ class Leasing:
                 (TAB, self._tabs),
             )
         if batch.max_pages is not None:
-            want = min(want, batch.max_pages - self._totals.pages - self._totals.active)
+            pages_left = batch.max_pages - self._totals.pages - self._totals.active
+            self._only_files = pages_left <= 0 < self._run.held_items
+            want = want if self._only_files else min(want, pages_left)
         leases: list[Lease] = []
         while len(leases) < want and (
             origin := self._db.row(
-                "SELECT name, host, via, held, open_until, checking, gap, condition, version"
-                " FROM origins WHERE parked IS NULL AND due <= ? ORDER BY due, name LIMIT 1",
+                f"SELECT {_ORIGIN} FROM origins WHERE parked IS NULL AND due <= ?"
+                " ORDER BY due, name LIMIT 1",
                 self._now,
             )
         ):
@@ -74,15 +117,16 @@ class Leasing:
         now, needs_probe = self._now, open_until <= self._now
         booked = via if via and needs_probe else own_host
         host = self._queue.host(booked)
-        gap = max(gap, host.slowed, batch.delay if host.delay is None else host.delay)
-        slots = min(host.slots or batch.per_host, batch.per_host)
+        gap, slots = _pace(host, gap, batch)
         room = 1 if gap or needs_probe else min(want - len(leases), slots - host.active)
         heads, granted, lacks_a_tab = self._heads(name, max(room, 0) + 1), 0, False
         has_levels = self._run.by_depth or self._run.has_firsts
         least = self._shallowest(own_host) if has_levels else None
-        for _, request, key, payload, depth, level, login, crashes, needs_tab in heads:
+        for rank, request, key, payload, depth, level, login, crashes, needs_tab in heads:
             if len(leases) >= want:
                 return True
+            if self._only_files and rank > -DOWNLOAD:
+                return self._schedule(name, now + 1)
             if self._run.steps and not login:
                 return self._park(name, TAB if lacks_a_tab else LOGIN)
             if checking or (least is not None and not login and level > least):
@@ -108,7 +152,7 @@ class Leasing:
                 return False
             self._db.execute("UPDATE requests SET due = NULL WHERE id = ?", (request,))
             self._db.execute(
-                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                _ADD_LEASE,
                 (
                     key,
                     request,
@@ -144,9 +188,7 @@ class Leasing:
             )
             self._totals.pending -= 1
             self._totals.active += 1
-            host.active += 1
-            host.booked, host.origin, host.undo, host.due = key, name, host.due, now + gap
-            host.gap = gap
+            self._book(host, key, name, gap)
             if not granted:  # to the back of the line
                 self._schedule(name, now)
             granted, self._tabs = granted + 1, self._tabs - needs_tab
@@ -176,8 +218,15 @@ class Leasing:
         self._db.execute("UPDATE origins SET due = ? WHERE name = ?", (due, origin))
         return True
 
-    def next_due(self) -> Any:
-        return self._db.row(
+    def next_due(self) -> float | None:
+        (due,) = self._db.row(
             "SELECT min(due) FROM (SELECT min(due) AS due FROM requests WHERE due > 0 UNION ALL"
             " SELECT min(due) FROM origins WHERE parked IS NULL AND due IS NOT NULL)"
-        )[0]
+        )
+        return min(self._errands_due + [due] * (due is not None), default=None)
+
+
+def _pace(host: Host, origins_gap: float, batch: Batch) -> tuple[float, int]:
+    """The gap between starts, and the number of slots."""
+    gap = max(origins_gap, host.slowed, batch.delay if host.delay is None else host.delay)
+    return gap, min(host.slots or batch.per_host, batch.per_host)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
@@ -23,6 +24,7 @@ from silkline.store.protocol import (
     Results,
     Settlement,
     SiteTally,
+    Vacating,
     rank,
 )
 from silkline.store.sqlite.database import Database, Run, encode
@@ -152,15 +154,46 @@ class Queue:
             if not self.add(entry) and found:
                 self.counters["duplicates"] += 1
         for item in results.items:
-            self._totals.items += 1
-            self._items.append((self._totals.items, item))
+            self._log(item)
+        for held in results.held:
+            if self._is_new(held.key):
+                self._hold(held.parts)
+        for key, result in results.files:
+            self._end_file(key, result)
         for record in results.records:
-            if record.key is None or self._db.changed(
-                "INSERT OR IGNORE INTO seen VALUES (?, 0)", record.key
-            ):
+            if self._is_new(record.key):
                 self._list(record)
         if results.links:
             self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", results.links)
+
+    def _is_new(self, key: bytes | None) -> bool:
+        return key is None or self._db.changed("INSERT OR IGNORE INTO seen VALUES (?, 0)", key)
+
+    def _log(self, item: bytes) -> None:
+        self._totals.items += 1
+        self._items.append((self._totals.items, item))
+
+    def _hold(self, parts: list[bytes]) -> None:
+        """It waits for the last of its files that has not ended, as that tends to end last."""
+        filled = list(parts)
+        for at in range(len(parts) - 2, 0, -2):
+            if not (row := self._db.row("SELECT result FROM files WHERE key = ?", parts[at])):
+                self._db.execute("INSERT INTO held VALUES (?, ?)", (parts[at], encode(parts)))
+                self._count_held(1)
+                return
+            filled[at] = row[0]
+        self._log(b"".join(filled))
+
+    def _end_file(self, key: bytes, result: bytes) -> None:
+        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (key, result))
+        waiting = self._db.rows("DELETE FROM held WHERE file = ? RETURNING rowid, parts", key)
+        for _, parts in sorted(waiting):
+            self._count_held(-1)
+            self._hold(msgspec.msgpack.decode(parts))
+
+    def _count_held(self, change: int) -> None:
+        self._run.held_items += change
+        self.counters["items/waiting"] += change
 
     def _list(self, record: Record) -> None:
         self._db.execute(
@@ -181,7 +214,8 @@ class Queue:
             return False
         request, _, host, booked, _, login, session = lease
         self._release(settlement.key, lease)
-        self._rebook(self.host(booked), settlement)
+        if booked:
+            self._rebook(self.host(booked), settlement)
         for name, change in settlement.counters.items():
             self.counters[name] += change
         if settlement.cookies and session == self._run.session:
@@ -197,6 +231,8 @@ class Queue:
             tally.items += site.items
             tally.failures += site.failures
         match settlement.outcome:
+            case Again() | Moved() if request is None:
+                pass
             case Again(wait, payload):
                 self._run.errors += payload is not None
                 self._totals.pending += 1
@@ -224,23 +260,37 @@ class Queue:
                     self._list(if_merged)
                 elif is_merged:
                     self._totals.done += 1
-        self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
-        self.host(host).queued -= 1
-        self.host(host).ended += 1
-        self.step(login, -1)
+        if request is not None:
+            self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
+            self.host(host).queued -= 1
+            self.host(host).ended += 1
+            self.step(login, -1)
         return True
 
+    def vacate(self, vacating: Vacating, worker: str) -> None:
+        query = "SELECT booked FROM leases WHERE key = ? AND worker = ? AND token = ?"
+        (booked,) = self._db.row(query, vacating.key, worker, vacating.token) or ("",)
+        if booked:
+            self._db.execute("UPDATE leases SET booked = '' WHERE key = ?", (vacating.key,))
+            self._free_slot(booked)
+            self._rebook(self.host(booked), vacating)
+
+    def _free_slot(self, host: str) -> None:
+        self.host(host).active -= 1
+        self._freed.add(host)
+
     def _release(self, key: bytes, lease: Any) -> None:
-        _, origin, host, booked, is_check, _, _ = lease
+        request, origin, host, booked, is_check, _, _ = lease
         self._db.execute("DELETE FROM leases WHERE key = ?", (key,))
-        self._totals.active -= 1
-        self.host(booked).active -= 1
+        self._totals.active -= request is not None
+        if booked:
+            self._free_slot(booked)
         self.woken[origin] = host
-        self._freed.update((host, booked))
+        self._freed.add(host)
         if is_check:
             self._db.execute("UPDATE origins SET checking = 0 WHERE name = ?", (origin,))
 
-    def _rebook(self, host: Host, settlement: Settlement) -> None:
+    def _rebook(self, host: Host, settlement: Settlement | Vacating) -> None:
         if settlement.next_start is not None:
             host.due = max(host.due, settlement.next_start)
             host.undo = max(host.undo, settlement.next_start)
@@ -251,7 +301,7 @@ class Queue:
         query = f"SELECT key, {_LEASE} FROM leases WHERE worker = ?"
         for key, *lease in self._db.rows(query, worker):
             self._release(key, lease)
-            self._totals.pending += 1
+            self._totals.pending += lease[0] is not None
             self._db.execute(
                 "UPDATE requests SET due = 0, crashes = crashes + ? WHERE id = ?",
                 (not lease[4], lease[0]),

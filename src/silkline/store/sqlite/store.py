@@ -120,6 +120,8 @@ class SqliteStore:
             self._keep(batch.memos)
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
+            for vacating in batch.vacating:
+                queue.vacate(vacating, self._worker)
             for settlement in batch.settlements:
                 if not queue.settle(settlement, self._worker):
                     turn.lost.append(settlement.key)
@@ -133,7 +135,10 @@ class SqliteStore:
                 queue.gather(Results(entries=batch.login.entries))
                 queue.step(run.session, -1)
             run.halt = run.halt or batch.halt
-            if batch.want and not run.halt and not run.paused and self._is_worker():
+            asks = (batch.want or batch.errands) and not (run.halt or run.paused)
+            if (may_lease := asks and self._is_worker()) and batch.errands:
+                turn.errands = leasing.lease_errands(batch, self._worker, self._token)
+            if may_lease and batch.want:
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
                 run.delay = batch.delay
@@ -142,7 +147,7 @@ class SqliteStore:
             queue.sample()
             queue.flush()
             (turn.workers,) = self._db.row("SELECT count(*) FROM workers")
-            turn.next_due = leasing.next_due()
+            turn.next_due, turn.held_items = leasing.next_due(), run.held_items
             turn.session, turn.logged_in, turn.halt = run.session, not run.steps, run.halt
             if run.cookie_version != self._cookie_version:
                 turn.all_cookies = run.cookie_version - self._cookie_version > COOKIE_HISTORY

@@ -55,10 +55,7 @@ class Rendering:
         if not self.tabs.take(attempt.lease) and job.idempotent:
             # With its lease, it would keep a plain page from its host's slot.
             self.tabs.note_waiting(attempt.lease)
-            self.withheld.keep(
-                attempt,
-                reply,
-            )
+            self.withheld.keep(attempt, reply)
             return _in_the_queue_for_a_tab(attempt, needs_rendering=True)
         result = await self.show(attempt, job, reply)
         if isinstance(result, Reply):

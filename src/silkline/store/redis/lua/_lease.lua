@@ -2,7 +2,27 @@
 
 local SUSPECT, MOMENT = 2, 1e-6
 local FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5  -- see store/protocol.py
+local DOWNLOAD = 2 ^ 30 + 2 ^ 20  -- likewise
 local in_line = {}  -- origins found waiting, by host
+local only_files, errands_due = false, nil
+
+-- The gap between starts, and the number of slots.
+local function pace_of(host, origin, batch)
+  return math.max(origin.gap, host.slowed or 0, host.delay or batch.delay),
+    math.min(host.slots or batch.per_host, batch.per_host)
+end
+
+-- Takes a slot and a start, and gives the parts of a Lease.
+local function book(key, request, booked, gap, needs_probe)
+  local host, origin = host_of(booked), origin_of(request.origin)
+  host.active, host.gap = host.active + 1, gap
+  host.booked, host.origin, host.undo, host.due = key, request.origin, host.due, now + gap
+  return {
+    key, request.origin, booked, request.payload, request.depth, request.login, request.crashes,
+    needs_probe, origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0,
+    host.version or 0, request.needs_tab or false,
+  }
+end
 
 local function first_score(key)
   return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
@@ -30,8 +50,7 @@ local function lease_from(name, leases, batch, token)
   local needs_probe = origin.open_until <= now
   local booked = needs_probe and origin.via or origin.host
   local host = host_of(booked)
-  local gap = math.max(origin.gap, host.slowed or 0, host.delay or batch.delay)
-  local slots = math.min(host.slots or batch.per_host, batch.per_host)
+  local gap, slots = pace_of(host, origin, batch)
   local room = (gap > 0 or needs_probe) and 1
     or math.min(batch.want - #leases, slots - host.active)
   local least = (run.by_depth or run.has_firsts) and first_score(R .. 'levels:' .. origin.host)
@@ -40,7 +59,10 @@ local function lease_from(name, leases, batch, token)
     if #leases >= batch.want then return end
     local key = string.sub(head, 7)
     local request = request_of(key)
-    local depth, login = request.depth, request.login
+    local login = request.login
+    if only_files and login == 0 and not request.goes_first and request.priority < DOWNLOAD then
+      return schedule(name, now + 1)
+    end
     if run.steps ~= 0 and login == 0 then return park(name, lacks_a_tab and TAB or LOGIN) end
     if origin.checking or (least and login == 0 and level_of(request) > least) then
       return park(name, lacks_a_tab and TAB or origin.host)
@@ -68,13 +90,8 @@ local function lease_from(name, leases, batch, token)
       call('HSET', R .. 'leases:' .. me, key, Lease.pack({
         token = token, booked = booked, needs_probe = needs_probe, session = run.session,
       }))
-      leases[#leases + 1] = {
-        key, name, booked, request.payload, depth, login, request.crashes, needs_probe,
-        origin.condition, origin.version, gap, host.slowed or 0, host.slots or 0,
-        host.version or 0, request.needs_tab or false,
-      }
-      run.pending, run.active, host.active = run.pending - 1, run.active + 1, host.active + 1
-      host.booked, host.origin, host.undo, host.due, host.gap = key, name, host.due, now + gap, gap
+      leases[#leases + 1] = book(key, request, booked, gap, needs_probe)
+      run.pending, run.active = run.pending - 1, run.active + 1
       if granted == 0 then schedule(name, now) end
       granted, batch.tabs = granted + 1, batch.tabs - (request.needs_tab and 1 or 0)
       if needs_probe then origin.checking = true end
@@ -99,7 +116,9 @@ local function lease(batch, token)
     end
   end
   if batch.max_pages then
-    batch.want = math.min(batch.want, batch.max_pages - run.pages - run.active)
+    local pages_left = batch.max_pages - run.pages - run.active
+    only_files = pages_left <= 0 and (run.held_items or 0) > 0
+    if not only_files then batch.want = math.min(batch.want, pages_left) end
   end
   local leases = {}
   while #leases < batch.want do
@@ -109,7 +128,33 @@ local function lease(batch, token)
   return leases
 end
 
+local function lease_errands(batch, token)
+  local leases, probed = {}, {}
+  for _, errand in ipairs(batch.errands) do
+    local origin = origin_of(errand.origin, errand.host)
+    local needs_probe = errand.may_probe and origin.open_until <= now
+    local booked = needs_probe and origin.via or origin.host
+    local host = host_of(booked)
+    local gap, slots = pace_of(host, origin, batch)
+    local start = math.max(host.due, host.paused, origin.held)
+    if start > now then
+      errands_due = math.min(start, errands_due or start)
+    elseif host.active < slots and not probed[errand.origin] then
+      call('HSET', R .. 'leases:' .. me, errand.key, Lease.pack({
+        token = token, booked = booked, session = run.session,
+        errand = {origin = errand.origin, host = errand.host},
+      }))
+      local request = {origin = errand.origin, payload = '', depth = 0, login = 0, crashes = 0}
+      leases[#leases + 1] = book(errand.key, request, booked, gap, needs_probe)
+      probed[errand.origin] = needs_probe
+    end
+  end
+  return leases
+end
+
 local function next_due()
-  local origin, request = first_score(R .. 'due'), first_score(R .. 'waiting')
-  return origin and math.min(origin, request or origin) or request or false
+  local never = math.huge
+  local due = math.min(
+    first_score(R .. 'due') or never, first_score(R .. 'waiting') or never, errands_due or never)
+  return due < never and due
 end

@@ -9,7 +9,9 @@ local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
 local Request = layout(
   'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload',
   'needs_tab', 'goes_first')
-local Lease = layout('token', 'booked', 'needs_probe', 'session')  -- in a hash for each worker
+-- In a hash for each worker. `booked` is empty once the slot has been given up, and only an errand
+-- has `errand`, its origin and host.
+local Lease = layout('token', 'booked', 'needs_probe', 'session', 'errand')
 local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
 local function host_of(name)
@@ -141,13 +143,49 @@ local function list(record)
   for _, name in ipairs(record.counters) do count(name, 1) end
 end
 
+local function log(item)
+  call('RPUSH', R .. 'items', item)
+  run.items = run.items + 1
+end
+
+local function count_held(change)
+  run.held_items = (run.held_items or 0) + change
+  count('items/waiting', change)
+end
+
+-- An item waits for the last of its files that has not ended, as that tends to end last.
+local function hold(parts)
+  local filled = {}
+  for at = #parts, 1, -1 do
+    filled[at] = at % 2 == 1 and parts[at] or call('HGET', R .. 'files', parts[at])
+    if not filled[at] then
+      call('RPUSH', R .. 'held:' .. parts[at], pack(parts))
+      return count_held(1)
+    end
+  end
+  log(table.concat(filled))
+end
+
+local function end_file(key, result)
+  call('HSET', R .. 'files', key, result)
+  local waiting = call('LRANGE', R .. 'held:' .. key, 0, -1)
+  call('DEL', R .. 'held:' .. key)
+  for _, parts in ipairs(waiting) do
+    count_held(-1)
+    hold(unpacked(parts))
+  end
+end
+
 -- `found` says that they came from a page. Seeds are offered again on every resume.
 local function gather(results, found)
   for _, entry in ipairs(results.entries) do
     if not add(Entry.named(entry)) and found then count('duplicates', 1) end
   end
-  for _, item in ipairs(results.items) do call('RPUSH', R .. 'items', item) end
-  run.items = run.items + #results.items
+  for _, item in ipairs(results.items) do log(item) end
+  for _, held in ipairs(results.held) do
+    if not held.key or see(held.key) then hold(held.parts) end
+  end
+  for _, file in ipairs(results.files) do end_file(unpack(file)) end
   for _, array in ipairs(results.records) do
     local record = Record.named(array)
     if not record.key or see(record.key) then list(record) end
@@ -158,11 +196,15 @@ local function gather(results, found)
   end
 end
 
+local function free_slot(name)
+  host_of(name).active, freed[name] = host_of(name).active - 1, true
+end
+
 local function release(worker, key, lease, request)
-  local booked = host_of(lease.booked)
   call('HDEL', R .. 'leases:' .. worker, key)
-  run.active, booked.active = run.active - 1, booked.active - 1
-  woken[request.origin], freed[request.host], freed[lease.booked] = request.host, true, true
+  if not lease.errand then run.active = run.active - 1 end
+  if lease.booked ~= '' then free_slot(lease.booked) end
+  woken[request.origin], freed[request.host] = request.host, true
   if lease.needs_probe then origin_of(request.origin).checking = nil end
 end
 
@@ -170,12 +212,14 @@ local function return_leases(worker)
   local leases = call('HGETALL', R .. 'leases:' .. worker)
   for i = 1, #leases, 2 do
     local key, lease = leases[i], Lease.named(unpacked(leases[i + 1]))
-    local request = request_of(key)
+    local request = lease.errand or request_of(key)
     release(worker, key, lease, request)
-    run.pending = run.pending + 1
-    if not lease.needs_probe then request.crashes = request.crashes + 1 end
-    store_request(key, request)
-    make_ready(key, request)
+    if not lease.errand then
+      run.pending = run.pending + 1
+      if not lease.needs_probe then request.crashes = request.crashes + 1 end
+      store_request(key, request)
+      make_ready(key, request)
+    end
   end
 end
 

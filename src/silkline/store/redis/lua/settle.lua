@@ -70,13 +70,30 @@ local function keep_cookies(cookies)
   end
 end
 
+local function vacate(vacating)
+  local lease = Lease.get(R .. 'leases:' .. me, vacating.key)
+  if not lease or lease.token ~= vacating.token or lease.booked == '' then return end
+  free_slot(lease.booked)
+  rebook(host_of(lease.booked), vacating.key, vacating.next_start)
+  lease.booked = ''
+  call('HSET', R .. 'leases:' .. me, vacating.key, Lease.pack(lease))
+end
+
+local function fail(outcome)
+  local record = Record.named(outcome.record)
+  if #outcome.results.items > 0 then run.pages = run.pages + 1 end
+  if not record.skipped then run.errors = run.errors + 1 end
+  list(record)
+  gather(outcome.results, true)
+end
+
 local function settle(settlement)
   local key, outcome = settlement.key, settlement.outcome
   local lease = Lease.get(R .. 'leases:' .. me, key)
   if not lease or lease.token ~= settlement.token then return false end
-  local request = request_of(key)
+  local request = lease.errand or request_of(key)
   release(me, key, lease, request)
-  rebook(host_of(lease.booked), key, settlement.next_start)
+  if lease.booked ~= '' then rebook(host_of(lease.booked), key, settlement.next_start) end
   for name, change in pairs(settlement.counters) do count(name, change) end
   if next(settlement.cookies) and lease.session == run.session then
     keep_cookies(settlement.cookies)
@@ -84,7 +101,11 @@ local function settle(settlement)
   if settlement.site then tally(settlement.site) end
   if settlement.shelving then shelve(settlement.shelving) end
 
-  if outcome.type == 'again' then
+  if lease.errand then
+    if outcome.type == 'done' then run.done = run.done + 1 end
+    if outcome.type == 'failed' then fail(outcome) end
+    return true
+  elseif outcome.type == 'again' then
     run.pending = run.pending + 1
     if outcome.payload then
       run.errors, request.payload = run.errors + 1, outcome.payload
@@ -107,11 +128,7 @@ local function settle(settlement)
     if request.login == 0 and outcome.is_page then run.pages = run.pages + 1 end
     gather(outcome.results, true)
   elseif outcome.type == 'failed' then
-    local record = Record.named(outcome.record)
-    if #outcome.results.items > 0 then run.pages = run.pages + 1 end
-    if not record.skipped then run.errors = run.errors + 1 end
-    list(record)
-    gather(outcome.results, true)
+    fail(outcome)
   else  -- moved
     local entry = Entry.named(outcome.entry)
     if entry.filtered then give_up(key) end
@@ -148,11 +165,12 @@ end
 -- Redis has lost its last writes, so it may think that this worker holds what it settled long ago.
 if last_token < answered then return_leases(me) end
 
-local lost, leases, log_in, cookies = {}, {}, false, {}
+local lost, leases, errands, log_in, cookies = {}, {}, {}, false, {}
 for _, update in ipairs(batch.updates) do update_origin(update) end
 for _, update in ipairs(batch.host_updates) do update_host(update) end
 keep(batch.memos)
 if batch.logged_out > 0 and batch.logged_out == run.session then log_in_again() end
+for _, vacating in ipairs(batch.vacating) do vacate(vacating) end
 for _, settlement in ipairs(batch.settlements) do
   if not settle(settlement) then lost[#lost + 1] = settlement.key end
 end
@@ -167,7 +185,10 @@ if batch.login and batch.login.session == run.session and run.steps > 0 then
   step(run.session, -1)
 end
 run.halt = run.halt or batch.halt or false
-if batch.want > 0 and not run.halt and not run.paused and is_worker() then
+local asks = (batch.want > 0 or #batch.errands > 0) and not (run.halt or run.paused)
+local may_lease = asks and is_worker()
+if may_lease then errands = lease_errands(batch, token) end
+if may_lease and batch.want > 0 then
   if run.steps < 0 then run.steps, log_in = 1, true end
   run.delay = batch.delay
   leases = lease(batch, token)
@@ -185,7 +206,8 @@ if input.cookie_version ~= run.cookie_version then
 end
 local answer = pack({
   now, totals(), leases, lost, next_due(), cookies, run.cookie_version, run.session,
-  run.steps == 0, log_in, run.halt, call('ZCARD', prefix .. 'heard'), new_seeds,
+  run.steps == 0, log_in, run.halt, call('ZCARD', prefix .. 'heard'), new_seeds, errands,
+  run.held_items or 0,
 })
 call('SET', R .. 'turn:' .. me, struct.pack('>I6', token) .. answer)
 return answer
