@@ -14,9 +14,9 @@ from silkline.options.settings import OPTIONS
 
 MODULES = {
     silkline: """
-        Blocked Check Click Failure Fetch Fill Hit LoggedOut Output OutputError Press Report
-        Request Response Retry Screenshot Script Scroll Settings SilklineError Site Skip Spider
-        Stop StoreError UsageError Wait __version__ acrawl crawl search stream
+        Blocked Check Click Download Failure Fetch Fill Hit LoggedOut Output OutputError Press
+        Report Request Response Retry Screenshot Script Scroll Settings SilklineError Site Skip
+        Spider Stop StoreError UsageError Wait __version__ acrawl crawl search stream
     """,
     silkline.scrapy: "Adapter adapt",
     silkline.testing: "Result make_response run_callback",
@@ -34,7 +34,7 @@ RELEASED_IMPORTS = {
     "spider": "Failure Report Request Response Settings Spider UsageError domains",
 }
 MEMBERS = {
-    "Failure": "attempts error exhausted kind message request response skipped status",
+    "Failure": "attempts error exhausted kind message request response sent skipped status",
     "Hit": "highlights pieces row score section snippet snippet_html title url",
     "Output": "close forget_after name open write",
     "Report": """
@@ -43,29 +43,30 @@ MEMBERS = {
     """,
     "Request": """
         accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
-        follow_redirects headers idempotent max_age max_size method priority proxy render retries
-        timeout url
+        follow_redirects headers idempotent max_age max_size method omit_headers priority proxy
+        render retries timeout url
     """,
     "Response": """
-        attempts bad_links base_url calls css encoding failure fetched_at follow follow_all
-        is_queued json links main_text markdown metadata metas redirects referrer remembered
-        rendered request script_json script_results seconds selector structured submit text text_of
-        texts_of tree urljoin xpath
+        address attempts bad_links base_url cached calls css download encoding failure fetched_at
+        follow follow_all is_queued json links main_text markdown metadata metas protocol redirects
+        referrer remembered rendered replace request script_json script_results seconds selector
+        sent structured submit text text_of texts_of tree urljoin xpath
     """,
     "Spider": """
-        add_request allowed_domains allows always_publish can_retry_failed count
-        counts_every_attempt definition fingerprint gives_outlines item_for_failure logger login
-        merge_redirects name name_in_redis needs_visible_text obeys_noindex on_attempt on_close
-        on_error on_idle on_open outputs parse prepare_for_folder process_item requests_from_seed
-        seeds_known_beforehand settings skips_with_items start start_urls stop_crawl vet_settings
-        wants_body
+        add_request after_fault after_reply allowed_domains allows always_publish before_send
+        builder_for can_retry_failed count counts_every_attempt definition fingerprint
+        fingerprint_request gives_outlines has_hooks item_for_failure keeps_unread_files logger
+        login merge_redirects name name_in_redis needs_visible_text obeys_noindex on_attempt
+        on_close on_error on_idle on_open outputs parse prepare_for_folder process_item
+        requests_from_seed seeds_known_beforehand settings skips_with_items start start_urls
+        stop_crawl vet_settings wants_body
     """,
 }
 PARAMETERS = {
     "Request": """
         url callback errback method headers body json form cb_kwargs priority dont_filter retries
         idempotent accept_status timeout proxy max_size aside follow_redirects cookies cookie_jar
-        render max_age
+        render max_age omit_headers
     """,
     "acrawl": "spider output settings arguments options",
     "crawl": "spider output settings arguments options",
@@ -74,13 +75,13 @@ PARAMETERS = {
 }
 SETTINGS = """
     accept_status again allow_private auth backoff browser cache callback_timeout changes
-    concurrency contact delay depth fail_if fresh headers ignore_changes ignore_meta_robots
+    concurrency contact delay depth fail_if files fresh headers ignore_changes ignore_meta_robots
     ignore_robots ignore_walls incremental key max_age max_calendar max_callback_errors max_calls
     max_chain max_combinations max_crawl_delay max_failed max_idle max_links max_missing max_pages
     max_repeats max_shrink max_size max_time max_url_length max_wait min_items name no_persist
     notify overwrite pace_by patience per_host proxy render required_fields retries retry_failed
-    retry_status seed_key skip_calls state tabs timeout user_agent wait wait_for warc warc_size
-    workers
+    retry_status run_without seed_key skip_calls state tabs timeout user_agent wait wait_for warc
+    warc_size workers
 """
 COMMANDS = """
     add check crawl dashboard demo export failures fetch pace pause resume retry run search shell

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from silkline.search_index.hits import Hit, search
     from silkline.site import Check, Fetch, Site
     from silkline.spider import Spider
+    from silkline.spider.download import Download
     from silkline.spider.request import Request
     from silkline.spider.response import Failure, Response
 
@@ -32,6 +33,7 @@ __all__ = [
     "Blocked",
     "Check",
     "Click",
+    "Download",
     "Failure",
     "Fetch",
     "Fill",
@@ -67,6 +69,7 @@ _MODULES = (
     "options.settings",
     "options.steps",
     "spider.request",
+    "spider.download",
     "search_index.hits",
     "report",
     "spider.response",

@@ -111,6 +111,7 @@ def test_every_option_of_a_request_comes_back_from_the_store(run, site):
         "render": [Fill("input", "é"), Click("a", repeat=2), Wait(0.5)],
         "cookie_jar": "mine",
         "max_age": 60.0,
+        "omit_headers": ["accept"],
     }
     assert set(options) == set(Request.__slots__) - {"url", "callback", "errback", "cb_kwargs"}
     got = {}

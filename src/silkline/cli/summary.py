@@ -11,6 +11,9 @@ from silkline.rules import health
 from silkline.rules.counters import (
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
+    FILES_KEPT,
+    FILES_MISSING,
+    ITEMS_WAITING,
     KEPT,
     NOT_MODIFIED,
     PDFS_PASSED_OVER,
@@ -33,6 +36,7 @@ _FLAGGED = {
 }
 
 
+_FILES = {FILES_KEPT: "kept", FILES_MISSING: "missing", ITEMS_WAITING: "items waiting for theirs"}
 _REMEMBERED = {
     NOT_MODIFIED: "not modified",
     UNASKED: "not asked for",
@@ -57,6 +61,8 @@ def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
         rows.append(("rendered", f"{rendered:,}; requests made by those pages: {calls:,}"))
     if ways := [f"{n:,} {how}" for name, how in _REMEMBERED.items() if (n := counters.get(name))]:
         rows.append(("memory", ", ".join(ways)))
+    if files := [f"{n:,} {how}" for name, how in _FILES.items() if (n := counters.get(name))]:
+        rows.append(("files", ", ".join(files)))
     if retries := counters.get("retry/count"):
         rows.append(("retries", f"{retries:,}"))
     return rows

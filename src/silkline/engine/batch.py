@@ -9,6 +9,7 @@ from silkline.rules import pace
 from silkline.rules.load import Pace
 from silkline.rules.origins import Change
 from silkline.store.protocol import (
+    Again,
     Batch,
     HostUpdate,
     Lease,
@@ -17,6 +18,7 @@ from silkline.store.protocol import (
     Results,
     Settlement,
     TakenSeed,
+    Vacating,
 )
 
 _TICKS_TO_A_CALLBACK = 3  # of the event loop, from a readable socket
@@ -41,12 +43,22 @@ class NextBatch:
     def _begin(self) -> None:
         self._batch = Batch()
         self._offered: dict[bytes, dict[str, int]] = {}
+        self.settled = 0  # how many leases from the queue it ends
         self._stored = asyncio.Event()
 
     def settle(self, settlement: Settlement, offered: dict[str, int]) -> None:
         self._batch.settlements.append(settlement)
+        self.settled += 1
         if offered:
             self._offered[settlement.key] = offered
+        self.wake()
+
+    def end_errand(self, lease: Lease, settlement: Settlement | None = None) -> None:
+        self._batch.settlements.append(settlement or Settlement(lease.key, lease.token, Again()))
+        self.wake()
+
+    def vacate(self, vacating: Vacating) -> None:
+        self._batch.vacating.append(vacating)
         self.wake()
 
     def update_origin(
@@ -99,6 +111,7 @@ class NextBatch:
         seeds.entries += results.entries
         seeds.records += results.records
         seeds.links += results.links
+        seeds.held += results.held
         self.wake()
 
     def take_from_redis(self, seed: TakenSeed) -> None:
@@ -119,12 +132,8 @@ class NextBatch:
         self.wake()
 
     @property
-    def settled(self) -> int:
-        return len(self._batch.settlements)
-
-    @property
     def seeds(self) -> int:
-        return len(self._batch.seeds.entries)
+        return len(self._batch.seeds.entries) + len(self._batch.seeds.held)
 
     @property
     def affects_the_verdict(self) -> bool:

@@ -13,9 +13,11 @@ A link is not followed if:
 
 import os
 from enum import Enum, auto
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
@@ -24,14 +26,22 @@ from silkline.extract.allowance import check_copies
 from silkline.options.request import options_of
 from silkline.options.steps import acting_steps
 from silkline.options.values import without_password
-from silkline.rules import scope, urls
+from silkline.rules import redirects, scope, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job, encode_job
 from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider.hooks import Outgoing
 from silkline.spider.request import Request
-from silkline.store.protocol import Entry, Results
+from silkline.spider.spider import overrides
+from silkline.store.protocol import DOWNLOAD, Entry, Results
 
 _COUNTED_REPEATS = 200_000
+# The options that a hook may change for one attempt.
+_OF_AN_ATTEMPT = (
+    *("method", "headers", "omit_headers", "body", "cookies", "cookie_jar", "proxy", "timeout"),
+    *("max_size", "retries", "accept_status", "follow_redirects"),
+)
+AnyRequest = TypeVar("AnyRequest", bound=Request)
 
 
 class Source(Enum):
@@ -65,6 +75,7 @@ class Door:
         self._identity = identity
         self._mode = spider.settings.render_mode
         self._remembers = spider.settings.remembers_pages
+        self._goes_by_url = not overrides(spider, "fingerprint_request")
         self._repeats: dict[bytes, int] = {}
         self._seeds_read = 0
 
@@ -79,20 +90,20 @@ class Door:
     def _link(self, request: Request, page: Page, into: Results) -> None:
         depth = page.depth + (not (request.aside or page.job.aside))
         page.leads_to_a_post |= request.method not in ("GET", "HEAD")
-        is_plain = request.method == "GET" and not (
-            request.dont_filter or request.body or request.aside or request.render
+        is_plain = (
+            self._goes_by_url
+            and request.method == "GET"
+            and not (request.dont_filter or request.body or request.aside or request.render)
         )
         if is_plain and not page.login and self.known.has(request.url, depth):
             tally.count("duplicates")
             return
-        try:
-            url = urls.follow(request.url, page.job.url) + self._route(request)
-        except ValueError:
-            url = ""
+        url = _web_url(request.url, page.job.url)
+        url = url and url + self._route(request)
         limit, parent = self._spider.settings.depth, page.job
         inherited = max(len(parent.url), len(parent.seed), len(parent.home or ""))
         check_copies(inherited, len(into.entries) + len(into.records))
-        if not urls.is_web(url):
+        if not url:
             why = "not an http or https URL"
             if page.login:
                 raise UsageError(f"the login leads to {without_password(request.url)!r}, {why}")
@@ -110,6 +121,57 @@ class Door:
         else:
             reason = Skip("out of scope", kind="scope", url=job.url)
             into.records.append(skip_record(reason, job.referrer))
+
+    def download(self, request: Request, page: Page) -> Entry | None:
+        """For an item's file, which has no depth or scope. None if it has no http or https URL."""
+        if not (url := _web_url(request.url, page.job.url)):
+            return None
+        job = self._job(request, url, page.job)
+        job.file, job.aside, job.priority = self.file_key(request), True, DOWNLOAD
+        job.accept_status = frozenset()
+        return self.entry(job, job.file)
+
+    def file_key(self, request: Request) -> bytes:
+        return urls.fingerprint(request.url, "FILE")
+
+    def errand(self, request: Request, page: Job | None) -> Entry:
+        """For a request that the spider waits for. It has no depth, and may repeat."""
+        if not (url := _web_url(request.url, page.url if page else request.url)):
+            raise UsageError(f"{without_password(request.url)!r} is not an http or https URL")
+        if request.render:
+            raise UsageError("a request that the spider waits for cannot be rendered")
+        job = self._job(request, url, page)
+        job.aside, job.added = True, job.added or not page
+        return self.entry(job, None)
+
+    def successor(self, request: Request, job: Job) -> Job:
+        """For a request that a hook puts in the place of `job`. Raises `Skip`."""
+        new = self._job(request, self._in_scope(request.url, job) + self._route(request), job)
+        new.referrer, new.parent, new.aside = job.referrer, job.parent, job.aside
+        new.replacements = job.replacements + 1
+        return new
+
+    def changed(self, job: Job, request: Request) -> Job:
+        """`job` as a hook would have it sent this once. Raises `Skip` or `UsageError`."""
+        checked = Request(request.url, **{name: getattr(request, name) for name in _OF_AN_ATTEMPT})
+        new = replace(job, **{name: getattr(checked, name) for name in _OF_AN_ATTEMPT})
+        if checked.url == job.url:
+            return new
+        new.url, authorization = urls.split_credentials(self._in_scope(checked.url, job))
+        if urls.origin_of(new.url) != urls.origin_of(job.url):
+            added = dict(new.headers.items() - job.headers.items())
+            new.headers = redirects.headers_for(new.url, job.url, new.headers) | added
+            new.cookies = [cookie for cookie in new.cookies if cookie not in job.cookies]
+        if authorization:
+            new.headers = {"Authorization": authorization, **new.headers}
+        return new
+
+    def _in_scope(self, link: str, job: Job) -> str:
+        if not (url := _web_url(link, job.url)):
+            raise Skip("a hook led it to what is not an http or https URL", kind="bad_url")
+        if not self.is_in_scope(replace(job, url=url)):
+            raise Skip(f"a hook led it out of scope, to {urls.host_of(url)}", kind="scope")
+        return url
 
     def _seed(self, request: Request, source: Source, into: Results) -> None:
         url = urls.seed_url(request.url).partition("#")[0] + self._route(request)
@@ -177,7 +239,10 @@ class Door:
 
     def key(self, job: Job) -> bytes:
         """What the seen-set knows a request by."""
-        key = self._spider.fingerprint(job.url, job.method, job.body)
+        if self._goes_by_url:
+            key = self._spider.fingerprint(job.url, job.method, job.body)
+        else:
+            key = self._spider.fingerprint_request(self.outgoing(job))
         if job.aside:  # a link to a sitemap must not stand in for reading it
             return urls.fingerprint("aside", body=key)
         # Nor a page as served for the page as rendered, or for what steps make of it.
@@ -197,19 +262,36 @@ class Door:
             key is not None,
             login,
             job.is_put_off or self.must_render(job),
-            goes_first=job.aside and self._remembers,  # a sitemap says which pages to ask for
+            # A sitemap says which pages to ask for.
+            goes_first=job.aside and self._remembers and not job.file,
         )
 
     def request(self, job: Job) -> Request:
         """The request as the spider made it."""
-        job = job.first or job
-        return Request(
+        return self._request(job.first or job, Request)
+
+    def outgoing(self, job: Job) -> Outgoing:
+        """The request at the hop that it has come to."""
+        request = self._request(job, Outgoing)
+        request.referrer, request.redirects = job.referrer, job.redirects
+        return request
+
+    def _request(self, job: Job, kind: type[AnyRequest]) -> AnyRequest:
+        return kind(
             job.url,
             job.callback and getattr(self._spider, job.callback, job.callback),
             errback=job.errback and getattr(self._spider, job.errback, job.errback),
             cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
-            **options_of(job),
+            **options_of(replace(job, priority=0) if job.file else job),
         )
+
+
+def _web_url(link: str, base: str) -> str | None:
+    try:
+        url = urls.follow(link, base)
+    except ValueError:
+        return None
+    return url if urls.is_web(url) else None
 
 
 def seed_origin_key(origin: str) -> bytes:

@@ -17,6 +17,7 @@ from silkline.engine.output_writer import OutputWriter
 from silkline.engine.seeds.redis_key import RedisSeeds
 from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
+from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.render.tabs import Tabs
@@ -43,6 +44,7 @@ class Engine:
     settings: Settings
     batch: NextBatch
     visitor: Visitor
+    bookings: Bookings
     tabs: Tabs
     logins: Logins
     deadline: Deadline
@@ -77,6 +79,8 @@ class Engine:
     async def run(self) -> WorkerExit:
         tally.counters.set(self.batch.counters)
         try:
+            await self._open_spider()
+            self.control.loop = asyncio.current_task()
             if self.feed:
                 await self.feed.open()
             for reader in self._readers:
@@ -94,6 +98,33 @@ class Engine:
             return WorkerExit(Ending.STOPPED, str(error))
         finally:
             await _cancel(self._chores | self._visits)
+            self.bookings.close()
+
+    async def _open_spider(self) -> None:
+        opened = asyncio.Event()
+        serving = asyncio.create_task(self._serve_errands_until(opened))
+        try:
+            if why := await self.control.open():
+                self.stop(WorkerExit(Ending.STOPPED, why))
+            opened.set()
+            if self.bookings.was_asked.is_set():
+                self.batch.wake()
+                await serving
+        finally:
+            serving.cancel()
+
+    async def _serve_errands_until(self, opened: asyncio.Event) -> None:
+        """No page is leased while `on_open` runs, but what it waits for is."""
+        try:
+            await self.bookings.was_asked.wait()
+            while not (opened.is_set() or self._exit):
+                turn = await self._settle(want=0)
+                if turn.halt or turn.gone:
+                    break
+                await self.batch.wait(self._rest(turn))
+        finally:
+            if not opened.is_set():
+                self.bookings.close()
 
     async def _crawl(self) -> WorkerExit:
         while not self._exit:
@@ -111,6 +142,10 @@ class Engine:
 
     async def _settle(self, want: int) -> Turn:
         """Commit the batch, lease up to `want` requests, and pass the store's news round."""
+        if self.bookings.is_waiting:
+            self.bookings.make_room()
+            self.deadline.renew()
+        asked_at = time.monotonic()
         batch, offered, stored = self.batch.take()
         for settlement in batch.settlements:
             self._held.pop(settlement.key, None)
@@ -124,7 +159,8 @@ class Engine:
         self._last_turn = turn.now
         for key in offered.keys() - turn.lost:
             self.visitor.door.known.learn(offered[key])
-        self.visitor.sender.jars.update(turn.cookies, turn.all_cookies)
+        self.visitor.asking.sender.jars.update(turn.cookies, turn.all_cookies)
+        self.bookings.grant(turn, asked_at)
         for reader in self._readers:
             reader.items = turn.totals.items
         if turn.log_in:
@@ -139,7 +175,7 @@ class Engine:
     def _with_terms(self, batch: Batch, want: int) -> Batch:
         batch.want, batch.idle, batch.max_pages = want, not self._held, self.max_pages
         batch.per_host, batch.delay = self.settings.per_host, self.settings.delay * pace.MARGIN
-        batch.tabs = self.tabs.free
+        batch.tabs, batch.errands = self.tabs.free, self.bookings.wanted()
         if self._workers > 1:  # leave the others a chance at a host's slots
             batch.share = math.ceil(batch.per_host / self._workers)
             if not batch.delay:  # or a busy worker would take each slot back as it freed it
@@ -177,7 +213,8 @@ class Engine:
                 self._exit = WorkerExit(Ending.FINISHED)  # even if a signal came meanwhile
             return None
         self._busy_at = time.monotonic()
-        if self.max_pages is not None and totals.pages >= self.max_pages and totals.pending:
+        is_at_limit = self.max_pages is not None and totals.pages >= self.max_pages
+        if is_at_limit and totals.pending and not turn.held_items:
             return WorkerExit(Ending.AT_LIMIT, f"--max-pages {settings.max_pages}")
         return None
 
@@ -192,7 +229,8 @@ class Engine:
 
     def _rest(self, turn: Turn) -> float:
         """How long to wait before the next turn, if nothing finishes sooner."""
-        longest = _POLL_SHARED if turn.totals.active > len(self._held) else _POLL
+        is_shared = turn.totals.active > len(self._held) or self.bookings.is_waiting
+        longest = _POLL_SHARED if is_shared else _POLL
         due_in = math.inf if turn.next_due is None else turn.next_due - turn.now
         # What is due and was not leased is waiting for something else, such as a free slot.
         return min(longest, due_in + 0.001) if due_in > _MOMENT else longest

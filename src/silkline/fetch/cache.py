@@ -1,6 +1,7 @@
 """A fetcher that keeps replies in a folder, so that work on selectors asks a site only once."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,10 @@ class _Kept(msgspec.Struct):
 
 
 class CachingFetcher:
-    """Nothing expires. Errors that may pass are not kept, and cookies are not replayed."""
+    """Only a request's `max_age` makes a reply expire.
+
+    Errors that may pass are not kept, nor are files, and cookies are not replayed.
+    """
 
     def __init__(self, folder: Path, fetcher: Fetcher) -> None:
         self._folder = folder
@@ -37,7 +41,7 @@ class CachingFetcher:
         if not call.fresh and (reply := _read(path, call)):
             return reply
         result = await self._fetcher.fetch(call)
-        if isinstance(result, Reply) and _is_lasting(result.status):
+        if isinstance(result, Reply) and _is_lasting(result.status) and not result.is_cut:
             body = result.body if _wants(call, result.status, result.headers) else None
             _write(path, _Kept(result.status, result.headers.pairs, body))
         return result
@@ -56,11 +60,13 @@ def _wants(call: Call, status: int, headers: Headers) -> bool:
 
 def _read(path: Path, call: Call) -> Reply | None:
     try:
+        if call.max_age is not None and time.time() - path.stat().st_mtime >= call.max_age:
+            return None
         kept = msgspec.msgpack.decode(path.read_bytes(), type=_Kept)
     except (OSError, msgspec.DecodeError):
         return None
     headers = Headers(kept.headers)
-    if kept.body is None and _wants(call, kept.status, headers):
+    if kept.body is None and (call.files or _wants(call, kept.status, headers)):
         return None
     return Reply(kept.status, headers, kept.body or b"", cached=True)
 

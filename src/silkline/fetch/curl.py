@@ -10,12 +10,13 @@ from typing import Any
 
 import pycurl
 
-from silkline.errors import NO_FILES, OUT_OF_FILES
+from silkline.errors import NO_FILES, OUT_OF_FILES, OutputError
 from silkline.fetch import gunzip, local_causes
 from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
+from silkline.fetch.file_body import FileBody
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
-from silkline.options.values import without_password
+from silkline.options.values import bytes_of_header, without_password
 from silkline.rules.addresses import is_private
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.urls import host_of, path_of
@@ -94,7 +95,7 @@ class _Transfer:
 
     def rest(self) -> None:
         """Let go of the last call, so that an idle handle holds no body, headers or cookies."""
-        del self._call, self._headers
+        del self._call, self._headers, self._file
         self._to_proxy.clear()
         if not self._plain:
             self._reset()
@@ -122,7 +123,10 @@ class _Transfer:
         self._headers: Headers | None = None
         self._status = self._size = 0
         self._room = call.max_size
-        self._wanted = True
+        self._wanted, self._is_cut = True, False
+        self._file: FileBody | None = None
+        self._disk_error: OSError | None = None
+        self._address = self._protocol = ""
         self._refused: str | None = None
         self._last_chunk = 0.0
         self._lacks_files = self._is_new = self._was_new = self._resent = False
@@ -136,9 +140,13 @@ class _Transfer:
         lines = []
         for name, value in call.headers.items():
             if name.lower() == "cookie":  # libcurl joins this option with the jar's cookies
-                self._set(pycurl.COOKIE, value.encode())
+                self._set(pycurl.COOKIE, bytes_of_header(value))
             else:
-                lines.append((f"{name}: {value}" if value else f"{name};").encode())
+                lines.append(bytes_of_header(f"{name}: {value}" if value else f"{name};"))
+        for name in call.omit_headers:  # or libcurl would send its own
+            lines.append(f"{name}:".encode())
+        if call.is_direct:
+            self._set(pycurl.PROXY, "")
         for cookie in call.cookie_lines:
             self._set(pycurl.COOKIELIST, cookie)
         if call.proxy:
@@ -178,7 +186,7 @@ class _Transfer:
             call.public_only
             and not call.proxy
             and is_private(address)
-            and port != proxy_port(call.url)
+            and (call.is_direct or port != proxy_port(call.url))
         ):
             self._refused = address
             return True
@@ -199,14 +207,15 @@ class _Transfer:
 
     @property
     def _proxy(self) -> str:
-        return self._call.proxy or proxy_for(self._call.url)
+        call = self._call
+        return call.proxy or ("" if call.is_direct else proxy_for(call.url))
 
     def _connected(self, address: str, _own_address: str, port: int, _own_port: int) -> int:
         if self._refuses(address, port):  # a connection from the pool opens no socket
             return pycurl.PREREQFUNC_ABORT
         if self._call.sent_at and not self._may_resend():
             return pycurl.PREREQFUNC_ABORT
-        self._was_new = self._is_new
+        self._was_new, self._address = self._is_new, address
         self._call.sent_at = time.monotonic()
         self._lines.clear()  # those of a proxy's tunnel
         self._sent.clear()
@@ -231,14 +240,32 @@ class _Transfer:
     def _write(self, chunk: bytes) -> int | None:
         if self._headers is None:
             self._size_up(self._read_head())
-        self._chunks.append(chunk)
+        if self._is_cut:
+            return 0
         self._size += len(chunk)
         self._last_chunk = time.monotonic()
-        return None if self._size <= self._room else 0
+        if self._file is None or self._call.archive:
+            self._chunks.append(chunk)
+        if self._file:
+            try:
+                self._file.write(chunk)
+            except OSError as error:
+                self._disk_error = error
+                return 0
+        if listener := self._call.listener:
+            self._is_cut = listener.on_bytes(chunk)
+        return None if self._size <= self._room and not self._is_cut else 0
 
     def _size_up(self, headers: Headers) -> None:
         call = self._call
-        if call.wants_body and self._status < 300 and not call.wants_body(media_type(headers)):
+        if call.listener:
+            self._is_cut = call.listener.on_headers(self._status, headers)
+        is_unwanted = (
+            call.wants_body and self._status < 300 and not call.wants_body(media_type(headers))
+        )
+        if is_unwanted and call.files:
+            self._file = FileBody(call.files)
+        elif is_unwanted:
             self._wanted = False
             if call.archive:  # as much as fits, whatever length it announces
                 return
@@ -253,7 +280,8 @@ class _Transfer:
         between = True
         for line in b"".join(self._lines).decode("latin-1").split("\n"):
             if between and line[:5].upper() == "HTTP/":
-                code = line.partition(" ")[2].lstrip()[:3]
+                self._protocol, _, rest = line.partition(" ")
+                code = rest.lstrip()[:3]
                 self._status, pairs = int(code) if code.isdecimal() else 0, []
                 between = False
             elif line.startswith((" ", "\t")) and pairs:
@@ -267,9 +295,20 @@ class _Transfer:
         return self._headers
 
     def result(self, code: int, message: str) -> Reply | Fault:
+        if error := self._disk_error:
+            raise OutputError(f"cannot write a file in {self._call.files}: {error.strerror}")
+        result = self._result(code, message)
+        if isinstance(result, Reply):
+            result.file, result.is_cut = self._file, self._is_cut
+            result.address, result.protocol = self._address, self._protocol
+        return result
+
+    def _result(self, code: int, message: str) -> Reply | Fault:
         call = self._call
         if (headers := self._headers) is None:
             headers = self._read_head()
+            if call.listener and not code:
+                call.listener.on_headers(self._status, headers)
             if not code and all(line.strip() for line in self._lines):  # libcurl lets this pass
                 code, message = pycurl.E_PARTIAL_FILE, "the reply ends within its headers"
         body = b"".join(self._chunks)
@@ -291,11 +330,15 @@ class _Transfer:
         # The body of a redirect is never read, so it does not matter how that went.
         if not self._wanted or (code and self._status // 100 == 3 and "location" in headers):
             return Reply(self._status, headers, b"", cookies, exchange=exchange)
+        if self._is_cut:
+            return Reply(self._status, headers, body, cookies, exchange=exchange)
         if self._size > self._room and not call.truncate:
             return self._too_large()
         if code and self._size <= self._room:
             return self._fault(code, message, _coding(headers))
-        if call.raw:
+        if self._file:
+            body = b""
+        elif call.raw:
             if isinstance(decoded := self._decoded(body, _coding(headers)), Fault):
                 return decoded
             body = decoded

@@ -1,14 +1,24 @@
 """What a fetcher does: one request on the wire, with no redirect and no retry."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from msgspec import Struct
 
+from silkline.fetch.file_body import FileBody
 from silkline.options.request import RequestOptions
 from silkline.options.steps import Step
 from silkline.rules.headers import Headers
 from silkline.rules.page_calls import PageCall
+
+
+class Listener(Protocol):
+    """Hears of a reply as it arrives. It must not raise, and returns True to have no more of it."""
+
+    def on_headers(self, status: int, headers: Headers) -> bool: ...
+
+    def on_bytes(self, chunk: bytes) -> bool: ...
 
 
 class Call(RequestOptions, kw_only=True):
@@ -19,6 +29,9 @@ class Call(RequestOptions, kw_only=True):
     max_size: int
     cookie_lines: Sequence[bytes] = ()  # all that it may send, as in a Netscape cookie file
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
+    files: Path | None = None  # a body that is not wanted becomes `Reply.file`, for this folder
+    listener: Listener | None = None
+    is_direct: bool = False  # it takes no proxy from the environment
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
     raw: bool = False  # ask for no compression, and disregard Content-Encoding
     public_only: bool = False  # refuse to connect to a private address
@@ -74,6 +87,13 @@ class Reply(Struct):
     rendition: Rendition | None = None
     remembered: bool = False  # it is a copy from an earlier run
     confirmed_at: float | None = None  # when the site last gave that copy, if not just now
+    file: FileBody | None = None  # in place of `body`
+    is_cut: bool = False  # its listener would have no more of it
+    address: str = ""  # that it came from, which may be a proxy's
+    protocol: str = ""  # such as HTTP/1.1
+    # Once it has been through a spider's hooks:
+    sent: Any = None  # what they made of its request
+    original: "Reply | None" = None  # as they got it
 
 
 class Fault(Struct):

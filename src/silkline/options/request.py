@@ -34,9 +34,11 @@ class RequestOptions(Struct, kw_only=True, omit_defaults=True):
     cookie_jar: str | None = field(default="", name="jar")
     render: bool | list[Step] | None = None
     max_age: float | None = None
+    omit_headers: list[str] = field(default_factory=list, name="omit")
 
 
 REQUEST_OPTIONS = RequestOptions.__struct_fields__
+DIRECT = "direct://"  # as a proxy: none, whatever the crawl and the environment have
 FOR_ROBOTS = ("timeout", "proxy", "cookie_jar")
 _values = attrgetter(*REQUEST_OPTIONS)
 _DEFAULTS = _values(RequestOptions())

@@ -191,6 +191,13 @@ class Settings:
     cache: str | os.PathLike[str] | None = _option(
         None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
     )
+    files: str | os.PathLike[str] | None = _option(
+        None,
+        REQUESTS,
+        "DIR",
+        values.folder,
+        "keep downloaded files here, named by their content; crawl then keeps linked files",
+    )
 
     render: Literal["never", "auto", "always"] | None = _option(
         None,
@@ -263,6 +270,14 @@ class Settings:
         HEALTH, "take each reply as it is, even if every page gets the same"
     )
     max_callback_errors: int = _option(0, HEALTH, "N", _count, "most callbacks that may raise")
+    run_without: str | Sequence[str] = _option(
+        (),
+        HEALTH,
+        "NAME",
+        values.words,
+        "accept that this part of a Scrapy project is left out, as the summary names it",
+        repeatable=True,
+    )
     notify: str | None = _option(
         None, HEALTH, "URL", values.web_url, "POST the report here as JSON if the run ends badly"
     )

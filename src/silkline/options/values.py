@@ -15,6 +15,8 @@ from typing import Any, Literal
 ALARM = re.compile(r"\s*([^<>=\s](?:[^<>=]*[^<>=\s])?)\s*([<>]=?)\s*(\d+(?:\.\d+)?)\s*(%?)\s*")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_TO_PRIVATE = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_FROM_PRIVATE = {private: escape for escape, private in _TO_PRIVATE.items()}
 _PROXY = re.compile(r"(https?|socks4a?|socks5h?)://(\S*@)?[^\s/@]+/?")
 
 
@@ -121,9 +123,21 @@ def token(value: Any) -> str:
 
 
 def header_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        value = text_of_header(value)
     if not isinstance(value, str | int) or re.search(r"[\r\n\0]", str(value)):
         raise ValueError("a header's value is text with no line break")
     return str(value).strip()
+
+
+def text_of_header(value: bytes) -> str:
+    """Bytes that are not UTF-8 are kept as private characters, as in the charset x-user-defined."""
+    return value.decode(errors="surrogateescape").translate(_TO_PRIVATE)
+
+
+def bytes_of_header(text: str) -> bytes:
+    plain = text if text.isascii() else text.translate(_FROM_PRIVATE)
+    return plain.encode(errors="surrogateescape")
 
 
 def headers(value: Any) -> dict[str, str]:
@@ -143,12 +157,21 @@ def cookies(value: Any) -> list[dict[str, Any]]:
     for cookie in several(value):
         if not isinstance(cookie, Mapping) or not {"name", "value"} <= cookie.keys():
             raise ValueError("expected names and values")
-        given = {key: cookie[key] for key in ("name", "value", "domain", "path") if key in cookie}
-        texts = {k: v.decode() if isinstance(v, bytes) else str(v) for k, v in given.items()}
+        given = {key: cookie.get(key) for key in ("name", "value", "domain", "path")}
+        texts = {key: _cookie_text(part) for key, part in given.items() if part is not None}
+        if not {"name", "value"} <= texts.keys():
+            continue
         if re.search(r"[\t\r\n\0]", "".join(texts.values())):
             raise ValueError("a cookie is text with no tab or line break")
         found.append(texts | {"secure": bool(cookie.get("secure"))})
     return found
+
+
+def _cookie_text(part: Any) -> str:
+    try:
+        return part.decode() if isinstance(part, bytes) else str(part)
+    except UnicodeDecodeError:
+        return str(part, "latin-1")
 
 
 def credentials(value: Any) -> tuple[str, ...]:
@@ -189,6 +212,12 @@ def location(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ValueError("expected a path or a URL")
     return str(value) if "://" in str(value) else str(home_path(value))
+
+
+def folder(value: Any) -> str:
+    if "://" in (found := location(value)):
+        raise ValueError("expected a folder on this machine")
+    return found
 
 
 def name(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Which output each `-o` stands for."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from silkline.errors import UsageError
 from silkline.options import values
 from silkline.options.extras import extra
 from silkline.outputs.built import Built
-from silkline.outputs.draft import Format
+from silkline.outputs.draft import Builder, Format
 from silkline.outputs.exported import Exported
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.own import Output, OwnSink
@@ -58,12 +58,14 @@ def open_sinks(
     command: str | None = None,
     in_use: Mapping[Path, str] | None = None,
     is_feed: bool = False,
+    builder_for: Callable[[str], Builder | None] | None = None,
 ) -> list[Sink]:
     """`known_as` is the name that other programs know the crawl by.
 
     With `once`, files are written in one go and never resumed. `command` is the one that made the
     items. `in_use` has the other paths that the crawl writes to, each with what it is. A feed
-    of changes appears whole in every format, JSON Lines too.
+    of changes appears whole in every format, JSON Lines too. `builder_for` gives a file a
+    format of the spider's own.
     """
     sinks: list[Sink] = []
     paths: set[tuple[Path, bool]] = set()
@@ -77,7 +79,8 @@ def open_sinks(
                 others = _neighbours(text, outputs, location) | dict(in_use or {})
                 sinks.append(_folder_sink(text, location, overwrite, once, command, others))
             else:
-                sinks.append(_file_sink(text, location, overwrite, once, is_feed))
+                own_builder = builder_for(text) if builder_for else None
+                sinks.append(_file_sink(text, location, overwrite, once, is_feed, own_builder))
     own = [sink.name for sink in sinks if isinstance(sink, OwnSink)]
     if len(set(own)) < len(own):
         raise UsageError("two outputs of your own need different names; set `name` on each")
@@ -147,7 +150,14 @@ def _folder_sink(
     return Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
 
 
-def _file_sink(text: str, location: str, overwrite: bool, once: bool, is_feed: bool) -> Sink:
+def _file_sink(
+    text: str,
+    location: str,
+    overwrite: bool,
+    once: bool,
+    is_feed: bool,
+    own_builder: Builder | None,
+) -> Sink:
     path, name = values.home_path(text), _name(text, location)
     if not is_redis(location) and _resolved(text) == Path(location).resolve():
         raise UsageError(f"{text} is the crawl's state; the output needs a file of its own")
@@ -155,6 +165,8 @@ def _file_sink(text: str, location: str, overwrite: bool, once: bool, is_feed: b
         raise UsageError(
             f"{text} is a folder; for a Markdown file of each page in it, add a slash: '{text}/'"
         )
+    if own_builder:
+        return Built(name, path, overwrite, Format(own_builder))
     lower = path.name.lower()
     if lower.endswith(_LINES) and not (once or is_feed):
         return JsonLines(name, path, overwrite)

@@ -36,12 +36,20 @@ def lines(cookies: Iterable[Mapping[str, Any]], host: str) -> list[bytes]:
     return found
 
 
-def changes(before: Sequence[bytes], after: Sequence[bytes], jar: str) -> dict[bytes, bytes]:
-    """By the names that a store keeps them under. An empty line is a deleted cookie."""
+def changes(
+    before: Sequence[bytes], after: Sequence[bytes], jar: str, passing: Sequence[bytes] = ()
+) -> dict[bytes, bytes]:
+    """By the names that a store keeps them under. An empty line is a deleted cookie.
+
+    Those in `passing` were for one request alone, and leave the jar as it was.
+    """
     old, new = set(before), set(after)
     gone = {_name(line, jar): b"" for line in old - new}
     added = (line for line in after if line not in old and len(line) <= MAX_LINE)
-    return gone | {_name(line, jar): line for line in added}
+    found = gone | {_name(line, jar): line for line in added}
+    for line in new.intersection(passing):
+        found.pop(_name(line, jar), None)
+    return found
 
 
 def news(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[bool, bool]:

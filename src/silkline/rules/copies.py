@@ -45,6 +45,7 @@ class Copy(Struct, array_like=True):
     is_rendered: bool = False
     came_by_a_bounce: bool = False  # its URL redirected, as for a cookie, and was then led back to
     missed_in: list[str] = []  # the runs since it was confirmed in which its page failed
+    is_a_file: bool = False  # its body is under --files, and only its place is kept with it
 
 
 def is_worth_keeping(status: int, headers: Headers) -> bool:

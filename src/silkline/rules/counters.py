@@ -27,6 +27,10 @@ REMOVED = "changes/removed"
 KEPT = "changes/kept"
 MISSING_KEYS = "changes/missing_keys"
 DOUBLED_KEYS = "changes/doubled_keys"
+FILES_KEPT = "files/kept"
+FILES_MISSING = "files/missing"
+ITEMS_WAITING = "items/waiting"
+LEFT_OUT = "left_out/"
 
 FAULT_KINDS = ("dns", "connect", "tls", "timeout", "protocol", "too_large", "render")
 FAILURE_KINDS = (
@@ -91,6 +95,10 @@ MEANINGS = {
     "sitemap/urls": "Their URLs that were in scope",
     "sitemap/out_of_scope": "Their other URLs",
     ERRBACK_ITEMS: "Items that errbacks gave, which the health rules leave out",
+    FILES_KEPT: "Files that were downloaded, or found unchanged",
+    FILES_MISSING: "Files that items wanted and did not get",
+    ITEMS_WAITING: "Items that are waiting for their files now",
+    LEFT_OUT + "NAME": "Times that a Scrapy project asked for this, which silkline does not run",
     "items/dropped": "Items that `process_item` dropped",
     MISSING + "FIELD": "Items that lack one of `--required-fields`",
     PLAIN_STATUSES: "Answers such as 404, which `fetch` gives as results and not as errors",

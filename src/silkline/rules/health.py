@@ -17,7 +17,10 @@ from silkline.rules.counters import (
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
     ERRBACK_ITEMS,
+    FILES_KEPT,
+    FILES_MISSING,
     FORBIDDEN_LINKS,
+    LEFT_OUT,
     MISSING,
     OF_THE_FEED,
     RENDERED,
@@ -29,6 +32,7 @@ from silkline.rules.counters import (
 )
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_MOST_FILES_MISSING = 50.0  # percent, even if each is only a broken link or forbidden
 
 
 def rules_of(settings: Settings) -> dict[str, Any]:
@@ -113,6 +117,17 @@ def problems(
             f"{old:,} of {items:,} items are from the copies of pages that failed,"
             f" more than --max-missing {most_missing(settings):g}%"
         )
+    missing = counters.get(FILES_MISSING, 0)
+    wanted = missing + counters.get(FILES_KEPT, 0)
+    if missing * 100 > wanted * max(_MOST_FILES_MISSING, settings.max_failed):
+        found.append(
+            f"{missing:,} of {wanted:,} files did not come (--max-failed 100 accepts that)"
+        )
+    if names := left_out(counters, settings):
+        found.append(
+            f"the items may differ from Scrapy's, as silkline does not run {', '.join(names)}"
+            f" (--run-without {','.join(names)} accepts that)"
+        )
     failed = failures_that_count(totals, counters)
     tried = totals.done + totals.failed
     if failed * 100 > tried * settings.max_failed:
@@ -121,6 +136,12 @@ def problems(
             f" more than --max-failed {settings.max_failed:g}%"
         )
     return found + broken_rules(totals, counters, settings, whole)
+
+
+def left_out(counters: dict[str, int], settings: Settings) -> list[str]:
+    """What a project asked for in vain, and its user has not agreed to do without."""
+    names = {name.removeprefix(LEFT_OUT) for name in counters if name.startswith(LEFT_OUT)}
+    return sorted(names.difference(settings.run_without))
 
 
 def is_mostly_shells(totals: Totals, counters: dict[str, int]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from silkline import __version__
 from silkline.errors import UsageError
 from silkline.options.settings import Settings
-from silkline.rules import urls
+from silkline.rules import redirects, urls
 from silkline.rules.job import Job
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -103,6 +103,19 @@ class Identity:
         """For a request to `origin` that is made for `job`, without the job's own headers."""
         if not (self._private or self.credentials or self._auth):
             return self._public
+        headers = self._headers_at(origin, job)
+        if (
+            job.home
+            and origin == urls.origin_of(job.home)
+            and redirects.is_upgrade(job.seed, job.home)
+        ):
+            of_its_seed = self._headers_at(urls.origin_of(job.seed), job)
+            return redirects.headers_for(job.home, job.seed, of_its_seed) | (
+                {} if headers == self._public else headers
+            )
+        return headers
+
+    def _headers_at(self, origin: str, job: Job) -> dict[str, str]:
         headers = dict(self._public)
         if origin in self._origins or self._is_its_seeds(origin, job):
             headers |= self._private

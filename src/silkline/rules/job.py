@@ -45,6 +45,8 @@ class Job(RequestOptions):
     needs_rendering: bool = False  # `--render auto` has found so
     is_put_off: bool = False  # unfetched, until there is a tab, as so many of its site need one
     stays: bool = False  # where its scripts lead has proved to be no page, so it is not left
+    file: bytes = b""  # for an item's download, the key that its result is to have
+    replacements: int = 0  # how often a hook has put another request in its place
 
     # For a hop of a redirect:
     first: "Job | None" = None  # the request as it was before its redirects

@@ -45,6 +45,22 @@ def meets_an_obstacle(source: str, status: int, target: str) -> bool:
     return status in TEMPORARY and bool(now - was) and not says_gone
 
 
+def is_upgrade(source: str, target: str) -> bool:
+    """Whether a move is from http to https on one host."""
+    is_secured = source.startswith("http:") and target.startswith("https:")
+    return is_secured and urls.host_of(source) == urls.host_of(target)
+
+
+def headers_for(url: str, meant_for: str, headers: dict[str, str]) -> dict[str, str]:
+    """Those of a request's headers that may go with it to another origin."""
+    if not is_upgrade(meant_for, url):
+        return {k: v for k, v in headers.items() if k.lower() in _FOR_ANY_ORIGIN}
+    # Another port may be another service's, unless each is the usual one of its scheme.
+    origins, host = (urls.origin_of(meant_for), urls.origin_of(url)), urls.host_of(url)
+    has_usual_ports = origins == (f"http://{host}", f"https://{host}")
+    return {k: v for k, v in headers.items() if has_usual_ports or k.lower() != "authorization"}
+
+
 def follow(job: Job, status: int, url: str) -> Job:
     """The next hop of a request."""
     hop = replace(job, url=url, hops=job.hops + 1, first=job.first or replace(job, history=None))
@@ -54,7 +70,7 @@ def follow(job: Job, status: int, url: str) -> Job:
         hop.home = url
     if urls.origin_of(url) != urls.origin_of(job.url):
         hop.storage = b""
-        hop.headers = {k: v for k, v in hop.headers.items() if k.lower() in _FOR_ANY_ORIGIN}
+        hop.headers = headers_for(url, job.url, hop.headers)
     if (status == 303 and job.method != "HEAD") or (status in (301, 302) and job.method == "POST"):
         hop.method, hop.body, hop.idempotent = "GET", None, True
         hop.headers = {k: v for k, v in hop.headers.items() if not k.lower().startswith("content-")}

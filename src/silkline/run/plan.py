@@ -14,7 +14,7 @@ from silkline.engine import heartbeat
 from silkline.engine.feed import ledger, receipt
 from silkline.engine.feed.feed_writer import duty_of
 from silkline.errors import BrowserError, StoreError, UsageError
-from silkline.fetch import warc_files
+from silkline.fetch import file_body, warc_files
 from silkline.fetch.browser import program
 from silkline.options import values
 from silkline.options.values import without_password
@@ -74,6 +74,8 @@ class Plan:
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
         if settings.warc:
             warc_files.prepare(Path(settings.warc))
+        if settings.files:
+            file_body.prepare(Path(settings.files))
         named = {sink.name: sink for sink in self.sinks} | {duty_of(s): s for s in self.feeds}
         self._occupied = {name: sink for name, sink in named.items() if sink.probe()}
         only_prints = all(sink.name == "-" for sink in self.sinks)

@@ -26,8 +26,10 @@ def report_of(plan: Plan, start: Start, left: WorkerExit, snapshot: Snapshot) ->
         problems = health.problems(totals, counters, snapshot.baseline, settings, whole=False)
         ending = Ending.STOPPED if left.ending is Ending.FINISHED else left.ending
         # Shares and thresholds need a whole run, but a rule that is broken will stay so.
-        is_ruined = counters.get(WALL_PAGES) or health.broken_rules(
-            totals, counters, settings, False
+        is_ruined = (
+            counters.get(WALL_PAGES)
+            or health.left_out(counters, settings)
+            or health.broken_rules(totals, counters, settings, False)
         )
         if ending is Ending.AT_LIMIT and problems and is_ruined:
             ending = Ending.UNHEALTHY

@@ -21,7 +21,11 @@ class Sinks(NamedTuple):
 def sinks_of(spider: Spider, outputs: Sequence[Any], location: str, command: str | None) -> Sinks:
     """Raises `UsageError`."""
     settings, changes = spider.settings, spider.settings.changes
-    folders = {"the --warc folder": settings.warc, "the --cache folder": settings.cache}
+    folders = {
+        "the --warc folder": settings.warc,
+        "the --cache folder": settings.cache,
+        "the --files folder": settings.files,
+    }
     in_use = {Path(os.path.realpath(at)): what for what, at in folders.items() if at}
 
     def opened(given: Sequence[Any], others: Sequence[Any], is_feed: bool) -> list[Sink]:
@@ -33,6 +37,7 @@ def sinks_of(spider: Spider, outputs: Sequence[Any], location: str, command: str
             command=command,
             in_use=in_use | paths_of(others),
             is_feed=is_feed,
+            builder_for=None if is_feed else spider.builder_for,
         )
 
     if changes and settings.wait and not settings.max_idle:

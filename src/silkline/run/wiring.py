@@ -16,8 +16,13 @@ from silkline.engine.seeds.origins import SeedOrigins
 from silkline.engine.seeds.redis_key import RedisSeeds
 from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
+from silkline.engine.visit.asking import Asking
+from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
+from silkline.engine.visit.downloads import Downloads
+from silkline.engine.visit.errands import Errands
+from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.lineage import Lineage
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.known_walls import KnownWalls
@@ -33,6 +38,8 @@ from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
+from silkline.engine.visit.spider_code import SpiderCode
+from silkline.engine.visit.steering import Steering
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
@@ -84,10 +91,12 @@ def make_engine(
     spider, settings, identity = plan.spider, plan.spider.settings, plan.identity
     batch, door = NextBatch(), Door(spider, identity, start.by_domain)
     tally.counters.set(batch.counters)
-    spider._running_crawl = control = SpiderControl(spider, door, batch)
-    sender = Sender(spider, fetcher, identity, batch)
+    bookings = Bookings(door, batch, settings.per_host)
+    code = SpiderCode(spider, deadline, bookings, batch)
+    sender = Sender(spider, fetcher, identity, bookings, batch)
+    hooks = Hooks(spider, door, code, sender)
     pacing, walls = Pacing(settings, batch), Walls(spider, store, sender, batch)
-    robots = RobotsProbe(RobotsCache(store, identity.user_agent), sender, batch, settings)
+    robots = RobotsProbe(RobotsCache(store, identity.user_agent), hooks, batch, settings)
     replies = Replies(spider, pacing, batch)
     logins, tabs = Logins(spider, door, batch), Tabs(settings, batch)
     others = OtherRobots(identity.user_agent)
@@ -99,6 +108,24 @@ def make_engine(
     if settings.remembers_pages:
         recalling = Recalling(spider, store, sender, KnownWalls(store, batch))
         memory = PageMemory(spider, recalling, start.run)
+    steering, downloads = Steering(replies, walls, logins, batch), Downloads(settings, door, batch)
+    wall_probe = WallProbe(settings, walls, robots, hooks, rendering, pacing, batch)
+    asking = Asking(
+        spider,
+        robots,
+        sender,
+        hooks,
+        bookings,
+        pacing,
+        rendering,
+        walls,
+        wall_probe,
+        replies,
+        steering,
+        memory,
+    )
+    errands = Errands(door, bookings, asking, code, batch)
+    spider._running_crawl = control = SpiderControl(spider, door, errands, batch)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     feed = _feed(plan, start, store) if plan.feeds else None
     for sink in (*plan.sinks, *plan.feeds):
@@ -113,18 +140,15 @@ def make_engine(
             spider,
             door,
             SeedOrigins(store, identity, start_seeds),
-            robots,
-            sender,
-            pacing,
-            rendering,
-            walls,
-            WallProbe(settings, walls, robots, sender, rendering, pacing, batch),
-            replies,
-            Callbacks(spider, door, deadline, replies, walls, logins, batch),
+            asking,
+            code,
+            Callbacks(spider, door, code, hooks, steering, downloads, logins, batch),
+            downloads,
             memory,
             Lineage(store, start.run, settings.depth) if feed else None,
             batch,
         ),
+        bookings=bookings,
         tabs=tabs,
         logins=logins,
         deadline=deadline,

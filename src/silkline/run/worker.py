@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AsyncExitStack, ExitStack, suppress
 from functools import partial
 from signal import SIGINT
-from typing import Any
 
 from silkline.engine import records
 from silkline.engine.finish.worker_exit import WorkerExit, interrupted_by
@@ -124,8 +123,6 @@ class CrawlWorker:
                 return self._report(WorkerExit(Ending.FINISHED), await store.snapshot())
             async with AsyncExitStack() as working:
                 self._engine = engine = self._assemble(store, working)
-                if why := await self._hook("on_open"):
-                    engine.stop(WorkerExit(Ending.STOPPED, why))
                 if self._signal:
                     engine.stop(self._interruption())
                 self._exit = await engine.run()
@@ -134,7 +131,7 @@ class CrawlWorker:
                 async with asyncio.timeout(None if self._exit.ending is Ending.FINISHED else 1):
                     snapshot = await store.snapshot()
             report = self._report(self._exit, snapshot)
-            if why := await self._hook("on_close", report):
+            if why := await self._close_spider(report):
                 report.problems.append(without_password(why))
                 report.healthy, report.judge = False, None
                 report.exit_code = report.exit_code or Ending.UNHEALTHY.exit_code()
@@ -153,12 +150,12 @@ class CrawlWorker:
             stack.push_async_callback(self._release, store, writer)
         return engine
 
-    async def _hook(self, name: str, *arguments: Any) -> str | None:
-        """Call one of the spider's hooks, and say what went wrong with it, if anything."""
+    async def _close_spider(self, report: Report) -> str | None:
+        """Returns what went wrong with `on_close`, if anything."""
         try:
-            await awaited(getattr(self._spider, name)(*arguments))
+            await awaited(self._spider.on_close(report))
         except Exception as error:
-            return records.why_stopped(name, error)
+            return records.why_stopped("on_close", error)
         return None
 
     async def _release(self, store: Store, writer: OutputWriter) -> None:

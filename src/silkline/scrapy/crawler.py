@@ -1,11 +1,12 @@
-"""What a Scrapy spider, pipeline or extension sees as its crawler."""
+"""What a Scrapy spider, middleware, pipeline or extension sees as its crawler."""
 
 import logging
-from collections.abc import Callable
 from typing import Any
 
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.addons import AddonManager
+from scrapy.exceptions import IgnoreRequest, NotConfigured, StopDownload
 from scrapy.extensions.closespider import CloseSpider
+from scrapy.logformatter import LogFormatter
 from scrapy.settings import BaseSettings
 from scrapy.signalmanager import SignalManager
 from scrapy.utils.conf import build_component_list
@@ -15,14 +16,23 @@ from twisted.python.failure import Failure
 
 import scrapy
 from scrapy import signals
+from silkline.errors import UsageError
+from silkline.scrapy.components import Components, path_of
+from silkline.scrapy.engine import Engine
+from silkline.scrapy.left_out import LeftOut
+from silkline.scrapy.reactor import Reactor
 from silkline.scrapy.stats import LogCounter, Stats
 
 log = logging.getLogger("silkline.scrapy")
-_NEVER_SENT = (
-    "bytes_received headers_received request_dropped request_reached_downloader"
-    " request_left_downloader robots_parsed scheduler_empty memusage_warning_reached"
-    " feed_slot_closed feed_exporter_closed"
-)
+# Whether a handler of each could change the items.
+_NEVER_SENT = {
+    "request_dropped": False,
+    "robots_parsed": False,
+    "scheduler_empty": True,
+    "memusage_warning_reached": False,
+    "feed_slot_closed": False,
+    "feed_exporter_closed": False,
+}
 
 
 class _Signals(SignalManager):
@@ -34,102 +44,102 @@ class _Signals(SignalManager):
 
     def connect(self, receiver: Any, signal: Any, **kwargs: Any) -> None:
         self.heard.add(signal)
-        for name in _NEVER_SENT.split():
-            if signal is getattr(signals, name, None):
-                self.sender.not_honoured(f"the signal {name}")
+        for name, matters in _NEVER_SENT.items():
+            if signal is getattr(signals, name, None) and matters:
+                self.sender.left_out.matters(name, f"the signal {name}")
+            elif signal is getattr(signals, name, None):
+                self.sender.left_out.harmless(f"the signal {name}")
         super().connect(receiver, signal, **kwargs)
 
 
-class _Engine:
-    """`crawler.engine`, which can only schedule a request or close the spider."""
-
-    def __init__(
-        self, crawl: Callable[[scrapy.Request], None], close: Callable[[str], None]
-    ) -> None:
-        self.crawl = crawl
-        self._close = close
-
-    def close_spider(self, spider: object = None, reason: str = "cancelled") -> None:
-        self._close(reason)
-
-    def close_spider_async(self, *, reason: str = "cancelled") -> Any:
-        self._close(reason)  # now, and not only once something awaits it
-        return _nothing()
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"crawler.engine.{name} is not available under silkline")
-
-
-async def _nothing() -> None:
-    pass
-
-
 class Crawler:
-    """Settings, signals and statistics, and a list of what the project asks for in vain."""
+    """Settings, signals, statistics and components. `take` completes it."""
 
     spider: scrapy.Spider
+    components: Components
 
-    def __init__(
-        self,
-        kind: type[scrapy.Spider],
-        settings: BaseSettings,
-        crawl: Callable[[scrapy.Request], None],
-        close: Callable[[str], None],
-    ) -> None:
+    def __init__(self, kind: type[scrapy.Spider], settings: BaseSettings, engine: Engine) -> None:
         self.spidercls = kind
         self.settings = settings
+        self.left_out = LeftOut()
         self.signals = _Signals(self)
         self.stats = Stats(self)
-        self.engine = _Engine(crawl, close)
-        self.request_fingerprinter = RequestFingerprinter()
+        self.engine = engine
+        self.logformatter = LogFormatter()
+        self.request_fingerprinter: Any = RequestFingerprinter()
+        self.addons = AddonManager(self)  # type: ignore[arg-type]
         self.crawling = False
-        self._named: dict[str, bool] = {}  # whether each has been said yet
-        self._extensions: list[Any] = []  # signals hold only weak references
-        self._log_counter: LogCounter | None = None
+        self._built: list[Any] = []  # signals hold only weak references
+        self._closers: list[LogCounter | Reactor] = []
 
-    def not_honoured(self, what: str) -> None:
-        """Say so once, as soon as there is a log to say it in."""
-        if not self._named.get(what):
-            self._named[what] = self.crawling
-            if self.crawling:
-                log.warning("Not honoured under silkline: %s", what)
+    def take(self, spider: scrapy.Spider) -> None:
+        """As in Scrapy, the spider and then the add-ons may change the settings until now."""
+        self.spider = spider
+        self.addons.load_settings(self.settings)  # type: ignore[arg-type]
+        self.components = Components(self.settings)
+        if self.has_own_fingerprinter:
+            self.request_fingerprinter = self.build(self.settings["REQUEST_FINGERPRINTER_CLASS"])
+
+    @property
+    def has_own_fingerprinter(self) -> bool:
+        return path_of(self.settings["REQUEST_FINGERPRINTER_CLASS"]) != path_of(
+            RequestFingerprinter
+        )
 
     def open(self, logger: logging.Logger) -> None:
         self.crawling = True
-        self._log_counter = LogCounter(self.stats, self.settings, logger)
-        for what in list(self._named):
-            self.not_honoured(what)
+        self._closers = [LogCounter(self.stats, self.settings, logger), Reactor()]
+        self.left_out.open()
         own = build_component_list(self.settings.getdict("EXTENSIONS"))
-        for extension in (CloseSpider, *map(load_object, own)):
-            if extension is not CloseSpider and extension.__module__.startswith("scrapy."):
-                self.not_honoured(f"the extension {extension.__name__}")
-            elif built := self.build(extension):
-                self._extensions.append(built)
+        for extension in (CloseSpider, *own):
+            if extension is not CloseSpider and path_of(extension).startswith("scrapy."):
+                self.left_out.harmless(f"the extension {path_of(extension).rpartition('.')[2]}")
+            else:
+                self.build(extension)
 
     def close(self) -> None:
         self.crawling = False
-        if self._log_counter:
-            self._log_counter.close()
+        for each in self._closers:
+            each.close()
 
     def build(self, component: Any) -> Any:
+        """None if it is switched off."""
         try:
-            return build_from_crawler(component, self)  # type: ignore[call-overload]
+            kind = load_object(component)
+        except (ImportError, NameError, ValueError) as error:
+            raise UsageError(f"{path_of(component)} cannot be loaded: {error}") from None
+        try:
+            self._built.append(build_from_crawler(kind, self))  # type: ignore[call-overload]
         except NotConfigured as reason:
             if reason.args:
-                log.warning("%s is switched off: %s", component.__name__, reason)
+                log.warning("%s is switched off: %s", kind.__name__, reason)
             return None
+        return self._built[-1]
+
+    def get_component(self, kind: type) -> Any:
+        return next(
+            (each for each in (*self._built, *self.addons.addons) if isinstance(each, kind)), None
+        )
+
+    get_addon = get_extension = get_item_pipeline = get_component
+    get_downloader_middleware = get_spider_middleware = get_component
 
     async def send(self, signal: object, **named: Any) -> list[tuple[Any, Any]]:
         if signal not in self.signals.heard:
             return []
         return await self.signals.send_catch_log_async(signal, spider=self.spider, **named)
 
+    def send_now(self, signal: object, **named: Any) -> list[Any]:
+        """For a signal whose handlers may not wait. Returns their answers."""
+        if signal not in self.signals.heard:
+            return []
+        expected = IgnoreRequest, StopDownload
+        sent = self.signals.send_catch_log(signal, spider=self.spider, dont_log=expected, **named)
+        return [answer for _, answer in sent]
+
     def schedules(self, request: scrapy.Request) -> bool:
         """Whether no handler of `request_scheduled` refuses a request."""
-        if signals.request_scheduled not in self.signals.heard:
-            return True
-        answers = self.signals.send_catch_log(
-            signals.request_scheduled, request=request, spider=self.spider, dont_log=IgnoreRequest
+        answers = self.send_now(signals.request_scheduled, request=request)
+        return not any(
+            isinstance(a, Failure) and isinstance(a.value, IgnoreRequest) for a in answers
         )
-        errors = (answer.value for _, answer in answers if isinstance(answer, Failure))
-        return not any(isinstance(error, IgnoreRequest) for error in errors)

@@ -10,6 +10,7 @@ from scrapy.utils.conf import build_component_list
 import scrapy
 from scrapy import signals
 from silkline.errors import UsageError
+from silkline.scrapy.components import path_of
 
 if TYPE_CHECKING:
     from silkline.scrapy.crawler import Crawler
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
 
 _PIPELINE = "scrapy_redis.pipelines.RedisPipeline"
 _URL_PARTS = ("host", "port", "db", "username", "password", "ssl", "url")
-
-
-def path_of(component: Any) -> str:
-    if isinstance(component, type):
-        return f"{component.__module__}.{component.__name__}"
-    return str(component)
 
 
 def is_scrapy_redis(component: Any) -> bool:
@@ -57,19 +52,21 @@ def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
     pipelines = build_component_list(theirs.getwithbase("ITEM_PIPELINES"))
     if any(map(is_redis_pipeline, pipelines)):
         if not is_redis_pipeline(pipelines[-1]):
-            crawler.not_honoured("the order of RedisPipeline; it gets what the last pipeline gives")
+            crawler.left_out.matters(
+                "RedisPipeline", "the order of RedisPipeline; it gets what the last pipeline gives"
+            )
         key = (theirs.get("REDIS_ITEMS_KEY") or "%(spider)s:items") % {"spider": spider.name}
         url = _url(crawler)
         mapped.outputs.append(f"{url}{'&' if '?' in url else '?'}{urlencode({'key': key})}")
         if theirs.get("REDIS_ITEMS_SERIALIZER"):
-            crawler.not_honoured("the setting REDIS_ITEMS_SERIALIZER")
+            crawler.left_out.matters("REDIS_ITEMS_SERIALIZER", "the setting REDIS_ITEMS_SERIALIZER")
 
 
 def _url(crawler: "Crawler") -> str:
     theirs: BaseSettings = crawler.settings
     parts = theirs.getdict("REDIS_PARAMS")
     for name in parts.keys() - _URL_PARTS:
-        crawler.not_honoured(f"REDIS_PARAMS[{name!r}]")
+        crawler.left_out.harmless(f"REDIS_PARAMS[{name!r}]")
     for name in ("url", "host", "port", "db"):
         parts[name] = theirs.get(f"REDIS_{name.upper()}") or parts.get(name)
     user, password = (

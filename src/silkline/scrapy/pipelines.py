@@ -11,15 +11,14 @@ from scrapy.exceptions import DropItem
 from scrapy.http import Response
 from scrapy.pipelines.media import MediaPipeline
 from scrapy.utils.conf import build_component_list
-from scrapy.utils.misc import load_object
+from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.python import get_func_args
 from scrapy.utils.serialize import ScrapyJSONEncoder
-from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from scrapy import signals
 from silkline.errors import UsageError
-from silkline.scrapy import fleet
+from silkline.scrapy import fleet, media
 from silkline.scrapy.crawler import Crawler
 
 _Method = tuple[Callable[..., Any], bool]  # and whether it takes the spider
@@ -52,10 +51,9 @@ class Pipelines:
 
     async def open(self) -> None:
         for path in build_component_list(self._crawler.settings.getwithbase("ITEM_PIPELINES")):
-            kind = load_object(path)
-            if isinstance(kind, type) and issubclass(kind, MediaPipeline):
-                self._crawler.not_honoured(f"the pipeline {kind.__name__}, which downloads files")
-            elif not fleet.is_redis_pipeline(kind) and (built := self._crawler.build(kind)):
+            if not fleet.is_redis_pipeline(path) and (built := self._crawler.build(path)):
+                if isinstance(built, MediaPipeline):
+                    media.fit(built)
                 for method in _methods([built], "open_spider"):
                     await self._call(method)
                 self._built.append(built)
@@ -97,12 +95,14 @@ class Pipelines:
     async def _call(self, method: _Method, *arguments: Any) -> Any:
         function, takes_spider = method
         result = function(*arguments, *[self._crawler.spider] * takes_spider)
-        if isinstance(result, Deferred) and not result.called:
-            raise UsageError(
-                f"{function.__qualname__} waits on a Deferred, and silkline runs no reactor;"
-                " make it plain or async"
-            )
-        return await result if inspect.isawaitable(result) else result
+        if not inspect.isawaitable(result):
+            return result
+        owner = getattr(function, "__self__", None)
+        outer = media.is_downloading.set(isinstance(owner, MediaPipeline))
+        try:
+            return await ensure_awaitable(result)
+        finally:
+            media.is_downloading.reset(outer)
 
 
 def _methods(pipelines: list[Any], name: str) -> list[_Method]:

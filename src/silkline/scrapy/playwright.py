@@ -1,22 +1,25 @@
 """What scrapy-playwright's settings and `meta` mean here. Neither it nor Playwright is loaded."""
 
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import scrapy
 from silkline.errors import UsageError
 from silkline.options.steps import Script, Step, steps_of
 from silkline.rules import urls
-from silkline.scrapy import fleet
-from silkline.scrapy.crawler import Crawler
+from silkline.scrapy.components import path_of
 from silkline.scrapy.page_methods import steps_for
-from silkline.scrapy.settings import Mapped
 from silkline.spider.response import Response
+
+if TYPE_CHECKING:
+    from silkline.scrapy.crawler import Crawler
+    from silkline.scrapy.settings import Mapped
 
 _TIMEOUT = "PLAYWRIGHT_DEFAULT_NAVIGATION_TIMEOUT"
 _TABS = "PLAYWRIGHT_MAX_PAGES_PER_CONTEXT"
 _LAUNCH = "PLAYWRIGHT_LAUNCH_OPTIONS"
 _NEEDLESS = {"PLAYWRIGHT_BROWSER_TYPE": "chromium", "PLAYWRIGHT_RESTART_DISCONNECTED_BROWSER": True}
+_HARMLESS = ("headless", "timeout", "slow_mo", "devtools", "PLAYWRIGHT_MAX_CONTEXTS")
 _USUAL_MS, _UNLIMITED_MS = 30_000, 3_600_000  # Playwright's default, and what stands for its 0
 _MOST_TABS = 256
 _DEFAULT_CONTEXT = "default"
@@ -32,10 +35,10 @@ _REFUSED = {
 _ADDRESS = Script("location.href")
 
 
-def map_settings(crawler: Crawler, mapped: Mapped) -> None:
+def map_settings(crawler: "Crawler", mapped: "Mapped") -> None:
     theirs = crawler.settings
     handlers = theirs.getdict("DOWNLOAD_HANDLERS").values()
-    if all(fleet.path_of(each).startswith("scrapy_playwright.") for each in handlers):
+    if all(path_of(each).startswith("scrapy_playwright.") for each in handlers):
         mapped.honoured.add("DOWNLOAD_HANDLERS")
     try:
         tabs, launch = theirs.getint(_TABS), theirs.getdict(_LAUNCH)
@@ -48,13 +51,20 @@ def map_settings(crawler: Crawler, mapped: Mapped) -> None:
         if option == "executable_path" and value:
             mapped.ours["browser"] = value
         elif value is not None and (option, value) != ("headless", True):
-            crawler.not_honoured(f"{_LAUNCH}[{option!r}]")
+            what = f"{_LAUNCH}[{option!r}]"
+            if option in _HARMLESS:
+                crawler.left_out.harmless(what)
+            else:
+                crawler.left_out.matters(_LAUNCH, what)
     for name in sorted({str(name) for name in theirs} - {_TIMEOUT, _TABS, _LAUNCH}):
         if name.startswith("PLAYWRIGHT_") and theirs[name] not in (None, {}, _NEEDLESS.get(name)):
-            crawler.not_honoured(f"the setting {name}")
+            if name in _HARMLESS:
+                crawler.left_out.harmless(f"the setting {name}")
+            else:
+                crawler.left_out.matters(name, f"the setting {name}")
 
 
-def options_for(request: scrapy.Request, crawler: Crawler) -> dict[str, Any]:
+def options_for(request: scrapy.Request, crawler: "Crawler") -> dict[str, Any]:
     """The options of silkline's request that `meta["playwright"]` decides. Raises `UsageError`."""
     meta = request.meta
     for key, advice in _REFUSED.items():
@@ -63,10 +73,14 @@ def options_for(request: scrapy.Request, crawler: Crawler) -> dict[str, Any]:
                 f"meta[{key!r}] needs Playwright, which silkline does not run; {advice}"
             )
     if request.url.partition("#")[2].strip("!/?") and not urls.route_of(request.url):
-        crawler.not_honoured("a rendered URL's fragment, unless it begins with #/ or #!")
+        crawler.left_out.matters(
+            "fragment", "a rendered URL's fragment, unless it begins with #/ or #!"
+        )
     methods, goto = _methods(meta), meta.get("playwright_page_goto_kwargs") or {}
     for name in goto.keys() - {"timeout", "url", "wait_until"}:
-        crawler.not_honoured(f"playwright_page_goto_kwargs[{name!r}]")
+        crawler.left_out.matters(
+            "playwright_page_goto_kwargs", f"playwright_page_goto_kwargs[{name!r}]"
+        )
     steps = [step for step, _ in _plan(methods)]
     # One timeout serves the page and each of its steps, so it is the longest that any is given.
     timeouts = [each.kwargs.get("timeout") for each in methods if each.method != "wait_for_timeout"]
@@ -97,7 +111,7 @@ def _plan(methods: list[Any]) -> list[tuple[Step, Any]]:
     return plan
 
 
-def fill_in(meta: dict[str, Any], response: Response, crawler: Crawler) -> None:
+def fill_in(meta: dict[str, Any], response: Response, crawler: "Crawler") -> None:
     """Add what scrapy-playwright would have, once a request has its response."""
     meta.setdefault("playwright_context", _DEFAULT_CONTEXT)
     # It knows only of the redirects that the server made before the first page.
@@ -107,7 +121,9 @@ def fill_in(meta: dict[str, Any], response: Response, crawler: Crawler) -> None:
         meta["redirect_reasons"] = [status for _, status in hops]
     plan, results = _plan(_methods(meta)), list(response.script_results)
     if plan and not response.rendered and (response.status < 300 or response.request.accept_status):
-        crawler.not_honoured("page methods on a reply that is not HTML with a 2xx status")
+        crawler.left_out.matters(
+            "playwright_page_methods", "page methods on a reply that is not HTML with a 2xx status"
+        )
     # The results are those of the last page, and so of the last scripts.
     for step, method in reversed(plan):
         if isinstance(step, Script):
@@ -116,7 +132,9 @@ def fill_in(meta: dict[str, Any], response: Response, crawler: Crawler) -> None:
             if method and method.method == "evaluate":
                 method.result = result
                 if is_lost and response.rendered:
-                    crawler.not_honoured("the result of an evaluate on a page that was then left")
+                    crawler.left_out.matters(
+                        "evaluate", "the result of an evaluate on a page that was then left"
+                    )
 
 
 def address_of(response: Response) -> str:

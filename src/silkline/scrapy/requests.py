@@ -1,65 +1,90 @@
 """From Scrapy's requests to silkline's and back. What only Scrapy knows goes in `cb_kwargs`."""
 
-from base64 import b64decode
 from contextlib import suppress
-from typing import Any, Literal
-from urllib.parse import quote
+from contextvars import ContextVar
+from typing import Any, cast
 
-from scrapy.utils.url import url_is_from_any_domain
+from scrapy.http.request import NO_CALLBACK
 
 import scrapy
 from silkline.errors import UsageError
-from silkline.rules import urls
-from silkline.scrapy import playwright, stored
+from silkline.options.values import bytes_of_header
+from silkline.rules import identity, urls
+from silkline.scrapy import playwright, request_classes, stored
 from silkline.scrapy.crawler import Crawler
-from silkline.scrapy.settings import NO_SIZE_LIMIT
+from silkline.scrapy.request_options import Options
+from silkline.scrapy.settings import Mapped
+from silkline.spider.hooks import Outgoing
 from silkline.spider.request import Request
 from silkline.spider.response import Response
 
+awaited_requests: ContextVar[list[scrapy.Request] | None] = ContextVar("awaited", default=None)
+"""Those of the `download_async` that is under way. They are never stored, so may hold anything."""
 _NOT_HONOURED = frozenset(
-    "autothrottle_dont_adjust_delay bindaddress depth_reset dont_obey_robotstxt"  # noqa: SIM905
-    " download_fail_on_dataloss download_slot download_warnsize ftp_password ftp_user"
-    " give_up_log_level impersonate priority_adjust referrer_policy splash"
-    " verbatim_url zyte_api zyte_api_automap".split()
+    "bindaddress depth_reset dont_obey_robotstxt download_fail_on_dataloss ftp_password ftp_user"  # noqa: SIM905
+    " impersonate referrer_policy verbatim_url zyte_api zyte_api_automap splash".split()
+)
+_HARMLESS = frozenset(
+    {"autothrottle_dont_adjust_delay", "download_warnsize", "give_up_log_level", "priority_adjust"}
 )
 _NEEDLESS = {"download_fail_on_dataloss": True}  # for the other keys, False asks for nothing
-_CLASSES = {kind.__name__: kind for kind in (scrapy.FormRequest, scrapy.http.JsonRequest)}
 
 
 class Translator:
     """`outward` makes silkline's request of Scrapy's, and `inward` undoes that."""
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, mapped: Mapped) -> None:
         self._crawler = crawler
         self._spider = crawler.spider
-        self._settings = settings = crawler.settings
-        self._headers: dict[str, str] = {}
-        if settings.getpriority("DEFAULT_REQUEST_HEADERS"):
-            given = settings.getdict("DEFAULT_REQUEST_HEADERS").items()
-            self._headers = {name.title(): str(value) for name, value in given if value is not None}
-        self._cookies = settings.getbool("COOKIES_ENABLED")
-        self._redirects = settings.getbool("REDIRECT_ENABLED")
-        self._retrying = settings.getbool("RETRY_ENABLED")
-        self._allow_all = settings.getbool("HTTPERROR_ALLOW_ALL")
-        self._allowed = [int(each) for each in settings.getlist("HTTPERROR_ALLOWED_CODES")]
-        self._depth_priority = settings.getint("DEPTH_PRIORITY")
-        self._auth = [settings.get(f"HTTPAUTH_{part}") for part in ("USER", "PASS", "DOMAIN")]
+        self._mapped = mapped
+        self.options = Options(crawler)
+        self.add_defaults = self.options.add_defaults
+        # Where there are middlewares, each default is added at its place among them.
+        self.leaves_defaults = crawler.components.has_own_downloader
+        has_chain = crawler.components.runs_spider_chain  # which sets priorities and Referer
+        self._depth_priority = 0 if has_chain else crawler.settings.getint("DEPTH_PRIORITY")
+        self._adds_referer = not has_chain and crawler.components.has("Referer")
+        self._unread = (_NOT_HONOURED | _HARMLESS) - ({"referrer_policy"} if has_chain else set())
+        if mapped.ours.get("ignore_robots"):
+            self._unread -= {"dont_obey_robotstxt"}
+        if self.leaves_defaults:  # one of those may be what reads them
+            self._unread -= {"splash", "zyte_api", "zyte_api_automap"}
 
-    def outward(self, request: scrapy.Request, parent: Response | None) -> Request:
-        meta, headers, kind = request.meta, self._request_headers(request), type(request)
-        for key in _NOT_HONOURED.intersection(meta):
-            if meta[key] is not None and meta[key] is not _NEEDLESS.get(key, False):
-                self._crawler.not_honoured(f"the meta key {key}")
-        if kind is not scrapy.Request and kind not in _CLASSES.values():
-            self._crawler.not_honoured(f"the class {kind.__name__}; it is sent as a plain Request")
-        # Left as a header, this would go through a tunnel to the site.
-        if (login := headers.pop("Proxy-Authorization", None)) and meta.get("proxy"):
-            meta = meta | {"proxy": _with_login(meta["proxy"], login)}
-        rendering = playwright.options_for(request, self._crawler) if meta.get("playwright") else {}
+    def outward(self, request: scrapy.Request, depth: int = 0) -> Request:
+        meta = request.meta
+        self._name_unread(meta)
+        if "download_slot" in meta and "download_latency" not in meta:  # not just handed on
+            self._crawler.left_out.harmless("the meta key download_slot")
+        options = self.options.of(request, with_defaults=not self.leaves_defaults)
+        if not self._adds_referer:
+            options["omit_headers"].append("Referer")
+        if meta.get("playwright"):
+            options |= playwright.options_for(request, self._crawler)
+        return Request(
+            request.url,
+            cb_kwargs=self._kept(request),
+            priority=request.priority - depth * self._depth_priority,
+            dont_filter=request.dont_filter or not self._mapped.filters_duplicates,
+            idempotent=meta.get("idempotent"),
+            max_age=0 if meta.get("dont_cache") else self._mapped.max_age,
+            **options,
+        )
+
+    def _name_unread(self, meta: dict[str, Any]) -> None:
+        for key in self._unread.intersection(meta):
+            if key in _HARMLESS:
+                self._crawler.left_out.harmless(f"the meta key {key}")
+            elif meta[key] is not None and meta[key] is not _NEEDLESS.get(key, False):
+                self._crawler.left_out.matters(key, f"the meta key {key}")
+
+    def _kept(self, request: scrapy.Request) -> dict[str, Any]:
+        if (awaited := awaited_requests.get()) is not None and request.callback is NO_CALLBACK:
+            awaited.append(request)
+            return {"awaited": len(awaited) - 1}
         kept = {
             "callback": self._name(request.callback),
             "errback": self._name(request.errback),
-            "meta": stored.pack("meta", meta),
+            "meta": stored.pack("meta", request.meta),
             "cb_kwargs": stored.pack("cb_kwargs", request.cb_kwargs),
             "cookies": request.cookies,
             "flags": request.flags,
@@ -67,32 +92,9 @@ class Translator:
             "dont_filter": request.dont_filter,
             "url": not _is_normal(request.url) and request.url,
             "encoding": request.encoding != "utf-8" and request.encoding,
-            "kind": kind in _CLASSES.values() and kind.__name__,
+            **request_classes.pack(request),
         }
-        depth = parent.depth + 1 if parent else 0
-        most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
-        with_cookies = self._cookies and not meta.get("dont_merge_cookies")
-        options: dict[str, Any] = {
-            "follow_redirects": self._follows(meta),
-            "timeout": meta.get("download_timeout"),
-            "cookie_jar": ("" if jar is None else str(jar)) if with_cookies else None,
-        }
-        return Request(
-            request.url,
-            method=request.method,
-            headers=headers,
-            body=request.body or None,
-            cb_kwargs={name: value for name, value in kept.items() if value},
-            priority=request.priority - depth * self._depth_priority,
-            dont_filter=request.dont_filter,
-            retries=self._retries(request),
-            idempotent=meta.get("idempotent"),
-            accept_status=self._accepted(meta),
-            max_size=NO_SIZE_LIMIT if most == 0 else most,
-            proxy=meta.get("proxy"),
-            cookies=request.cookies if with_cookies else None,
-            **options | rendering,
-        )
+        return {name: value for name, value in kept.items() if value}
 
     def _name(self, callback: Any) -> str | None:
         if callback is None:
@@ -108,96 +110,92 @@ class Translator:
             f" {type(self._spider).__name__}, with any arguments in cb_kwargs"
         )
 
-    def _request_headers(self, request: scrapy.Request) -> dict[str, str]:
-        headers, meta, spider = dict(self._headers), request.meta, self._spider
-        choices = (
-            [meta.get(key) for key in ("http_user", "http_pass", "http_auth_domain")],
-            [getattr(spider, key, None) for key in ("http_user", "http_pass", "http_auth_domain")],
-            self._auth,
-        )
-        user, password, domain = next((c for c in choices if c[0] or c[1]), self._auth)
-        if (user or password) and (not domain or url_is_from_any_domain(request.url, [domain])):
-            headers["Authorization"] = urls.basic_auth(f"{user or ''}:{password or ''}".encode())
-        for name, values in request.headers.items():
-            if values:
-                headers[name.decode().title()] = b", ".join(values).decode(errors="replace")
-        return headers
-
-    def may_retry(self, request: scrapy.Request) -> bool:
-        return self._retrying and not request.meta.get("dont_retry")
-
-    def _retries(self, request: scrapy.Request) -> int | None:
-        meta = request.meta
-        if not self.may_retry(request):
-            return 0
-        if "max_retry_times" not in meta and "retry_times" not in meta:
-            return None
-        # Retries that the spider has asked for itself come out of the same allowance.
-        most = meta.get("max_retry_times", self._settings.getint("RETRY_TIMES"))
-        return max(0, int(most) - int(meta.get("retry_times", 0)))
-
-    def _accepted(self, meta: dict[str, Any]) -> set[int] | Literal["all"] | None:
-        if meta.get("handle_httpstatus_all"):
-            return "all"
-        if "handle_httpstatus_list" in meta:
-            return set(meta["handle_httpstatus_list"])
-        if self._allow_all:
-            return "all"
-        own = getattr(self._spider, "handle_httpstatus_list", None)
-        if own is not None:
-            return set(own)
-        # Allowing a redirect's status in the settings does not keep it from being followed.
-        allowed = {code for code in self._allowed if code // 100 != 3 or not self._follows(meta)}
-        return allowed or None
-
-    def _follows(self, meta: dict[str, Any]) -> bool:
-        return self._redirects and not (
-            meta.get("dont_redirect") or meta.get("handle_httpstatus_all")
-        )
+    def update(self, outgoing: Outgoing, request: scrapy.Request, has_moved: bool) -> None:
+        """Have an attempt go as the middlewares have left its request."""
+        self._name_unread(request.meta)
+        options = self.options.of(request, with_defaults=False)
+        options["omit_headers"] += [*outgoing.omit_headers, "Referer"]
+        if request.meta.get("playwright"):
+            del options["timeout"], options["follow_redirects"], options["cookie_jar"]
+        if outgoing.redirects and request.cookies == outgoing.cb_kwargs.get("cookies"):
+            options["cookies"] = None  # the jar has had those since the first hop
+        for name, value in options.items():
+            setattr(outgoing, name, value)
+        outgoing.stores_cookies = True
+        if has_moved:
+            outgoing.url = request.url
 
     def inward(
-        self, request: Request, response: Response | None, attempts: int = 0
+        self, request: Request, seen: Response | Outgoing | None, attempts: int = 0
     ) -> scrapy.Request:
         """The request as Scrapy would have it by now: at its last hop, with `meta` filled in."""
         kept, spider = request.cb_kwargs, self._spider
-        meta, headers = stored.unpack(kept.get("meta", {})), dict(request.headers)
-        url, method, body = kept.get("url", request.url), request.method, request.body
-        if response:
-            attempts = response.attempts
-            meta |= {"depth": response.depth, "download_latency": response.seconds}
-            if response.referrer:
-                headers.setdefault("Referer", response.referrer)
-        if response and meta.get("playwright"):  # its redirects are the browser's own affair
-            playwright.fill_in(meta, response, self._crawler)
-        elif response:
-            has_route = response.rendered and urls.route_of(url)  # which the hops have kept
-            fragment = "" if has_route else "".join(url.partition("#")[1:])
-            for number, (hop, status) in enumerate(response.redirects):
-                left = _with_fragment(hop, fragment) if number else url
-                meta["redirect_times"] = meta.get("redirect_times", 0) + 1
-                meta["redirect_urls"] = [*meta.get("redirect_urls", ()), left]
-                meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
+        awaited = (awaited_requests.get() or [])[kept["awaited"]] if "awaited" in kept else None
+        meta = dict(awaited.meta) if awaited else stored.unpack(kept.get("meta", {}))
+        headers: dict[str, Any] = {k: bytes_of_header(v) for k, v in request.headers.items()}
+        headers |= {name: None for name in request.omit_headers if name != "referer"}
+        url, method, body = self._first_url(request), request.method, request.body
+        if seen:
+            attempts, meta["depth"] = seen.attempts, seen.depth
+            if referer := self._referer(request, seen):
+                headers.setdefault("Referer", referer)
+        if seen and seen.redirects and not meta.get("playwright"):  # that is the browser's affair
+            url = _note_redirects(meta, url, seen)
+            for _, status in seen.redirects:
                 if (status == 303 and method != "HEAD") or (status < 303 and method == "POST"):
                     method, body = "GET", None
-            if response.redirects:
-                url = _with_fragment(response.url, fragment)
+        if isinstance(seen, Response):
+            self.fill_in(meta, seen)
         if attempts > 1:
             meta["retry_times"] = meta.get("retry_times", 0) + attempts - 1
-        return _CLASSES.get(kept.get("kind", ""), scrapy.Request)(
+        now: dict[str, Any] = {"method": method, "headers": headers, "body": body, "meta": meta}
+        if awaited:
+            return cast(scrapy.Request, awaited.replace(url=url, **now))
+        return request_classes.build(
+            kept,
             url,
             callback=getattr(spider, kept["callback"]) if "callback" in kept else None,
             errback=getattr(spider, kept["errback"]) if "errback" in kept else None,
-            method=method,
-            headers=headers,
-            body=body,
             cookies=kept.get("cookies"),
-            meta=meta,
             encoding=kept.get("encoding", "utf-8"),
             priority=kept.get("priority", 0),
             dont_filter=kept.get("dont_filter", False),
             flags=kept.get("flags"),
             cb_kwargs=stored.unpack(kept.get("cb_kwargs", {})),
+            **now,
         )
+
+    def _first_url(self, request: Request) -> str:
+        if isinstance(request, Outgoing) and request.is_probe:
+            return request.url
+        hops = request.redirects if isinstance(request, Outgoing) else ()
+        return str(request.cb_kwargs.get("url", hops[0][0] if hops else request.url))
+
+    def _referer(self, request: Request, seen: Response | Outgoing) -> str | None:
+        if not seen.referrer or "referer" in request.omit_headers:
+            return None
+        is_to_be_sent = isinstance(seen, Outgoing)
+        return identity.referrer(seen.referrer, seen.url) if is_to_be_sent else seen.referrer
+
+    def fill_in(self, meta: dict[str, Any], response: Response) -> None:
+        """Add what Scrapy's downloader would have."""
+        meta["download_latency"] = response.seconds
+        meta.setdefault("download_slot", urls.host_of(response.url))
+        meta.setdefault("download_timeout", self._mapped.ours["timeout"])
+        if meta.get("playwright"):
+            playwright.fill_in(meta, response, self._crawler)
+
+
+def _note_redirects(meta: dict[str, Any], first: str, seen: Response | Outgoing) -> str:
+    """Returns where they have led."""
+    has_route = getattr(seen, "rendered", False) and urls.route_of(first)  # the hops have kept it
+    fragment = "" if has_route else "".join(first.partition("#")[1:])
+    for number, (hop, status) in enumerate(seen.redirects):
+        left = _with_fragment(hop, fragment) if number else first
+        meta["redirect_times"] = meta.get("redirect_times", 0) + 1
+        meta["redirect_urls"] = [*meta.get("redirect_urls", ()), left]
+        meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
+    return _with_fragment(seen.url, fragment)
 
 
 def _is_normal(url: str) -> bool:
@@ -209,13 +207,3 @@ def _is_normal(url: str) -> bool:
 
 def _with_fragment(url: str, fragment: str) -> str:
     return url if "#" in url else url + fragment
-
-
-def _with_login(proxy: str, header: str) -> str:
-    scheme, _, address = proxy.rpartition("://")
-    method, _, secret = header.partition(" ")
-    if method.lower() != "basic":
-        raise UsageError("Proxy-Authorization must be Basic under silkline")
-    if "@" in address:
-        return proxy
-    return f"{scheme or 'http'}://{quote(b64decode(secret), safe=':')}@{address}"

@@ -1,17 +1,18 @@
-"""Scrapy's settings as silkline's. What is set and has no counterpart is named."""
+"""Scrapy's settings as silkline's."""
 
+import math
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-from scrapy.settings import default_settings
+from scrapy.utils.project import data_path
 
 from silkline.errors import UsageError
-from silkline.options.settings import Settings
+from silkline.options.settings import DEFAULTS, Settings
+from silkline.rules import answers, redirects
+from silkline.scrapy.components import path_of
 from silkline.scrapy.crawler import Crawler
+from silkline.scrapy.feeds import Feeds
 
 NO_SIZE_LIMIT = 1 << 40
 # Scrapy's name: silkline's name, and how to read it. Where 0 means no limit, it maps to nothing.
@@ -31,135 +32,89 @@ _ATTRIBUTES = {
     "max_concurrent_requests": "CONCURRENT_REQUESTS_PER_DOMAIN",
     "user_agent": "USER_AGENT",
 }
-# Read elsewhere in this package or by Scrapy's own classes, or with no bearing on a crawl.
-_HONOURED = (
-    "BOT_NAME CLOSESPIDER_ COMMANDS_MODULE COOKIES_ENABLED CRAWLSPIDER_FOLLOW_LINKS"
-    " ASYNCIO_EVENT_LOOP DEFAULT_ITEM_CLASS DEFAULT_REQUEST_HEADERS DEPTH_PRIORITY"
-    " DOWNLOAD_MAXSIZE DOWNLOAD_TIMEOUT EDITOR EXTENSIONS FEEDS"
-    " FEED_EXPORT_FIELDS FEED_FORMAT FEED_URI HTTPAUTH_ HTTPERROR_ ITEM_PIPELINES LOG_ENABLED"
-    " LOG_LEVEL METAREFRESH_ NEWSPIDER_MODULE REDIRECT_ENABLED RETRY_ENABLED RETRY_HTTP_CODES"
-    " RETRY_TIMES ROBOTSTXT_OBEY SPIDER_LOADER_ SPIDER_MODULES TEMPLATES_DIR"
-)
-# Switches that are fixed here, and not at Scrapy's default.
-_FIXED = {
-    "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "MEMUSAGE_ENABLED": False,
-    "RANDOMIZE_DOWNLOAD_DELAY": False,
-    "REMOTE_CONTROL_ENABLED": False,
-    "STATS_DUMP": False,
-    "TELNETCONSOLE_ENABLED": False,
-    "TWISTED_REACTOR_ENABLED": False,
-}
-_FORMATS = {
-    "jsonlines": (".jsonl", ".jl", ".ndjson"),
-    "jsonl": (".jsonl", ".jl", ".ndjson"),
-    "jl": (".jsonl", ".jl", ".ndjson"),
-    "json": (".json",),
-    "csv": (".csv",),
-}
+_CACHE = "scrapy.extensions.httpcache."
+_NO_FILTER = "scrapy.dupefilters.BaseDupeFilter"
 
 
 class Mapped:
-    """The settings, outputs and fields that a project's own settings come to."""
+    """The settings and outputs that a project's own settings come to."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._theirs = theirs = crawler.settings
         self.ours: dict[str, Any] = {}
-        self.outputs: list[str] = []
-        self.fields: dict[str, str] | None = None
         self.honoured = {*_DIRECT}
+        self.max_age: float | None = None  # of a cached reply
+        self.filters_duplicates = path_of(theirs["DUPEFILTER_CLASS"]) != _NO_FILTER
+        if not self.filters_duplicates:
+            self.honoured.add("DUPEFILTER_CLASS")
         for attribute, name in _ATTRIBUTES.items():
             if getattr(crawler.spider, attribute, None) is not None:
                 theirs.set(name, getattr(crawler.spider, attribute), priority="spider")
         try:
             self._map_requests()
-            self._map_feeds()
+            self._map_throttle()
+            if crawler.components.has("HttpCache"):
+                self._map_cache()
+            self.feeds = Feeds(crawler)
         except UsageError:
             raise
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"a Scrapy setting cannot be read: {error}") from None
+        self.outputs = list(self.feeds.outputs)
+        if self.feeds.overwrites:
+            self.ours["overwrite"] = True
 
     def settings(self) -> Settings:
         return Settings(**self.ours)
 
     def _map_requests(self) -> None:
-        theirs = self._theirs
+        theirs, components = self._theirs, self._crawler.components
         for name, (ours, getter) in _DIRECT.items():
             read: Callable[[str], Any] = getattr(theirs, getter)
             if theirs.getpriority(name) and (read(name) or ours == "delay"):
                 self.ours[ours] = read(name)
         # These hold at Scrapy's defaults too, or a page that a spider used to get might fail.
-        self.ours["timeout"] = theirs.getfloat("DOWNLOAD_TIMEOUT")
+        self.ours["timeout"] = timeout = theirs.getfloat("DOWNLOAD_TIMEOUT")
         self.ours["max_size"] = theirs.getint("DOWNLOAD_MAXSIZE") or NO_SIZE_LIMIT
         self.ours["retries"] = theirs.getint("RETRY_TIMES")
         self.ours["retry_status"] = theirs.getlist("RETRY_HTTP_CODES")
+        if timeout >= DEFAULTS.callback_timeout:  # a callback may be waiting for a download
+            self.ours["callback_timeout"] = 2 * timeout
         if theirs.getpriority("ROBOTSTXT_OBEY"):
             self.ours["ignore_robots"] = not theirs.getbool("ROBOTSTXT_OBEY")
-        if str(theirs.get("FEED_EXPORT_ENCODING")).lower().replace("-", "") == "utf8":
-            self.honoured.add("FEED_EXPORT_ENCODING")
-
-    def _map_feeds(self) -> None:
-        theirs = self._theirs
-        feeds = theirs.getdict("FEEDS")
-        if theirs.get("FEED_URI"):
-            feeds[theirs["FEED_URI"]] = {"format": theirs["FEED_FORMAT"]}
-        shared = theirs.getdictorlist("FEED_EXPORT_FIELDS") or None
-        choices = [options.get("fields") or shared for options in feeds.values()] or [shared]
-        if any(each != choices[0] for each in choices):
-            self._crawler.not_honoured("different `fields` for each feed; all get every field")
-        elif fields := choices[0]:
-            self.fields = dict(fields) if isinstance(fields, dict) else {f: f for f in fields}
-        for uri, options in feeds.items():
-            self.outputs.append(self._feed(str(uri), options.get("format")))
-            if options.get("overwrite"):
-                self.ours["overwrite"] = True
-            for option in options.keys() - {"format", "fields", "overwrite"}:
-                if option != "encoding" or str(options[option]).lower() not in ("utf8", "utf-8"):
-                    self._crawler.not_honoured(f"the feed option {option}")
-
-    def _feed(self, uri: str, kind: str | None) -> str:
-        time = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%S")
-        spider = self._crawler.spider
-        if "%(" in uri:
-            named = {name: getattr(spider, name, None) for name in dir(spider)}
-            uri %= {**named, "time": time, "batch_time": time, "batch_id": 1}
-        path = unquote(uri[7:]) if uri.startswith("file://") else uri
-        if uri in ("stdout:", "-") and ".jsonl" in _FORMATS.get(kind or "jl", ()):
-            return "-"
-        if "://" in path or (kind and not path.lower().endswith(_FORMATS.get(kind, ()))):
-            older = " -s FEED_URI=" if self._theirs.get("FEED_URI") else ""
+        if components.is_removed("RobotsTxt"):
+            self.ours["ignore_robots"] = True
+        if components.is_removed("Depth"):
+            self.ours.pop("depth", None)
+        has_login = theirs.get("HTTPAUTH_USER") or theirs.get("HTTPAUTH_PASS")
+        if has_login and components.has("HttpAuth") and not theirs.getpriority("HTTPAUTH_DOMAIN"):
             raise UsageError(
-                f"the feed {path.rpartition('@')[2]} ({kind}) cannot be written: silkline writes"
-                " local .jsonl, .json and .csv feeds, named for their format."
-                f" Replace it with -s FEEDS={{}}{older} -o FILE"
+                "HTTPAUTH_USER needs HTTPAUTH_DOMAIN: the domain that it is for, or None to send it"
+                " to every host"
             )
-        with suppress(OSError):  # the output says what is wrong with its folder
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return path
 
-    def name_the_rest(self) -> None:
-        theirs, name_it = self._theirs, self._crawler.not_honoured
-        for name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES"):
-            for path, order in theirs.getdict(name).items():
-                verb = "switching off the middleware" if order is None else "the middleware"
-                name_it(f"{verb} {getattr(path, '__name__', path)}")
-        honoured = (*_HONOURED.split(), "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES")
-        for name in sorted(map(str, theirs)):
-            # A name that Scrapy does not know is the project's own, for its own code to read.
-            known = hasattr(default_settings, name) or name.startswith(
-                ("SCHEDULER_", "CONCURRENT_")
-            )
-            if not known or name in self.honoured or name.startswith(honoured):
-                continue
-            if theirs.getpriority(name) and self._asks_for_something(name):
-                name_it(f"the setting {name}")
+    def _map_throttle(self) -> None:
+        """silkline always slows down for a host that struggles. The target is what is left."""
+        if self._theirs.getbool("AUTOTHROTTLE_ENABLED"):
+            target = math.ceil(self._theirs.getfloat("AUTOTHROTTLE_TARGET_CONCURRENCY"))
+            self.ours["per_host"] = min(max(target, 1), self.ours.get("per_host", target or 1))
 
-    def _asks_for_something(self, name: str) -> bool:
-        usual = _FIXED.get(name, getattr(default_settings, name, None))
-        if isinstance(usual, bool):
-            with suppress(ValueError):
-                return self._theirs.getbool(name) != usual
-        if isinstance(usual, dict):
-            return self._theirs.getdict(name) != usual
-        return str(self._theirs[name]) != str(usual)
+    def _map_cache(self) -> None:
+        theirs, left_out = self._theirs, self._crawler.left_out
+        policy = path_of(theirs["HTTPCACHE_POLICY"]).removeprefix(_CACHE)
+        if policy == "RFC2616Policy":
+            self.ours["incremental"] = True
+        elif policy == "DummyPolicy":
+            folder = Path(data_path(theirs["HTTPCACHE_DIR"]), "silkline", self._crawler.spider.name)
+            self.ours["cache"] = folder
+            self.max_age = theirs.getfloat("HTTPCACHE_EXPIRATION_SECS") or None
+            ignored = set(map(int, theirs.getlist("HTTPCACHE_IGNORE_HTTP_CODES")))
+            if ignored & {200, *redirects.STATUSES, *answers.GONE}:  # no other status is cached
+                left_out.matters("HTTPCACHE_IGNORE_HTTP_CODES", "not caching a redirect or a 404")
+        else:
+            left_out.matters("HTTPCACHE_POLICY", "the setting HTTPCACHE_POLICY")
+        if theirs.getbool("HTTPCACHE_IGNORE_MISSING"):
+            left_out.matters("HTTPCACHE_IGNORE_MISSING", "the setting HTTPCACHE_IGNORE_MISSING")
+        if not path_of(theirs["HTTPCACHE_STORAGE"]).startswith(_CACHE):
+            left_out.matters("HTTPCACHE_STORAGE", "the setting HTTPCACHE_STORAGE")

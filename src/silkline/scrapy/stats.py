@@ -107,13 +107,14 @@ def keep_counts(error: Exception) -> None:
     vars(error)[_COUNTED] = {name: n for name, n in counted if name != "item_scraped_count"}
 
 
-def count_failure(stats: Stats, failure: Failure) -> None:
+def count_failure(stats: Stats, failure: Failure, is_the_spiders: bool) -> None:
+    """`is_the_spiders` says whose any error is, as opposed to a downloader middleware's."""
     if failure.kind == "http":
         stats.inc_value("httperror/response_ignored_count")
         stats.inc_value(f"httperror/response_ignored_status_count/{failure.status}")
     elif failure.kind == "robots":
         stats.inc_value("robotstxt/forbidden")
-    elif failure.error:
+    elif failure.error and is_the_spiders:
         for name, count in vars(failure.error).pop(_COUNTED, {}).items():
             tally.count(name, count)
         stats.inc_value("spider_exceptions/count")

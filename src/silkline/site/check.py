@@ -60,6 +60,8 @@ class Check(Site):
         self._outside = Scope("any", (), self._terms["exclude"]) if external else None
 
     def vet_settings(self, settings: Settings) -> Settings:
+        if settings.files:
+            raise UsageError("check keeps no files; crawl --files does")
         if settings.retry_failed:
             raise UsageError("check tries every link on each run, so it takes no --retry-failed")
         if settings.changes:

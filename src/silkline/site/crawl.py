@@ -88,12 +88,18 @@ class Site(FromSitemaps):
         kind = "empty" if response.status in (204, 205) else self._begin_reading(response)
         if kind in media.HTML:
             yield from self._page(response, trail, is_wanted=kind in self._types.media_types)
+        elif kind not in self._types.media_types and self.settings.files and kind != "empty":
+            yield Later(self._file(response, self._describe_file(response)))
         elif kind not in self._types.media_types:
             yield Skip(f"not HTML but {kind or 'of no stated type'}", kind="not_html")
         elif kind == media.PDF:
             yield Later(self._pdf(response, trail))
         else:
             yield from self._page(documents.from_text(response), trail)
+
+    def _describe_file(self, response: Response) -> dict[str, Any]:
+        blank = documents.Document(response, "")
+        return {name: PAGE_FIELDS[name](blank) for name in self.fields}
 
     async def _pdf(self, response: Response, trail: tuple[Any, ...]) -> AsyncIterator[Any]:
         for each in self._page(await documents.from_pdf(response), trail):

@@ -1,7 +1,8 @@
 """What `crawl` and `fetch` share: the options that say what an item holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from silkline.errors import UsageError
@@ -13,6 +14,7 @@ from silkline.rules import counters, media
 from silkline.site.documents import Document, Types
 from silkline.site.fields import CONTENT_FIELDS
 from silkline.site.seeded import FromSeeds
+from silkline.spider import files
 from silkline.spider.response import Response
 
 
@@ -22,6 +24,7 @@ class Describing(FromSeeds):
     known_fields: Sequence[str]
     default_fields: str
     default_types = "html"
+    keeps_unread_files = True
 
     def _choose(
         self, fields: str | Iterable[str] | None, types: str | Iterable[str] | None, choice: Choice
@@ -55,13 +58,22 @@ class Describing(FromSeeds):
         """For `definition`. Defaults are left out, so that a crawl keeps its name without them."""
         usual = asdict(Choice()) | {"types": Types(self.default_types).names}
         given = asdict(self._choice) | {"types": self._types.names}
-        return {"fields": self.fields} | {k: v for k, v in given.items() if v != usual[k]}
+        return (
+            {"fields": self.fields}
+            | {k: v for k, v in given.items() if v != usual[k]}
+            | ({"files": True} if self.settings.files else {})
+        )
+
+    async def _file(self, response: Response, item: dict[str, Any]) -> AsyncIterator[Any]:
+        """Keep a reply under `--files`, and give its item with the file's fields added."""
+        assert self.settings.files
+        yield item | await files.keep(response, Path(self.settings.files))
 
     def _begin_reading(self, response: Response) -> str:
         """Has its content chosen as the user said, and returns its media type."""
         response._choice = self._choice
         kind = response._media_type()
-        if kind == media.PDF and kind not in self._types.media_types:
+        if kind == media.PDF and kind not in self._types.media_types and not self.settings.files:
             self.count(counters.PDFS_PASSED_OVER)
         return kind
 

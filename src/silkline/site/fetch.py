@@ -58,7 +58,8 @@ class Fetch(Describing):
     def parse(self, response: Response) -> Iterator[Any]:
         kind = self._begin_reading(response) if self._reads_pages else ""
         if kind not in self._types.media_types:
-            yield self._item_of(response)
+            item = self._item_of(response)
+            yield Later(self._file(response, item)) if self.settings.files else item
         elif kind == media.PDF:
             yield Later(self._pdf(response))
         else:

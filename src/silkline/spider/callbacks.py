@@ -42,6 +42,10 @@ class Later(NamedTuple):
     values: AsyncIterable[Any]
 
 
+class Dropped:
+    """Yielded by `start()` in place of an item that it has dropped, as items are known by order."""
+
+
 class KeptItem(Struct):
     """An item that `process_item` has returned, and its entry for the item log."""
 

@@ -9,7 +9,7 @@ import msgspec
 from silkline.errors import UsageError
 from silkline.extract.forms import Form, encode_form
 from silkline.options import values
-from silkline.options.request import REQUEST_OPTIONS
+from silkline.options.request import DIRECT, REQUEST_OPTIONS
 from silkline.options.steps import Step, read_render
 
 Callback: TypeAlias = Callable[..., Any] | str
@@ -23,7 +23,7 @@ class Request:
     - `callback` and `errback` are methods of the spider, since they are stored by name. The
       defaults are `parse` and `on_error`.
     - `body`, `json` or `form` gives a body, and makes the default `method` POST. `headers` are
-      added to the crawl's.
+      added to the crawl's. One whose value is None, or that `omit_headers` names, is not sent.
     - `cb_kwargs` are passed to the callback, and keep their types: None, numbers, text, bytes,
       lists, tuples, sets, dicts, dates, times, `range`, `timedelta`, `Decimal`, `UUID` and `Path`,
       and enums, named tuples, dataclasses and models whose class is at the top level of a module.
@@ -33,6 +33,7 @@ class Request:
     - `dont_filter` sends it even if the same method, URL and body have been seen.
     - `idempotent=True` lets a POST be repeated after an error or a kill.
     - `retries`, `accept_status`, `timeout`, `max_size` and `proxy` replace the crawl's settings.
+      `proxy=False` uses none.
     - With `follow_redirects=False`, a redirect is a status like any other, and fails by default.
     - `cookies` are added to the jar: a dict, or a list of dicts with `name`, `value` and perhaps
       `domain`, `path` and `secure`. `cookie_jar` names a separate session, or None for no jar;
@@ -53,7 +54,7 @@ class Request:
         *,
         errback: Callback | None = None,
         method: str | None = None,
-        headers: Mapping[str, str] | None = None,
+        headers: Mapping[str, str | bytes | None] | None = None,
         body: bytes | str | None = None,
         json: Any = None,
         form: Form | None = None,
@@ -64,7 +65,7 @@ class Request:
         idempotent: bool | None = None,
         accept_status: Collection[int] | Literal["all"] | None = None,
         timeout: float | None = None,
-        proxy: str | None = None,
+        proxy: str | Literal[False] | None = None,
         max_size: int | str | None = None,
         aside: bool = False,
         follow_redirects: bool = True,
@@ -72,13 +73,17 @@ class Request:
         cookie_jar: str | None = "",
         render: bool | Step | Sequence[Step] | None = None,
         max_age: float | str | timedelta | None = None,
+        omit_headers: Iterable[str] = (),
     ) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a request's URL is text, not {url!r}")
         self.url = url
         self.callback = callback
         self.errback = errback
-        self.headers: dict[str, str] = _read("headers", values.headers, headers) if headers else {}
+        self.headers: dict[str, str] = {}
+        self.omit_headers: list[str] = []
+        if headers or omit_headers:
+            self._set_headers(headers or {}, omit_headers)
         self.body = body.encode() if isinstance(body, str) else body
         if json is not None:
             self._set_body(msgspec.json.encode(json), "application/json")
@@ -95,7 +100,7 @@ class Request:
             "accept_status", values.statuses_or_all, accept_status
         )
         self.timeout: float | None = _read("timeout", _timeout, timeout)
-        self.proxy: str | None = proxy and _read("proxy", values.proxies, proxy)[0]
+        self.proxy: str | None = None if proxy is None else _read("proxy", _proxy, proxy)
         self.max_size: int | None = _read("max_size", values.size, max_size)
         self.aside = bool(aside)
         self.follow_redirects = bool(follow_redirects)
@@ -103,6 +108,15 @@ class Request:
         self.cookie_jar = None if cookie_jar is None else str(cookie_jar)
         self.render: bool | list[Step] | None = _read("render", read_render, render)
         self.max_age: float | None = _read("max_age", values.span, max_age)
+
+    def _set_headers(self, headers: Mapping[str, Any], omitted: Iterable[str]) -> None:
+        omitted = values.several(omitted)
+        if isinstance(headers, Mapping):
+            omitted += tuple(name for name, value in headers.items() if value is None)
+            headers = {name: value for name, value in headers.items() if value is not None}
+        self.headers = _read("headers", values.headers, headers)
+        names = {_read("headers", values.token, name).lower() for name in omitted}
+        self.omit_headers = sorted(names.difference(map(str.lower, self.headers), ["cookie"]))
 
     def _set_body(self, body: bytes, content_type: str) -> None:
         if self.body is not None:
@@ -118,6 +132,10 @@ class Request:
 _priority = values.number(int, -(2**30), 2**30)
 _retries = values.number(int, 0)
 _timeout = values.number(float, 0.001)
+
+
+def _proxy(value: Any) -> str:
+    return DIRECT if value is False or value == DIRECT else value and values.proxies(value)[0]
 
 
 def _read(name: str, read: Callable[[Any], Any], value: Any) -> Any:

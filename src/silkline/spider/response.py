@@ -19,6 +19,7 @@ from silkline.extract.content.choice import Choice
 from silkline.extract.routes import Routes
 from silkline.rules import media, urls
 from silkline.rules.headers import Headers, media_type
+from silkline.spider.download import Download, download_of
 from silkline.spider.request import Callback, Request
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     # These take a tenth of the start-up, and many crawls need none of them.
     from silkline.extract.content.page import PageContent
     from silkline.extract.content.text_file import TextContent
+    from silkline.fetch.file_body import FileBody
 
 
 class Response:
@@ -55,6 +57,15 @@ class Response:
     """Whether it is the copy that an earlier run kept, under `--incremental`."""
     failure: "Failure | None" = None
     """What went wrong with the page, if it failed and that copy stands in for it."""
+    cached: bool = False
+    """Whether it was had without asking the site."""
+    address: str = ""
+    """The IP address that it came from, which may be a proxy's."""
+    protocol: str = ""
+    """Such as `HTTP/1.1` or `HTTP/2`."""
+    sent: Request | None = None
+    """The request as `before_send` left it, if the spider has hooks."""
+    _file: "FileBody | None" = None  # in place of `body`
     _keeps_routes = False
     # The built-in spiders set this from `--content` and the like, and read `_content`.
     _choice = Choice()
@@ -62,24 +73,46 @@ class Response:
     def __init__(
         self,
         url: str,
-        body: bytes = b"",
+        body: bytes | str = b"",
         *,
         status: int = 200,
-        headers: Headers | None = None,
+        headers: Mapping[str, str] | None = None,
         request: Request | Callable[[], Request] | None = None,
         depth: int = 0,
         home: str | None = None,
         is_known: Callable[[str, int], bool] | None = None,
     ) -> None:
         self.url = url
-        self.body = body
         self.status = status
-        self.headers = Headers() if headers is None else headers
+        self.headers = headers if type(headers) is Headers else Headers((headers or {}).items())
+        self.body = self._encoded(body) if isinstance(body, str) else body
         self.depth = depth
         self.home = home or url
         self._request = request
         self._is_known = is_known
         self._fetched_at = time.time()
+
+    def _encoded(self, text: str) -> bytes:
+        kind = f"{media_type(self.headers) or 'text/html'}; charset=utf-8"
+        others = (pair for pair in self.headers.pairs if pair[0] != "content-type")
+        self.headers = Headers([*others, ("content-type", kind)])
+        return text.encode()
+
+    def replace(
+        self,
+        *,
+        body: bytes | str | None = None,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> "Response":
+        """Another response for `after_reply` to return. A body that is text is sent on as UTF-8."""
+        return Response(
+            self.url,
+            self.body if body is None else body,
+            status=status or self.status,
+            headers=self.headers if headers is None else headers,
+            request=self.request,
+        )
 
     @property
     def fetched_at(self) -> datetime:
@@ -304,6 +337,37 @@ class Response:
         hrefs = (href for link in links if (href := _href(link)) is not None)
         return [self.follow(href, callback, **options) for href in hrefs]
 
+    def download(
+        self, link: "str | Selector | SelectorList[Selector] | None", **options: Any
+    ) -> Download | None:
+        """A file for an item to hold, or None if there is no such link. It needs `--files`.
+
+        `link` is a CSS query, a URL, or a selected element or attribute. A lazy image gives its
+        real source. `options` are the `headers`, `cookies`, `cookie_jar`, `proxy`, `timeout`,
+        `max_size`, `retries` and `max_age` of `Request`.
+        """
+        if not (address := self._address_of(link)) or not address.strip():
+            return None
+        with suppress(ValueError):  # the site's mistake, which the item will hold as an error
+            address = self._resolver.without_fragment(address)
+        return download_of(address, options)
+
+    def _address_of(self, link: Any) -> str | None:
+        from cssselect import SelectorError
+
+        from silkline.extract import file_links
+
+        if isinstance(link, str):
+            try:
+                found = self.css(link)
+            except SelectorError:
+                return link
+            link = found or (link if file_links.is_file_name(link, self.text) else None)
+        if isinstance(link, list):
+            link = link[0] if link else None
+        root = getattr(link, "root", link)
+        return root if root is None or isinstance(root, str) else file_links.address_in(link.get())
+
     def submit(
         self,
         selector: str = "form",
@@ -360,3 +424,5 @@ class Failure:
     """Whether it was left out on purpose."""
     exhausted: bool = False
     """Whether it was tried as often as it could be."""
+    sent: Request | None = None
+    """The request as `before_send` left it, if the spider has hooks."""

@@ -3,7 +3,7 @@
 import logging
 import operator
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from inspect import isfunction
 from typing import Any, NamedTuple, Protocol, Self
@@ -43,13 +43,16 @@ class RunningCrawl(Protocol):
 
     def stop_crawl(self, reason: str, at_limit: bool) -> None: ...
 
+    async def fetch(self, request: Request) -> Response | Failure: ...
+
 
 class Spider:
     """Says where a crawl starts and what to make of each page.
 
-    Callbacks, errbacks, `start`, `login`, `process_item`, `on_open`, `on_idle` and `on_close` may
-    be plain or async. Callbacks yield or return items and requests. An item is a dict, a dataclass,
-    or a msgspec or pydantic model; dates become ISO 8601 text, and decimals text with every digit.
+    Callbacks, errbacks, `start`, `login`, `before_send`, `after_reply`, `process_item`, `on_open`,
+    `on_idle` and `on_close` may be plain or async. Callbacks yield or return items and requests. An
+    item is a dict, a dataclass, or a msgspec or pydantic model; dates become ISO 8601 text, and
+    decimals text with every digit.
 
     Keyword arguments become attributes, as text if they come from `-a name=value`. Other arguments
     make another crawl, with its own state. Changes to attributes do not survive a kill, so carry
@@ -80,6 +83,8 @@ class Spider:
     """Set by the crawl when an output builds a search index, for `Site` to describe its pages."""
     needs_visible_text: bool = False
     """A page that is empty until scripts fill it counts against health, whatever its items hold."""
+    keeps_unread_files: bool = False
+    """With `--files`, a body that `wants_body` turns down is streamed to disk all the same."""
     _running_crawl: RunningCrawl | None = None
 
     def __init_subclass__(cls) -> None:
@@ -103,7 +108,8 @@ class Spider:
     def start(self) -> Any:
         """Yield the first URLs or requests. It is read as they are needed, so it may be endless.
 
-        A resumed crawl reads it again from the top, and drops what it has already seen.
+        A resumed crawl reads it again from the top, and drops what it has already seen. It may
+        yield items too, which are known by their order.
         """
         return self.start_urls
 
@@ -116,6 +122,31 @@ class Spider:
 
     def on_error(self, failure: Failure) -> Any:
         """The default errback. Whatever it yields, the failure stays on the list."""
+
+    def before_send(self, request: Request) -> Any:
+        """Called before each attempt and each redirect. Nothing that it changes is stored.
+
+        Change the request, or return another to send. Return a `Response` to answer it without
+        the site, or raise `Skip`. It is called for robots.txt too, which it cannot skip.
+        """
+
+    def after_reply(self, response: Response) -> Any:
+        """Called with each reply, before its status is judged or its redirect followed.
+
+        Return `response.replace(...)` to change it, or raise `Retry`, `Blocked`, `LoggedOut` or
+        `Skip`. `response.request` is the request as it was sent.
+        """
+
+    def after_fault(self, failure: Failure) -> Any:
+        """Called with each attempt that got no reply. It may return a `Response`, or raise."""
+
+    def has_hooks(self) -> bool:
+        """Whether the three methods above are to be called."""
+        return self._overrides_a_hook
+
+    @cached_property
+    def _overrides_a_hook(self) -> bool:
+        return any(overrides(self, name) for name in ("before_send", "after_reply", "after_fault"))
 
     def process_item(self, item: Any) -> Any:
         """Return the item, changed or not, or None to drop it."""
@@ -178,6 +209,10 @@ class Spider:
         """Requests with equal fingerprints are the same request."""
         return urls.fingerprint(urls.canonical(url), method, body)
 
+    def fingerprint_request(self, request: Request) -> bytes:
+        """Override this in place of `fingerprint` if headers or `cb_kwargs` tell requests apart."""
+        return self.fingerprint(request.url, request.method, request.body)
+
     def definition(self) -> dict[str, Any]:
         """What makes this crawl the same one on the next command. Only `seeds` may differ."""
         found: dict[str, Any] = {"spider": self.name}
@@ -190,6 +225,9 @@ class Spider:
     def vet_settings(self, settings: Settings) -> Settings:
         """Have the last word on the crawl's settings: return them, or raise `UsageError`."""
         return settings
+
+    def builder_for(self, path: str) -> Any:
+        """What writes an output file, given its items as lines of JSON, or None for silkline's."""
 
     def prepare_for_folder(self) -> None:
         """Called first if an output is a folder, whose items need a `url` and `markdown`."""

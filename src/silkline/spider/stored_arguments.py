@@ -14,6 +14,7 @@ from uuid import UUID
 import msgspec
 
 from silkline.errors import UsageError
+from silkline.spider.download import Download
 from silkline.spider.request import Callback, Request
 
 _AS_TEXT: dict[type, Callable[[str], Any]] = {
@@ -127,6 +128,8 @@ def _rebuild(path: str, fields: dict[str, Any]) -> Any:
         if issubclass(kind, Enum):
             return kind(fields["value"])
         if dataclasses.is_dataclass(kind):
+            if kind is Download:  # it is marked anew by each process
+                return Download(fields["url"], fields["options"])
             record = object.__new__(kind)
             for name, value in fields.items():
                 object.__setattr__(record, name, value)

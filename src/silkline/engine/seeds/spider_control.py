@@ -1,19 +1,26 @@
 """What a spider may ask of its crawl from outside a callback's yield."""
 
+import asyncio
+from typing import Any
+
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
+from silkline.engine.visit.errands import Errands
 from silkline.errors import UsageError
 from silkline.spider import Spider
 from silkline.spider.callbacks import awaited
 from silkline.spider.request import Request
+from silkline.spider.response import Failure, Response
 from silkline.store.protocol import Results
 
 
 class SpiderControl:
-    """The engine's side of a spider's `add_request`, `stop_crawl` and `on_idle`."""
+    """The engine's side of a spider's `add_request`, `stop_crawl`, `on_open` and `on_idle`."""
 
-    def __init__(self, spider: Spider, door: Door, batch: NextBatch) -> None:
+    def __init__(self, spider: Spider, door: Door, errands: Errands, batch: NextBatch) -> None:
+        self.loop: asyncio.Task[Any] | None = None  # the engine's, which must not wait for itself
+        self._errands = errands
         self.limit: str | None = None  # the spider's reason for this worker alone to stop
         self._spider = spider
         self._door = door
@@ -32,6 +39,19 @@ class SpiderControl:
             self._batch.wake()
         else:
             self._batch.halt(reason)
+
+    async def fetch(self, request: Request) -> Response | Failure:
+        if self.loop is asyncio.current_task():
+            raise UsageError("no request can be waited for while the crawl is idle or has ended")
+        return await self._errands.fetch(request)
+
+    async def open(self) -> str | None:
+        """Returns what went wrong with `on_open`, if anything."""
+        try:
+            await awaited(self._spider.on_open())
+        except Exception as error:
+            return records.why_stopped("on_open", error)
+        return None
 
     async def has_more(self, ended: int) -> bool:
         """Ask the spider, once each time that the queue empties, or for as long as it says to."""

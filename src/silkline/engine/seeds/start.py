@@ -9,15 +9,19 @@ import logging
 import time
 from collections.abc import AsyncIterable, Iterator
 from contextlib import aclosing
+from functools import partial
 
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
 from silkline.errors import SilklineError, Skip, UsageError
+from silkline.outputs.item_log import identified
+from silkline.rules import urls
 from silkline.spider import Spider
-from silkline.spider.callbacks import awaited, each_of
+from silkline.spider.callbacks import Dropped, Given, KeptItem, awaited, drain, each_of
+from silkline.spider.items import is_item
 from silkline.spider.request import Request
-from silkline.store.protocol import Results, Store, Turn
+from silkline.store.protocol import HeldItem, Results, Store, Turn
 
 log = logging.getLogger("silkline")
 _BATCH = 1000
@@ -40,6 +44,7 @@ class StartSeeds:
         self._store = store
         self._duty = duty
         self._is_lazy = False
+        self._items_read = 0
 
     def has_room(self) -> bool:
         """Whether the crawl has use for seeds that are read as needed."""
@@ -69,6 +74,7 @@ class StartSeeds:
     async def _read(self) -> None:
         await self._flush()
         self._door.rewind_start()
+        self._items_read = 0
         flushed = time.monotonic()
         found = await awaited(self._spider.start())
         # A list is read at once, so that no host waits behind another's share of it.
@@ -77,22 +83,33 @@ class StartSeeds:
             await self._flush()
         async with aclosing(each_of(found)) as seeds:
             async for seed in seeds:
-                self._batch.add_seeds(self._results_of(seed))
+                self._batch.add_seeds(await self._results_of(seed))
                 if self._batch.seeds >= _BATCH or time.monotonic() - flushed > _BATCH_SECONDS:
                     await self._flush()
                     flushed = time.monotonic()
         await self._batch.stored()
 
-    def _results_of(self, seed: object) -> Results:
+    async def _results_of(self, seed: object) -> Results:
         results = Results()
         if isinstance(seed, Skip):
             log.warning("%s: %s", seed.url, seed)
             results.records.append(records.skip_record(seed, None))
         elif isinstance(seed, str | Request):
             self._door.admit(seed, Source.START, results)
+        elif isinstance(seed, Dropped):
+            self._items_read += 1
+        elif is_item(seed):
+            self._items_read += 1
+            await drain(self._spider, seed, partial(self._take_item, results))
         else:
-            raise UsageError(f"start() yields URLs or requests, not a {type(seed).__name__}")
+            raise UsageError(f"start() yields URLs, requests or items, not a {type(seed).__name__}")
         return results
+
+    def _take_item(self, results: Results, given: Given) -> None:
+        """It is known by its place, as what it holds may differ when `start()` is read again."""
+        assert isinstance(given, KeptItem)
+        key = urls.fingerprint(f"item {self._items_read}", "SEED", self._duty.encode())
+        results.held.append(HeldItem(identified([given.encoded], key), key))
 
     async def _flush(self) -> None:
         """Wait until the store has the seeds so far, and has use for more."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.engine.visit.memory.recalled import Recalled
-from silkline.fetch.protocol import Call, Reply
+from silkline.fetch.protocol import Call, Listener, Reply
 from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
@@ -18,6 +18,7 @@ from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
 from silkline.rules.origins import Condition
 from silkline.rules.page_calls import PageCall
 from silkline.spider import tally
+from silkline.spider.request import Request
 from silkline.spider.response import Response
 from silkline.store.protocol import (
     Again,
@@ -53,6 +54,16 @@ class Problem(NamedTuple):
         return cls("callback", described(error), error=error)
 
 
+class Sent(NamedTuple):
+    """A request as `before_send` left it, and the job that this comes to."""
+
+    request: Request
+    job: Job
+    origin_before: str
+    listener: Listener | None = None
+    stores_cookies: bool = False
+
+
 class Attempt:
     """A lease in a worker's hands. Each step of the visit reads it and adds what it learns."""
 
@@ -66,13 +77,16 @@ class Attempt:
         self.condition = _decode_condition(lease.condition) if lease.condition else Condition()
         self.session = turn.session  # the login that is current
         self.first_session = job.session if job.hops else turn.session  # before any redirect
-        self.merges_redirects = merge_redirects and not job.dont_filter
+        self.merges_redirects = merge_redirects and not (job.dont_filter or job.file)
         if (render := (job.first or job).render) and acting_steps(render):
             self.merges_redirects = False  # where its steps lead is for its callback alone
         self.leased_at = leased_at  # on the monotonic clock
         self._clock_offset = turn.now - leased_at
 
         self.history = job.history or _NO_HISTORY
+        self.has_slot = True  # it has not given that up for an errand
+        self.sent: Sent | None = None  # if the spider has hooks
+        self.is_hooked = False  # its job is one that they have made
         self.call: Call | None = None
         self.seconds = 0.0  # that the host took over its reply
         self.slowed_to = lease.slowed  # the gap, with any slowdown that this attempt has caused
@@ -102,6 +116,20 @@ class Attempt:
     def store_time(self, monotonic: float | None = None) -> float:
         """A moment, or now, on the store's clock."""
         return (monotonic or time.monotonic()) + self._clock_offset
+
+    @property
+    def job_as_sent(self) -> Job:
+        return self.sent.job if self.sent else self.job
+
+    def take_pace_of(self, other: Lease) -> None:
+        """What the reply shows of a host is then put down to the one that was booked."""
+        terms = "host", "gap", "slowed", "slots", "host_version"
+        self.lease = replace(self.lease, **{name: getattr(other, name) for name in terms})
+
+    def too_early(self) -> Again | None:
+        """A redirect's Retry-After holds for its target, on whatever host that is."""
+        wait = self.job.not_before and self.job.not_before - self.store_time()
+        return Again(wait) if wait > 0 else None
 
     @property
     def was_sent(self) -> bool:
@@ -159,7 +187,9 @@ class Attempt:
     def _tally(self, outcome: Outcome) -> SiteTally | None:
         is_stood_in = counters.STOOD_IN in self.counters  # so its failure costs the site no items
         if isinstance(outcome, Done) or (is_stood_in and isinstance(outcome, Failed)):
-            return SiteTally(scope.site_of(self.job.seed), len(outcome.results.items))
+            return SiteTally(
+                scope.site_of(self.job.seed), len(outcome.results.items) + len(outcome.results.held)
+            )
         if isinstance(outcome, Failed):
             is_excused = outcome.record.skipped or not _EXCUSED.isdisjoint(outcome.record.counters)
             return SiteTally(scope.site_of(self.job.seed), failures=int(not is_excused))

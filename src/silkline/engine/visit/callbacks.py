@@ -12,20 +12,20 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Page
 from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
-from silkline.engine.visit.deadline import Deadline
+from silkline.engine.visit.downloads import Downloads
+from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.recalled import Recalled, lastmod_key
 from silkline.engine.visit.render import gaps
-from silkline.engine.visit.replies import Replies
-from silkline.engine.visit.responses import response_of
-from silkline.engine.visit.walls import Walls
-from silkline.errors import Blocked, LoggedOut, PageLimitError, Retry, Skip, Stop
+from silkline.engine.visit.responses import failure_of, response_of
+from silkline.engine.visit.spider_code import SpiderCode
+from silkline.engine.visit.steering import Steering
+from silkline.errors import LoggedOut, Skip, Stop
 from silkline.fetch.protocol import Reply
 from silkline.outputs.item_log import identified
 from silkline.rules import counters, freshness, lineage, urls
 from silkline.rules.job import Job
-from silkline.rules.retry import Trouble
-from silkline.spider import Spider, stored_arguments, tally
+from silkline.spider import Spider, stored_arguments
 from silkline.spider.callbacks import Given, KeptItem, Link, Modified, drain
 from silkline.spider.items import missing_fields
 from silkline.spider.request import Request
@@ -41,6 +41,7 @@ class _Gathered(Struct):
     results: Results = field(default_factory=Results)
     skip: Skip | None = None  # the page itself is to be listed as skipped
     lastmods: list[Modified] = []
+    items: list[bytes] = []  # with those that wait for files
 
     def take(self, given: Given) -> None:
         job = self.page.job
@@ -64,9 +65,10 @@ class Callbacks:
 
     spider: Spider
     door: Door
-    deadline: Deadline
-    replies: Replies
-    walls: Walls
+    code: SpiderCode
+    hooks: Hooks
+    steering: Steering
+    downloads: Downloads
     logins: Logins
     batch: NextBatch
 
@@ -76,55 +78,25 @@ class Callbacks:
             if attempt.wants_body_errors:
                 raise attempt.wants_body_errors[0]
             gathered = await self._run_callback(attempt, response)
-        except Blocked as reason:
-            reply = Reply(response.status, response.headers, response.body)
-            return await self.walls.refused(
-                attempt, str(reason) or "the spider raised Blocked", reply
-            )
         except (Exception, SystemExit) as error:
-            return self._raised(attempt, error)
+            reply = Reply(response.status, response.headers, response.body)
+            return await self.steering.after_callback(attempt, error, reply)
         results = gathered.results
         for url, lastmod in gathered.lastmods:
             if freshness.is_a_time(lastmod):
                 attempt.shelving.put.append((Shelf.RUN, lastmod_key(url), lastmod.encode()))
         if required := self.spider.settings.required_fields:
-            for item in results.items:
+            for item in gathered.items:
                 for name in missing_fields(item, required):
                     attempt.count(counters.MISSING + name)
         if attempt.is_shell or attempt.losses:
             gaps.note(attempt, self.spider, results)
         self.logins.page_worked(attempt, results)
         if gathered.skip:
-            return _skipped(attempt, gathered.skip, results)
+            return failures.skipped(attempt, gathered.skip, results)
         if attempt.exhausted:  # its status is accepted, though another was hoped for
             attempt.count("retry/max_reached")
         return Done(results, is_page=not attempt.job.aside)
-
-    def _raised(self, attempt: Attempt, error: BaseException) -> Outcome | Problem:
-        match error:
-            case Retry():
-                attempt.add_to_history(sent=-1)  # `retry` counts this sending again
-                if again := self.replies.retry(attempt, Trouble.PAGE):
-                    return attempt.start_over(again.wait)
-                return Problem("rejected", str(error) or "the callback asked for a retry")
-            case LoggedOut():
-                if refusal := self.logins.log_in_again(attempt):
-                    return Problem("rejected", f"{refusal}: {error}" if str(error) else refusal)
-                return attempt.start_over()
-            case Skip():
-                return _skipped(attempt, error, Results())
-            case Stop() if attempt.lease.login:
-                self.logins.fail(attempt.session, str(error))
-                return Done(Results())
-            case Stop():
-                self.batch.halt(str(error))
-                why = f"the spider stopped the crawl: {error}"
-                return failures.put_back(attempt, Problem("rejected", why))
-            case MemoryError():
-                return Problem("too_large", "there was not enough memory to read the page")
-            case PageLimitError():
-                return Problem(error.kind, str(error))
-        return Problem.raised(error)
 
     async def call_errback(
         self, attempt: Attempt, problem: Problem, recalled: Recalled | None
@@ -135,7 +107,7 @@ class Callbacks:
         """
         results, errback_error, attempt.offered = Results(), None, {}
         try:
-            name, failure = attempt.job.errback or "on_error", self._failure(attempt, problem)
+            name, failure = attempt.job.errback or "on_error", failure_of(attempt, problem)
             results = (await self._run(attempt, name, failure, {})).results
         except Stop as reason:
             self.batch.halt(str(reason))
@@ -154,10 +126,10 @@ class Callbacks:
         if recalled and (remembered := await self._from_copy(attempt, problem, recalled)):
             (results, confirmed), attempt.offered = remembered, {}
             attempt.count(counters.STOOD_IN)
-            attempt.count(counters.STOOD_IN_ITEMS, len(results.items))
+            attempt.count(counters.STOOD_IN_ITEMS, len(results.items) + len(results.held))
             return failures.failed(attempt, problem, results, trace, copy_of=confirmed)
-        if results.items:
-            attempt.count(counters.ERRBACK_ITEMS, len(results.items))
+        if given := len(results.items) + len(results.held):
+            attempt.count(counters.ERRBACK_ITEMS, given)
         return failures.failed(attempt, problem, results, trace)
 
     async def _from_copy(
@@ -166,29 +138,19 @@ class Callbacks:
         """What a page's copy gives, and its date. None if that fails too."""
         earlier, job, reply = copy.copy(attempt), recalled.job, recalled.reply()
         earlier.job = job
-        response = response_of(earlier, reply)
-        response.failure, response.attempts = self._failure(attempt, problem), attempt.history.sent
-        if reply.status >= 300 and job.follow_redirects and "location" in reply.headers:
-            hop = hops.follow(earlier, reply, None)
-            results = Results(entries=[hop.entry]) if isinstance(hop, Moved) else None
-            return (results, response.fetched_at) if results else None
         try:
+            if self.spider.has_hooks():  # a copy is of the reply as it came
+                reply = await self.hooks.replay(earlier, reply)
+            response = response_of(earlier, reply)
+            response.failure, response.attempts = failure_of(attempt, problem), attempt.history.sent
+            if reply.status >= 300 and job.follow_redirects and "location" in reply.headers:
+                hop = hops.follow(earlier, reply, None)
+                results = Results(entries=[hop.entry]) if isinstance(hop, Moved) else None
+                return (results, response.fetched_at) if results else None
             gathered = await self._run_callback(earlier, response)
         except (Exception, SystemExit):
             return None
         return gathered.results, response.fetched_at
-
-    def _failure(self, attempt: Attempt, problem: Problem) -> Failure:
-        if attempt.response:
-            attempt.response.attempts = attempt.history.sent
-        return Failure(
-            **problem._asdict(),
-            request=self.door.request(attempt.job),
-            attempts=attempt.history.sent,
-            status=attempt.status,
-            response=attempt.response,
-            exhausted=attempt.exhausted,
-        )
 
     async def _run_callback(self, attempt: Attempt, response: Response) -> _Gathered:
         arguments = stored_arguments.unpack(attempt.job.cb_kwargs)
@@ -200,24 +162,20 @@ class Callbacks:
         page = Page(attempt.job, attempt.lease.depth, attempt.lease.login, {})
         if self.spider.settings.changes and not page.login:
             page.node = lineage.node_of(page.job)
-        gathered, counted = _Gathered(self.door, page), dict[str, int]()
+        gathered = _Gathered(self.door, page)
 
         async def call() -> None:
             returned = getattr(self.spider, name)(subject, **arguments)
             await drain(self.spider, returned, gathered.take)
 
-        outer = tally.counters.set(counted)
-        try:
-            await self.deadline.run(name, call)
-        finally:
-            tally.counters.reset(outer)
-        for counter in counted.items():
-            attempt.count(*counter)
+        await self.code.run(attempt, name, call)
         attempt.offered, attempt.leads_to_a_post = page.offered, page.leads_to_a_post
         if items := gathered.results.items:
             source = self._request_key(attempt) + name.encode()
             is_makeshift = isinstance(subject, Failure) or subject.failure is not None
             gathered.results.items = identified(items, source, page.node, is_makeshift)
+            gathered.items = gathered.results.items
+            self.downloads.hold(gathered.results, page)
         return gathered
 
     def _request_key(self, attempt: Attempt) -> bytes:
@@ -226,7 +184,3 @@ class Callbacks:
         if job.dont_filter or (job.from_redis and not job.referrer and job.cb_kwargs):
             return urls.fingerprint(job.url, job.method, job.body) + (job.cb_kwargs or b"")
         return self.door.key(job)
-
-
-def _skipped(attempt: Attempt, reason: Skip, results: Results) -> Outcome:
-    return failures.failed(attempt, Problem(reason.kind, str(reason), skipped=True), results)

@@ -60,6 +60,17 @@ class Deadline:
                 self._cancelled.add(task)
                 task.cancel()
 
+    def renew(self) -> None:
+        """Start every clock anew. Any callback may be waiting for a host that an errand is."""
+        self._started.update(dict.fromkeys(self._started, time.monotonic()))
+
+    async def sleep(self, seconds: float) -> None:
+        """For an errand's backoff, which is held against no callback."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, self._seconds / 2))
+            self.renew()
+
     def cut_off_in(self, seconds: float) -> None:
         """End whatever callback is blocking by then. Safe from a signal handler."""
         self._cutoff = min(self._cutoff, time.monotonic() + seconds)

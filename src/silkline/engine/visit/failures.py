@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.errors import Skip
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
 from silkline.rules import answers, counters
@@ -26,6 +27,10 @@ def put_back(attempt: Attempt, problem: Problem) -> Again | Failed:
     if attempt.may_repeat or attempt.lease.needs_probe or attempt.lease.login:
         return Again()
     return failed(attempt, problem, Results())
+
+
+def skipped(attempt: Attempt, reason: Skip, results: Results) -> Failed:
+    return failed(attempt, Problem(reason.kind, str(reason), skipped=True), results)
 
 
 def failed(

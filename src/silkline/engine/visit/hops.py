@@ -4,15 +4,18 @@ from msgspec.structs import replace
 
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.errors import Skip
 from silkline.fetch.protocol import Departure, Reply
 from silkline.options.steps import acting_steps
 from silkline.report import ListedRequest
 from silkline.rules import redirects, urls
 from silkline.rules.headers import overlaid
 from silkline.rules.job import Job
-from silkline.store.protocol import Moved
+from silkline.spider.request import Request
+from silkline.store.protocol import Moved, Record
 
 _OF_A_FORM = ("Content-Type", "Origin", "Referer")
+_MAX_REPLACEMENTS = 100
 
 
 def follow(attempt: Attempt, reply: Reply, retry_after: float | None) -> Moved | Problem:
@@ -48,14 +51,35 @@ def follow(attempt: Attempt, reply: Reply, retry_after: float | None) -> Moved |
     if key is None:  # next in line, so that a lost login shows before the whole queue meets it
         moved.priority += 1
         return Moved(moved)
+    return Moved(moved, _if_merged(job, f"redirects to {url}", hop.redirects[-1][1]))
+
+
+def instead(attempt: Attempt, request: Request) -> Moved | Problem:
+    """For a request that a hook puts in the place of the attempt's."""
+    job, door = attempt.job, attempt.door
+    if job.replacements >= _MAX_REPLACEMENTS:
+        return Problem("rejected", f"it was still being replaced after {job.replacements} times")
+    try:
+        new = door.successor(request, job)
+        key = None if new.dont_filter or job.aside else door.key(new)
+    except Skip as reason:
+        return Problem(reason.kind, str(reason), skipped=True)
+    except Exception as error:
+        return Problem.raised(error)
+    if key == attempt.lease.key:
+        return Problem("rejected", "it was replaced by the same request, without dont_filter")
+    return Moved(attempt.entry(new, key), _if_merged(job, f"is replaced by {new.url}", None))
+
+
+def _if_merged(job: Job, what: str, status: int | None) -> Record:
     merged = ListedRequest(
         url=(job.first or job).url,
         kind="merged",
-        status=hop.redirects[-1][1],
-        message=f"redirects to {url}, which another request has got or will get",
+        status=status,
+        message=f"{what}, which another request has got or will get",
         referrer=job.referrer,
     )
-    return Moved(moved, record(merged, skipped=True))
+    return record(merged, skipped=True)
 
 
 def _depart(job: Job, hop: Job, departure: Departure) -> None:

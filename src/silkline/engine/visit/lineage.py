@@ -56,7 +56,7 @@ class Lineage:
     def _visit(self, attempt: Attempt, outcome: Outcome) -> Visit | None:
         """None if no request of the crawl's own has ended."""
         job, lease, status = attempt.job, attempt.lease, attempt.status or 0
-        if isinstance(outcome, Again) or lease.login or lease.needs_probe:
+        if isinstance(outcome, Again) or lease.login or lease.needs_probe or job.file:
             return None
         if status in answers.GONE:
             return Visit.GONE

@@ -10,6 +10,7 @@ from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.pacing import Pacing, paused
 from silkline.engine.visit.responses import response_of
 from silkline.fetch.protocol import Fault, Reply
+from silkline.options.request import DIRECT
 from silkline.rules import answers, origins, pace, redirects, retry, scope
 from silkline.rules.page_calls import Setback
 from silkline.rules.retry import RetryRule, Trouble
@@ -31,8 +32,9 @@ class Replies:
         """A `Response` is for the callback."""
         if isinstance(result, Fault):
             return self._fault(attempt, result)
-        job, settings, status, headers = attempt.job, self._settings, result.status, result.headers
-        attempt.status, attempt.reply = status, result
+        job, settings = attempt.job_as_sent, self._settings
+        status, headers = result.status, result.headers
+        attempt.status, attempt.reply = status, result.original or result
         attempt.response = response_of(attempt, result)
         retry_after = pace.retry_after(headers, attempt.store_time()) if status >= 300 else None
         is_retried = status in settings.retry_status
@@ -60,6 +62,23 @@ class Replies:
             return Problem("http", str(rendition.status_from))
         return Problem("http", answers.described(status))
 
+    def trouble_in(self, attempt: Attempt, reply: Reply) -> tuple[Trouble, float | None]:
+        """For a reply that a hook wants retried: what it says of its host, and any Retry-After."""
+        attempt.status = status = reply.status
+        attempt.response = response_of(attempt, reply)
+        if reply.confirmed_at is not None or status < 300:
+            return Trouble.PAGE, None
+        is_the_hosts = status in (429, 503) or status in self._settings.retry_status
+        trouble = retry.trouble_of(status) if is_the_hosts else Trouble.PAGE
+        return trouble, pace.retry_after(reply.headers, attempt.store_time())
+
+    def overruled(self, attempt: Attempt, reply: Reply) -> None:
+        """A 429 or a 503 pauses its host, whatever a hook makes of it."""
+        trouble, retry_after = self.trouble_in(attempt, reply)
+        if trouble in (Trouble.TOO_MANY, Trouble.UNAVAILABLE):
+            self.retry(attempt, trouble, retry_after, allowed=False)
+            attempt.add_to_history(sent=-1)
+
     def _fault(self, attempt: Attempt, fault: Fault) -> Again | Problem:
         job, problem = attempt.job, Problem(fault.kind, fault.message, fault.kind == "private")
         attempt.status = fault.status
@@ -79,7 +98,7 @@ class Replies:
             return self._after_call(attempt, fault.call.url, fault.call.setback) or problem
         if attempt.was_sent or fault.status:
             trouble = Trouble.PAGE if fault.status else Trouble.UNCLEAR
-        elif job.proxy or len(self._settings.proxy) > 1:
+        elif attempt.job_as_sent.proxy not in (None, "", DIRECT) or len(self._settings.proxy) > 1:
             trouble = Trouble.PAGE  # one proxy of several that fails says nothing of the host
         else:
             trouble = Trouble.UNREACHABLE
@@ -109,7 +128,7 @@ class Replies:
 
         `rules/retry.py` decides both things. With `is_paused`, a pause has been reported already.
         """
-        job, lease, settings = attempt.job, attempt.lease, self._settings
+        job, lease, settings = attempt.job_as_sent, attempt.lease, self._settings
         decision = RetryRule(
             lease.key,
             attempt.history,

@@ -2,18 +2,20 @@
 
 import logging
 import random
+from functools import partial
 
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.robots_cache import RobotsCache
-from silkline.engine.visit.sender import Sender
-from silkline.fetch.protocol import Fault, Reply
-from silkline.options.request import FOR_ROBOTS, RequestOptions
+from silkline.fetch.protocol import Call, Fault, Reply
+from silkline.options.request import FOR_ROBOTS
 from silkline.options.settings import Settings
 from silkline.rules import origins, pace, redirects, robots, scope
-from silkline.rules.headers import Headers
+from silkline.rules.headers import Headers, overlaid
+from silkline.rules.job import Job
 from silkline.store.protocol import Again
 
 log = logging.getLogger("silkline")
@@ -24,10 +26,10 @@ class RobotsProbe:
     """No page of an origin is leased until a probe has passed; see `rules/origins.py`."""
 
     def __init__(
-        self, cache: RobotsCache, sender: Sender, batch: NextBatch, settings: Settings
+        self, cache: RobotsCache, hooks: Hooks, batch: NextBatch, settings: Settings
     ) -> None:
         self._cache = cache
-        self._sender = sender
+        self._hooks = hooks
         self._batch = batch
         self._settings = settings
 
@@ -42,7 +44,10 @@ class RobotsProbe:
             # It was made under the other setting of --ignore-robots, so another is due.
             self._batch.update_origin(attempt.lease, origins.Change(condition, open_for=0.0))
             return Again()
-        if await self.allows(attempt, attempt.job.url):
+        return await self.disallowed(attempt, attempt.job.url)
+
+    async def disallowed(self, attempt: Attempt, url: str) -> Problem | None:
+        if await self.allows(attempt, url):
             return None
         return Problem("robots", "robots.txt disallows it", skipped=True)
 
@@ -60,11 +65,9 @@ class RobotsProbe:
             self._batch.update_origin(lease, origins.unprobed(condition))
             return Again()
         url = condition.robots_url or f"{lease.origin}/robots.txt"
-        options = RequestOptions(**{name: getattr(job, name) for name in FOR_ROBOTS})
-        options.max_size = robots.MAX_SIZE
-        call = self._sender.prepare(attempt, url, options, condition.probes)
-        call.truncate, call.fresh, call.raw = True, condition.doubted, condition.raw
-        match await self._sender.send(attempt, call):
+        options = {name: getattr(job, name) for name in FOR_ROBOTS}
+        asked = Job(url, job.seed, max_size=robots.MAX_SIZE, aside=True, **options)
+        match await self._hooks.send_probe(attempt, asked, partial(self._prepare, attempt)):
             case Fault("private", message):
                 attempt.next_start = None
                 if not condition.robots_url:
@@ -81,6 +84,13 @@ class RobotsProbe:
                 attempt.count(f"robots/status/{reply.status}")
                 self._answered(attempt, url, reply)
         return Again()
+
+    def _prepare(self, attempt: Attempt, asked: Job) -> Call:
+        condition = attempt.condition
+        call = self._hooks.sender.prepare(attempt, asked.url, asked, condition.probes)
+        call.headers, call.max_size = overlaid(call.headers, asked.headers), robots.MAX_SIZE
+        call.truncate, call.fresh, call.raw = True, condition.doubted, condition.raw
+        return call
 
     def _answered(self, attempt: Attempt, url: str, reply: Reply) -> None:
         lease, condition, settings = attempt.lease, attempt.condition, self._settings

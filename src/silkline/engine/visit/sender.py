@@ -1,17 +1,20 @@
 """Sends a leased request with its headers, cookies and proxy, at the pace that was booked."""
 
 import asyncio
+import os
 import time
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.options.request import RequestOptions, options_of
+from silkline.options.request import DIRECT, RequestOptions, options_of
 from silkline.rules import cookies, identity, media, pace, page_calls, robots, urls
 from silkline.rules.headers import overlaid
 from silkline.rules.identity import Identity
@@ -21,20 +24,28 @@ from silkline.spider import Spider
 from silkline.spider.request import SAFE_METHODS
 
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
+_LATE = 0.05  # after a hook, which may take as long at every request, and not only by mishap
 
 
 class Sender:
     """Makes a `Call` of an attempt, and hands it to the fetcher."""
 
     def __init__(
-        self, spider: Spider, fetcher: Fetcher, identity: Identity, batch: NextBatch
+        self,
+        spider: Spider,
+        fetcher: Fetcher,
+        identity: Identity,
+        bookings: Bookings,
+        batch: NextBatch,
     ) -> None:
         self.jars = cookies.Jars()
         self._spider = spider
         self._settings = spider.settings
         self._fetcher = fetcher
         self._identity = identity
+        self._bookings = bookings
         self._batch = batch
+        self._files = Path(spider.settings.files) if spider.settings.files else None
         self._local = LocalFaults(spider.settings)
         self._stalls = StallClock()
         self._replies = 0
@@ -47,7 +58,10 @@ class Sender:
     async def send_page(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         result = await self.send(attempt, call)
         if isinstance(result, Reply):
-            attempt.counters |= {f"status/{result.status}": 1, "bytes": len(result.body)}
+            attempt.counters |= {
+                f"status/{result.status}": 1,
+                "bytes": (result.file.size if result.file else len(result.body)),
+            }
         return result
 
     def prepare_page(self, attempt: Attempt, job: Job) -> Call:
@@ -55,9 +69,16 @@ class Sender:
         url = job.url.partition("#")[0]
         call = self.prepare(attempt, url, job, history.sent)
         call.secret, call.raw = bool(login), job.raw
-        if not job.callback:  # given the attempt itself, the call would keep its parsed page alive
+        if job.file:
+            call.wants_body, call.files = lambda _: False, self._files
+        elif (
+            not job.callback
+        ):  # given the attempt itself, the call would keep its parsed page alive
             errors, may_render = attempt.wants_body_errors, attempt.door.may_render(job)
             call.wants_body = partial(self._wants_body, errors, url, may_render)
+            call.files = self._files if self._spider.keeps_unread_files else None
+        if attempt.sent:
+            call.listener = attempt.sent.listener
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = came_back or _has_had_trouble(attempt)
         if job.from_page and job.method != "GET":
@@ -66,6 +87,8 @@ class Sender:
             call.headers = {"Referer": referrer, **call.headers}
         if job.headers:
             call.headers = overlaid(call.headers, job.headers)
+        if omitted := job.omit_headers:
+            call.headers = {k: v for k, v in call.headers.items() if k.lower() not in omitted}
         return call
 
     def prepare_for_page(self, attempt: Attempt, job: Job, asked: PageCall) -> Call:
@@ -121,7 +144,9 @@ class Sender:
         filled["max_size"] = max(options.max_size or int(settings.max_size), 1)
         call = Call(url=url, **filled)
         call.headers = self._identity.headers(job, urls.origin_of(url))
-        if settings.proxy and not call.proxy:
+        if call.proxy == DIRECT:
+            call.proxy, call.is_direct = None, True
+        elif settings.proxy and not call.proxy:
             proxies = self._local.proxies()
             call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
         is_named, page = self._identity.is_named(host, job), page or job.from_page
@@ -140,19 +165,47 @@ class Sender:
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
+        if attempt.sent and not self._is_booked_for(attempt, call):
+            return await self._send_as_errand(attempt, call)
         if self._is_too_soon(attempt):
             return None
+        return await self._send(attempt, attempt, call)
+
+    def _is_booked_for(self, attempt: Attempt, call: Call) -> bool:
+        """A hook may have taken long, or have chosen another host."""
+        assert attempt.sent
+        is_moved = urls.origin_of(call.url) != attempt.sent.origin_before
+        is_late = attempt.lease.gap and time.monotonic() - attempt.leased_at > _LATE
+        return attempt.has_slot and not (is_moved or is_late or self._is_too_soon(attempt))
+
+    async def _send_as_errand(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
+        """Giving the lease back would only run the hook again."""
+        self._bookings.vacate(attempt)
+        entry = attempt.door.entry(attempt.job_as_sent, os.urandom(urls.KEY_BYTES))
+        while True:
+            booked = await self._bookings.attempt_at(entry, may_probe=False)
+            with self._bookings.held(booked):
+                if not self._is_too_soon(booked):
+                    attempt.take_pace_of(booked.lease)
+                    return await self._send(attempt, booked, call)
+
+    async def _send(self, attempt: Attempt, booked: Attempt, call: Call) -> Reply | Fault | None:
+        """`booked` has the host's slot."""
         if call.cookie_jar is not None:
             call.cookie_lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
-        attempt.call, in_jar = call, call.cookie_lines
+        attempt.call, in_jar, passing = call, call.cookie_lines, []
         if call.cookies:
             host = cookies.host_for(call.url, call.headers)
             call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, host)]
+            if attempt.sent and not attempt.sent.stores_cookies:
+                added = (each for each in call.cookies if each not in attempt.job.cookies)
+                passing = cookies.lines(added, host)
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
-        result = await self._fetch(attempt, call)
+        result = await self._fetch(booked, call)
         ended, stalled = time.monotonic(), self._stalls.seconds - stalled
         if isinstance(result, Fault):
-            if result.local and not attempt.job.proxy:  # a request's own proxy is its own affair
+            # A request's own proxy is its own affair.
+            if result.local and not (call.proxy and attempt.job_as_sent.proxy):
                 await self._local.wait_out(call, result)
                 return None
             # The time may have gone to code that blocked this worker, and not to the host.
@@ -165,11 +218,11 @@ class Sender:
         self._local.got_out()
         attempt.seconds = max(0.0, ended - (call.sent_at or began) - stalled)
         if result.cached:
-            attempt.next_start = None
+            booked.next_start = None
             attempt.count("cache/hits")
         after = call.cookie_lines if result.cookies is None else result.cookies
         if after is not in_jar and call.cookie_jar is not None:
-            changed = cookies.changes(in_jar, after, call.cookie_jar)
+            changed = cookies.changes(in_jar, after, call.cookie_jar, passing)
             attempt.cookies = self.jars.take_evicted() | changed
             if attempt.recalled:
                 news = cookies.news(call.cookie_lines, after)

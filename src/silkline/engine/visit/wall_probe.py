@@ -2,21 +2,24 @@
 
 import logging
 import random
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.pacing import Pacing
 from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.robots_probe import RobotsProbe
-from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.walls import Walls
-from silkline.fetch.protocol import Fault, Reply
+from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.options.settings import Settings
 from silkline.rules import answers, counters, origins, pace, redirects, urls
 from silkline.rules.answers import ERROR, Answer
+from silkline.rules.job import Job
 from silkline.rules.origins import Change, Condition
 from silkline.rules.walls import State, Wall
 from silkline.store.protocol import Again, Moved
@@ -31,7 +34,7 @@ class WallProbe:
     settings: Settings
     walls: Walls
     robots: RobotsProbe
-    sender: Sender
+    hooks: Hooks
     rendering: Rendering
     pacing: Pacing
     batch: NextBatch
@@ -69,15 +72,23 @@ class WallProbe:
 
     async def _ask(self, attempt: Attempt, url: str, render: bool) -> Reply | Fault | None:
         job = replace(attempt.job, url=url, method="GET", body=None, first=None, cookies=[])
-        job.render, job.stays, job.storage = render, False, b""
-        call = self.sender.prepare_page(attempt, job)
-        # A cache, ours or one on the way, may still have the page as it was.
-        call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
-        if result := await self.sender.send(attempt, call):
+        job.render, job.stays, job.storage, job.redirects = render, False, b"", []
+        job.file = b""
+        if result := await self.hooks.send_probe(attempt, job, partial(self._prepare, attempt)):
             attempt.count("walls/probes")
         if render and isinstance(result, Reply):
-            return await self.rendering.show(attempt, job, result)
+            result = await self.rendering.show(attempt, job, result)
+        if attempt.sent and isinstance(result, Reply):  # it is compared with replies that were
+            with suppress(Exception):
+                return await self.hooks.after(attempt, result, job)
         return result
+
+    def _prepare(self, attempt: Attempt, job: Job) -> Call:
+        call = self.hooks.sender.prepare_page(attempt, job)
+        # A cache, ours or one on the way, may still have the page as it was.
+        call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
+        call.files = None
+        return call
 
     def _judge_suspect(
         self, attempt: Attempt, wall: Wall, answer: Answer | None, result: Reply | Fault

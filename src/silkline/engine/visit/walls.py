@@ -86,7 +86,7 @@ class Walls:
             return not (attempt.was_sent or result.call)
         if result.cached or result.status < 300:
             return result.cached
-        own = attempt.job.accept_status
+        own = attempt.job_as_sent.accept_status
         accepted = self._settings.accept_status if own is None else own
         if accepted == "all":  # the spider deals with statuses itself, but redirects are followed
             return not answer.kind.startswith(REDIRECT)

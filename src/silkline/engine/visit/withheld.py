@@ -48,4 +48,5 @@ class Withheld:
 
 def _size(reply: Reply) -> int:
     calls = reply.rendition.calls if reply.rendition else ()
-    return len(reply.body) + _OVERHEAD + sum(len(call.reply_body) for call in calls)
+    body = reply.file.head if reply.file else reply.body
+    return len(body) + _OVERHEAD + sum(len(call.reply_body) for call in calls)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from silkline.fetch.file_body import KeptFile
 from silkline.fetch.protocol import Rendition, Reply
 from silkline.rules.copies import lasting
 from silkline.rules.headers import Headers
@@ -31,6 +32,8 @@ class _Rendered(msgspec.Struct, array_like=True):
 
 
 def pack(reply: Reply) -> bytes:
+    if reply.file and reply.file.kept:
+        return msgspec.msgpack.encode(reply.file.kept)
     if not (rendition := reply.rendition):
         return zlib.compress(reply.body)
     calls = [
@@ -39,6 +42,10 @@ def pack(reply: Reply) -> bytes:
     ]
     rendered = _Rendered(reply.body, rendition.url, calls, rendition.script_results)
     return zlib.compress(msgspec.msgpack.encode(rendered))
+
+
+def unpack_file(packed: bytes) -> KeptFile:
+    return msgspec.msgpack.decode(packed, type=KeptFile)
 
 
 def unpack(packed: bytes, is_rendered: bool) -> tuple[bytes, Rendition | None]:

@@ -39,7 +39,8 @@ class Keeping:
 
     def _keep(self, attempt: Attempt, found: Recalled, reply: Reply) -> None:
         status, headers, body, job = reply.status, reply.headers, reply.body, attempt.job
-        if not copies.is_worth_keeping(status, headers):
+        file = reply.file and reply.file.kept
+        if reply.is_cut or not copies.is_worth_keeping(status, headers):
             attempt.count(counters.UNUSABLE)
             found.drop(attempt.shelving)
             return
@@ -48,8 +49,8 @@ class Keeping:
         new = Copy(
             status,
             copies.lasting(headers),
-            len(body),
-            copies.digest(status, headers, body),
+            file.size if file else len(body),
+            copies.digest(status, headers, file.path.encode() if file else body),
             found.asking,
             self.run,
             confirmed_at=now,
@@ -58,6 +59,7 @@ class Keeping:
             use=self._use(attempt, reply),
             is_rendered=reply.rendition is not None,
             came_by_a_bounce=job.first is not None and job.first.url == job.url,
+            is_a_file=bool(file),
         )
         is_same = old is not None and old.digest == new.digest
         if old and not is_same:

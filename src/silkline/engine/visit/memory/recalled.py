@@ -1,10 +1,12 @@
 """What the shelves hold for one request, and how that is changed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
 from silkline.engine.visit.memory import bodies
+from silkline.fetch.file_body import FileBody, KeptFile
 from silkline.fetch.protocol import Reply
 from silkline.rules import lineage, listings, urls
 from silkline.rules.copies import Copy
@@ -15,7 +17,7 @@ from silkline.store.protocol import Shelf, Shelving
 
 def keys_for(job: Job, render_mode: str) -> tuple[bytes, bytes]:
     """Of a copy and of its body. They are apart, so that a 304 writes only the small one."""
-    rendering = render_mode if job.render is None else bool(job.render)
+    rendering = "file" if job.file else render_mode if job.render is None else bool(job.render)
     variant = msgspec.msgpack.encode([rendering, lineage.variant_of(job)])
     key = urls.fingerprint(job.url, "COPY", variant)
     return key, key + b"+"
@@ -39,6 +41,7 @@ class Recalled:
     keys: tuple[bytes, bytes]
     asking: dict[str, bytes]  # the digests of the request's headers
     verdicts: dict[str, bool]  # whether each of the last runs was healthy
+    files: Path | None  # the folder, if the request may give a file
     copy: Copy | None = None
     stored_body: bytes = b""  # it begins with its copy's digest
     lastmod: str = ""  # as this run's sitemaps have it
@@ -49,11 +52,17 @@ class Recalled:
     def was_a_page(self) -> bool:
         return self.copy is not None and self.copy.status < 300
 
+    def file(self) -> KeptFile | None:
+        assert self.copy
+        packed = self.stored_body.removeprefix(self.copy.digest)
+        return bodies.unpack_file(packed) if self.copy.is_a_file else None
+
     def reply(self) -> Reply:
         """The copy, as a reply that the site has not confirmed."""
         assert self.copy
         packed = self.stored_body.removeprefix(self.copy.digest)
-        body, rendition = bodies.unpack(packed, self.copy.is_rendered)
+        file = self.file()
+        body, rendition = (b"", None) if file else bodies.unpack(packed, self.copy.is_rendered)
         return Reply(
             self.copy.status,
             Headers(self.copy.headers),
@@ -62,6 +71,7 @@ class Recalled:
             rendition=rendition,
             remembered=True,
             confirmed_at=self.copy.confirmed_at,
+            file=FileBody(self.files, file) if file and self.files else None,
         )
 
     def keep(self, copy: Copy, reply: Reply | None, into: Shelving) -> None:

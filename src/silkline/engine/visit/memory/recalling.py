@@ -38,14 +38,14 @@ class Recalling:
         if self._verdicts is None:
             self._verdicts = await verdicts.read(self._store)
         asking = copies.digests(call.headers | self._sender.cookie_header(call))
-        found = Recalled(job, keys_for(job, self._render_mode), asking, self._verdicts)
+        found = Recalled(job, keys_for(job, self._render_mode), asking, self._verdicts, call.files)
         head, found.stored_body = await self._store.recall(Shelf.PAGES, list(found.keys))
         await self._add_news(found)
         walls = await self._walls.of(attempt)
         # Two requests that were in flight together may each have written one of the two.
         if head and found.stored_body.startswith((copy := _decode(head)).digest):
             found.copy = copy
-            if not _is_whole(copy, call) or (walls and self._is_one_of(walls, found)):
+            if not _is_whole(found, copy, call) or (walls and self._is_one_of(walls, found)):
                 found.copy = None
         return found
 
@@ -67,8 +67,10 @@ class Recalling:
         )
 
 
-def _is_whole(copy: Copy, call: Call) -> bool:
+def _is_whole(found: Recalled, copy: Copy, call: Call) -> bool:
     """Whether a copy has what the call would get. A body that was not wanted was not kept."""
-    if copy.size or copy.status >= 300:
+    if not copy.is_a_file and (copy.size or copy.status >= 300):
         return copy.size <= call.max_size
-    return call.wants_body is not None and not call.wants_body(media_type(Headers(copy.headers)))
+    if not call.wants_body or call.wants_body(media_type(Headers(copy.headers))):
+        return False
+    return not call.files or bool((file := found.file()) and file.is_in(call.files))

@@ -25,4 +25,8 @@ def note(attempt: Attempt, spider: Spider, results: Results) -> None:
 
 def _has_data(results: Results) -> bool:
     """A spider may well read an app's data from its scripts, or go on to its API."""
-    return any(map(is_mostly_filled, results.items)) if results.items else bool(results.entries)
+    return (
+        any(map(is_mostly_filled, results.items))
+        if results.items
+        else bool(results.entries or results.held)
+    )

@@ -16,7 +16,7 @@ from silkline.fetch.browser.protocol import Browser, Showing, Shown
 from silkline.fetch.protocol import Fault, Reply
 from silkline.options.settings import Settings
 from silkline.options.steps import Screenshot, Wait, steps_of
-from silkline.rules import cookies, counters
+from silkline.rules import cookies, counters, urls
 from silkline.rules.job import Job
 from silkline.store.protocol import Moved
 
@@ -43,7 +43,11 @@ class Rendering:
     async def render(self, attempt: Attempt, reply: Reply) -> Reply | Fault | Moved:
         """The reply as it is, if it is not to be rendered."""
         job, is_wanted = attempt.job, attempt.door.must_render(attempt.job)
-        if not (is_wanted or self.choosing.may_need_it(job, reply.body)) or reply.rendition:
+        if (
+            not (is_wanted or self.choosing.may_need_it(job, reply.body))
+            or reply.rendition
+            or reply.original
+        ):
             return reply
         if not is_a_page(reply) or ("#" in job.url and b"<script" not in reply.body.lower()):
             return endings.without_its_route(job, reply) or reply
@@ -80,6 +84,8 @@ class Rendering:
         settings, steps, jar = self.settings, steps_of(job.render), job.cookie_jar
         if settings.wait_for and not (steps or attempt.lease.login):
             steps = [Wait(settings.wait_for)]
+        if (sent := attempt.sent) and urls.origin_of(sent.job.url) == urls.origin_of(job.url):
+            job = replace(job, headers=sent.job.headers, proxy=sent.job.proxy)
         is_archived = bool(settings.warc) and not attempt.lease.login
         return Showing(
             url=job.url,

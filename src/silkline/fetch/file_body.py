@@ -1,0 +1,105 @@
+"""A body that is to be a file: hashed as it arrives, and renamed into place once it is wanted."""
+
+import fcntl
+import os
+import tempfile
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from silkline.errors import UsageError
+
+IN_MEMORY = 1 << 20  # the rest of a body goes straight to disk
+_ARRIVING = ".arriving"
+
+
+class KeptFile(NamedTuple):
+    """A file in its place. `path` starts from the folder. The order is part of the format."""
+
+    path: str
+    sha256: str
+    size: int
+
+    def is_in(self, folder: Path) -> bool:
+        try:
+            return (folder / self.path).stat().st_size == self.size
+        except OSError:
+            return False
+
+
+class FileBody:
+    """Methods raise `OSError`. One that is dropped without `keep` leaves nothing behind."""
+
+    def __init__(self, folder: Path, kept: KeptFile | None = None) -> None:
+        self.kept = kept
+        self.head = bytearray()  # its first `IN_MEMORY` bytes
+        self.size = kept.size if kept else 0
+        self._folder = folder
+        self._hash = sha256()
+        self._draft: IO[bytes] | None = None
+
+    def write(self, chunk: bytes) -> None:
+        self._hash.update(chunk)
+        self.size += len(chunk)
+        if self.size > IN_MEMORY:
+            self._opened().write(chunk)
+        self.head += chunk[: IN_MEMORY - len(self.head)]
+
+    def _opened(self) -> IO[bytes]:
+        if self._draft is None:
+            (self._folder / _ARRIVING).mkdir(parents=True, exist_ok=True)
+            self._draft = tempfile.NamedTemporaryFile(  # noqa: SIM115
+                dir=self._folder / _ARRIVING, delete=False
+            )
+            fcntl.flock(self._draft, fcntl.LOCK_EX)  # so that `prepare` leaves it alone
+            self._draft.write(self.head)
+        return self._draft
+
+    def keep(self, ending: str) -> KeptFile:
+        """Blocks until the file is safely on disk."""
+        if self.kept is None:
+            digest = self._hash.hexdigest()
+            kept = KeptFile(f"{digest[:2]}/{digest}{ending}", digest, self.size)
+            if not kept.is_in(self._folder):
+                self._move_to(self._folder / kept.path)
+            self.kept = kept
+            self.discard()
+        return self.kept
+
+    def _move_to(self, path: Path) -> None:
+        draft = self._opened()
+        draft.flush()
+        os.fchmod(draft.fileno(), self._folder.stat().st_mode & 0o666)
+        os.fsync(draft.fileno())
+        path.parent.mkdir(exist_ok=True)
+        Path(draft.name).replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+    def discard(self) -> None:
+        if draft := self._draft:
+            self._draft = None
+            Path(draft.name).unlink(missing_ok=True)
+            with suppress(OSError):  # on a full disk, it tries once more to write what it holds
+                draft.close()
+
+    def __del__(self) -> None:
+        self.discard()
+
+
+def prepare(folder: Path) -> None:
+    """Make the folder, and remove the drafts of workers that were killed."""
+    try:
+        (folder / _ARRIVING).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder / _ARRIVING).close()
+    except OSError as error:
+        raise UsageError(f"cannot use {folder} for --files: {error.strerror}") from None
+    for path in (folder / _ARRIVING).iterdir():
+        with suppress(OSError), path.open("r+b") as draft:
+            fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if path.stat().st_size:  # or it may be so new that it has no lock yet
+                path.unlink()
