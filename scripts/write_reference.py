@@ -36,9 +36,9 @@ judges them. One that a run never touched is 0.
 # In the order that they are shown.
 _API: dict[Any, str] = {
     silkline: """
-        crawl acrawl stream Settings Report Spider Request Response Failure Retry Blocked Skip Stop
-        LoggedOut Wait Click Fill Press Scroll Script Screenshot Site Check Fetch Output search Hit
-        SilklineError UsageError StoreError OutputError
+        crawl acrawl stream Settings Report Spider Request Response Download Failure Retry Blocked
+        Skip Stop LoggedOut Wait Click Fill Press Scroll Script Screenshot Site Check Fetch Output
+        search Hit SilklineError UsageError StoreError OutputError
     """,
     silkline.testing: "run_callback make_response Result",
     silkline.scrapy: "adapt Adapter",

@@ -7,12 +7,15 @@ import pytest
 from msgspec.structs import replace
 
 from silkline.store.protocol import (
+    DOWNLOAD,
     Again,
     Batch,
     Done,
     Duty,
+    Errand,
     Failed,
     Finishing,
+    HeldItem,
     HostUpdate,
     Joining,
     Login,
@@ -23,6 +26,7 @@ from silkline.store.protocol import (
     Shelving,
     SiteTally,
     Steering,
+    Vacating,
     Worker,
 )
 from support.stores import A_PLAIN, A, B, ended, entry, update
@@ -61,7 +65,11 @@ class Twins:
         number, pick = self.chance.randrange(80), self.chance.choice
         filtered = not login and self.sometimes(0.9)
         name = str(number if filtered else self.chance.random())
-        fields = {"depth": pick(range(4)), "priority": pick([0, 0, 5, -5]), "login": login}
+        fields = {
+            "depth": pick(range(4)),
+            "priority": pick([0, 0, 5, -5, DOWNLOAD]),
+            "login": login,
+        }
         fields["needs_tab"], fields["goes_first"] = self.sometimes(0.3), self.sometimes(0.05)
         return entry(name, ORIGINS[number % 4], filtered=filtered, **fields)
 
@@ -73,11 +81,16 @@ class Twins:
         def some(make):
             return [make() for _ in range(self.chance.choice([0, 0, 1, 2]))]
 
+        def file():
+            return b"file %d" % self.chance.randrange(30), self.chance.randbytes(1)
+
         return Results(
             some(lambda: self.chance.randbytes(4)),
             some(self.entry),
             some(lambda: replace(self.record(), key=self.chance.choice([None, b"x", b"y"]))),
             some(lambda: (b"target", str(self.chance.randrange(9)))),
+            some(lambda: HeldItem([b"<", *file(), *file()], self.chance.choice([None, b"z"]))),
+            some(file)[:1],
         )
 
     def shelving(self):
@@ -103,6 +116,8 @@ class Twins:
                     Again(pick([0, 2]), pick([None, b"retry"])),
                 ]
             )
+            if not lease.payload:  # an errand, which gives nothing
+                outcome = pick([Done(Results(), False), Failed(Results(), self.record()), Again()])
             if lease.needs_probe or self.sometimes(0.2):
                 batch.updates.append(self.update(lease.origin, pick([None, lease.version])))
             cookies = pick([{}, {pick([b"a", b"b"]): pick([b"", b"1", b"2"])}])
@@ -116,6 +131,12 @@ class Twins:
             if self.sometimes(0.2):
                 pace = pick([(0.4, 1, "slow"), (0, 2), (0, 0)])
                 batch.host_updates.append(HostUpdate(lease.host, lease.host_version, *pace))
+        for lease in self.leases:
+            batch.vacating += [Vacating(lease.key, lease.token)] * self.sometimes(0.1)
+        while self.sometimes(0.2):
+            at = self.entry()
+            key = self.chance.randbytes(8)
+            batch.errands.append(Errand(key, at.origin, at.host, self.sometimes(0.8)))
         batch.memos = pick([{}, {"memo": self.chance.randbytes(2)}])
         batch.seeds = self.results() if self.sometimes(0.3) else Results()
         batch.want, batch.idle = pick(range(6)), not self.leases
@@ -125,7 +146,7 @@ class Twins:
         batch.logged_out = self.session * self.sometimes(0.02)
         batch.halt = "stop" if self.sometimes(0.002) else None
         turn = await self.ask("settle", batch)
-        self.leases += turn.leases
+        self.leases += turn.leases + turn.errands
         self.session = turn.session
         self.login = Login(turn.session, [self.entry(turn.session)]) if turn.log_in else None
         if turn.gone:

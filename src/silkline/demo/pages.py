@@ -96,6 +96,15 @@ def offers() -> Iterator[tuple[str, str]]:
         yield path, json.dumps({"offers": listed, "next": following})
 
 
+def pictures() -> Iterator[tuple[str, str]]:
+    """The products of a shelf share one."""
+    for number, shelf in enumerate(SHELVES):
+        colour = f"hsl({number * 80} 45% 70%)"
+        shape = f'<rect width="96" height="64" rx="8" fill="{colour}"/>'
+        svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 96 64">{shape}</svg>'
+        yield f"/pictures/{shelf}.svg", svg
+
+
 def login(token: str, error: str = "") -> str:
     complaint = f'<p class="error">{escape(error)}</p>' if error else ""
     return _page(
@@ -166,6 +175,7 @@ def _product(product: Product) -> str:
     return _page(
         product.name,
         f"""<h1>{escape(product.name)}</h1>
+<img class="main" src="/pictures/{product.shelf}.svg" alt="" width="96" height="64">
 <p class="price">{_money(product.cents)}</p>
 <p class="stock">{stock}</p>
 <p class="description">{escape(product.description)}</p>

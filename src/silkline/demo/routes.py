@@ -2,6 +2,7 @@
 
 import hmac
 import itertools
+import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,6 +42,7 @@ class Routes:
         self._logged_in: set[str] = set()
         # Failing every other time lets one retry succeed, and the next crawl meet the fault too.
         self._due_to_fail = {path: itertools.cycle((True, False)) for path in _FAULTS}
+        self._is_busy = itertools.cycle((False, True, False, False, False))
         self._private = {path: Reply(200, html) for path, html in pages.private()}
         self._days = itertools.cycle((SHELVES, TOMORROW))
         self._public = self._next_day()
@@ -52,6 +54,7 @@ class Routes:
             "/offers": Reply(301, headers={"Location": "/shelves/outdoors"}),
             "/today.js": Reply(200, pages.TODAY_SCRIPT, {}, "text/javascript"),
             **{path: Reply(200, text, {}, "application/json") for path, text in pages.offers()},
+            **{path: Reply(200, svg, {}, "image/svg+xml") for path, svg in pages.pictures()},
         }
 
     def get(self, target: str, session: str) -> Reply:
@@ -61,6 +64,8 @@ class Routes:
         if path == "/tomorrow":
             self._public = self._next_day()
             return Reply(200, pages.notice("Good morning", "The stock has changed overnight."))
+        if path.startswith("/stock/"):
+            return self._stock(path, target.partition("?signature=")[2])
         if path in self._private:
             if session in self._logged_in:
                 return self._private[path]
@@ -80,6 +85,16 @@ class Routes:
         session = secrets.token_hex(16)
         self._logged_in.add(session)
         return Reply(303, headers={"Location": "/account", **_cookie(session)})
+
+    def _stock(self, path: str, signature: str) -> Reply:
+        """An API that wants each path signed, and says that it is busy with a status of 200."""
+        if signature != hmac.new(b"demo", path.encode(), "sha256").hexdigest():
+            return Reply(401, json.dumps({"error": "wrong signature"}), {}, "application/json")
+        if not (shelf := SHELVES.get(path.removeprefix("/stock/"))):
+            return _NOT_FOUND
+        stock = [{"sku": product.sku, "stock": product.stock} for product in shelf]
+        answer = {"error": "busy"} if next(self._is_busy) else {"products": stock}
+        return Reply(200, json.dumps(answer), {}, "application/json")
 
     def _login_form(self, session: str, error: str = "") -> Reply:
         if session:

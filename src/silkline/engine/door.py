@@ -282,7 +282,7 @@ class Door:
             job.callback and getattr(self._spider, job.callback, job.callback),
             errback=job.errback and getattr(self._spider, job.errback, job.errback),
             cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
-            **options_of(replace(job, priority=0) if job.file else job),
+            **options_of(replace(job, priority=0) if job.priority == DOWNLOAD else job),
         )
 
 

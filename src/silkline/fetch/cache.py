@@ -36,7 +36,8 @@ class CachingFetcher:
             raise UsageError(f"cannot use {folder} as --cache: {error.strerror}") from None
 
     async def fetch(self, call: Call) -> Reply | Fault:
-        key = urls.fingerprint(call.url, call.method, call.body).hex()
+        asked = call.for_the_record
+        key = urls.fingerprint(asked.url, call.method, asked.body).hex()
         path = self._folder / key[:2] / key[2:]
         if not call.fresh and (reply := _read(path, call)):
             return reply

@@ -46,6 +46,13 @@ class FileBody:
             self._opened().write(chunk)
         self.head += chunk[: IN_MEMORY - len(self.head)]
 
+    def start(self) -> bytes:
+        """Its `head`, also if it is from an earlier run."""
+        if self.kept and not self.head:
+            with (self._folder / self.kept.path).open("rb") as file:
+                return file.read(IN_MEMORY)
+        return bytes(self.head)
+
     def _opened(self) -> IO[bytes]:
         if self._draft is None:
             (self._folder / _ARRIVING).mkdir(parents=True, exist_ok=True)

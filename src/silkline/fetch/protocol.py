@@ -1,8 +1,8 @@
 """What a fetcher does: one request on the wire, with no redirect and no retry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -21,6 +21,14 @@ class Listener(Protocol):
     def on_bytes(self, chunk: bytes) -> bool: ...
 
 
+class Unhooked(NamedTuple):
+    """What may be kept of a call that a hook has changed, perhaps by adding a secret."""
+
+    url: str
+    body: bytes | None
+    added_headers: Collection[str]  # in lower case
+
+
 class Call(RequestOptions, kw_only=True):
     """A request ready to send: its options, with the crawl's own filled in and added."""
 
@@ -31,6 +39,7 @@ class Call(RequestOptions, kw_only=True):
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
     files: Path | None = None  # a body that is not wanted becomes `Reply.file`, for this folder
     listener: Listener | None = None
+    unhooked: Unhooked | None = None
     is_direct: bool = False  # it takes no proxy from the environment
     truncate: bool = False  # keep the first `max_size` bytes of a longer body
     raw: bool = False  # ask for no compression, and disregard Content-Encoding
@@ -40,6 +49,10 @@ class Call(RequestOptions, kw_only=True):
     fresh: bool = False  # a kept reply will not do
     paced: bool = False  # even a dropped keep-alive connection is no reason to resend it at once
     sent_at: float | None = None  # set by the fetcher, on the monotonic clock
+
+    @property
+    def for_the_record(self) -> Unhooked:
+        return self.unhooked or Unhooked(self.url, self.body, ())
 
 
 class Exchange(Struct):
@@ -94,6 +107,10 @@ class Reply(Struct):
     # Once it has been through a spider's hooks:
     sent: Any = None  # what they made of its request
     original: "Reply | None" = None  # as they got it
+
+    @property
+    def size(self) -> int:
+        return self.file.size if self.file else len(self.body)
 
 
 class Fault(Struct):

@@ -3,6 +3,7 @@
 import re
 import uuid
 from base64 import b32encode
+from collections.abc import Collection
 from datetime import UTC, datetime
 from hashlib import sha1
 
@@ -10,6 +11,7 @@ from silkline import __version__
 from silkline.fetch.protocol import Call, Exchange, Fault, Fetcher, Reply
 from silkline.fetch.warc_files import WarcFiles, pack
 from silkline.outputs.threads import in_thread
+from silkline.rules.urls import path_of
 
 _ON_THE_LOOP = 256 * 1024  # packing a larger body there would hold up the other transfers
 _FIELD_BREAK = re.compile(rb"\r?\n(?![ \t])")
@@ -49,8 +51,8 @@ def _info(file_name: str) -> bytes:
 
 
 def _records(call: Call, exchange: Exchange, date: datetime) -> bytes:
-    response_id, body = _new_id(), exchange.body
-    shared = {"WARC-Target-URI": _USER.sub(r"\1", call.url)}
+    response_id, body, asked = _new_id(), exchange.body, call.for_the_record
+    shared = {"WARC-Target-URI": _USER.sub(r"\1", asked.url)}
     if exchange.address:
         shared["WARC-IP-Address"] = exchange.address
     response = {
@@ -64,25 +66,29 @@ def _records(call: Call, exchange: Exchange, date: datetime) -> bytes:
         **shared,
         "Content-Type": "application/http; msgtype=request",
         "WARC-Concurrent-To": response_id,
-        "WARC-Payload-Digest": _digest(call.body or b""),
+        "WARC-Payload-Digest": _digest(asked.body or b""),
     }
     lines = _lines(exchange.response_head)
     received = _message(lines if call.method == "HEAD" else _true_of(body, lines), body)
-    sent = _message(_lines(exchange.request_head), call.body or b"")
+    head = _lines(exchange.request_head, asked.added_headers)
+    if asked.url != call.url:
+        head[0] = f"{call.method} {path_of(asked.url)} HTTP/1.1".encode()
+    sent = _message(head, asked.body or b"")
     return _record("response", response_id, date, response, received) + _record(
         "request", _new_id(), date, request, sent
     )
 
 
-def _lines(head: bytes) -> list[bytes]:
+def _lines(head: bytes, secrets: Collection[str] = ()) -> list[bytes]:
     """In HTTP/1's wording, the only one that readers of WARC know, and without credentials."""
     first, *fields = _FIELD_BREAK.split(head.rstrip(b"\r\n"))
-    return [_MULTIPLEXED.sub(b"HTTP/1.1", first), *map(_discreet, fields)]
+    return [_MULTIPLEXED.sub(b"HTTP/1.1", first), *(_discreet(each, secrets) for each in fields)]
 
 
-def _discreet(field: bytes) -> bytes:
+def _discreet(field: bytes, secrets: Collection[str]) -> bytes:
     name = field.partition(b":")[0]
-    return name + b": (withheld)" if _SECRET.search(name.lower()) else field
+    is_secret = _SECRET.search(name.lower()) or name.lower().decode("latin-1") in secrets
+    return name + b": (withheld)" if is_secret else field
 
 
 def _true_of(body: bytes, lines: list[bytes]) -> list[bytes]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silkline.engine.door import Door
 from silkline.engine.records import described
 from silkline.engine.visit.memory.recalled import Recalled
-from silkline.fetch.protocol import Call, Listener, Reply
+from silkline.fetch.protocol import Call, Listener, Reply, Unhooked
 from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
@@ -36,6 +36,7 @@ from silkline.store.protocol import (
 )
 
 _decode_condition = msgspec.msgpack.Decoder(Condition).decode
+_NO_SECRET = {"accept", "accept-language", "content-type", "referer", "user-agent"}
 _NO_HISTORY = RetryHistory()
 _EXCUSED = {counters.BROKEN_LINKS, counters.FORBIDDEN_LINKS}
 
@@ -59,9 +60,13 @@ class Sent(NamedTuple):
 
     request: Request
     job: Job
-    origin_before: str
+    before: Job
     listener: Listener | None = None
     stores_cookies: bool = False
+
+    def unhooked(self) -> Unhooked:
+        added = {name.lower() for name, _ in self.job.headers.items() - self.before.headers.items()}
+        return Unhooked(self.before.url.partition("#")[0], self.before.body, added - _NO_SECRET)
 
 
 class Attempt:

@@ -18,7 +18,6 @@ from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.spider_code import SpiderCode
 from silkline.errors import UsageError
 from silkline.fetch.protocol import Call, Fault, Reply
-from silkline.rules import urls
 from silkline.rules.job import Job
 from silkline.spider import Spider
 from silkline.spider.callbacks import awaited
@@ -39,15 +38,14 @@ class Hooks:
         """Sets `attempt.sent`. A reply is the hook's own answer."""
         request = self.door.outgoing(job)
         request.depth, request.attempts = attempt.lease.depth, attempt.history.sent + 1
-        request.is_probe, origin = is_probe, urls.origin_of(job.url)
-        attempt.sent = Sent(request, job, origin)
+        request.is_probe, attempt.sent = is_probe, Sent(request, job, job)
         given = await self._call(attempt, "before_send", request, Request | Response)
         if isinstance(given, Response):
             answer = Reply(given.status, given.headers, given.body, cached=True)
             return replace(answer, confirmed_at=time.time())
         changed = self.door.changed(job, given or request)
         attempt.sent = Sent(
-            given or request, changed, origin, request.listener, request.stores_cookies
+            given or request, changed, job, request.listener, request.stores_cookies
         )
         return None
 
@@ -59,7 +57,7 @@ class Hooks:
         response = response_of(attempt, result, job)
         response.request, response.attempts = attempt.sent.request, attempt.history.sent + 1
         if result.file:
-            response.body = bytes(result.file.head)
+            response.body = result.file.start()
         body = response.body
         given = await self._call(attempt, "after_reply", response, Response) or response
         reply = replace(result, status=given.status, headers=given.headers, sent=attempt.sent)

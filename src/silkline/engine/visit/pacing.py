@@ -35,7 +35,7 @@ class Pacing:
             if result.status >= 300:
                 self._heed_retry_after(attempt, result)
             if result.status < 500 and result.status != 429:
-                seconds = attempt.seconds if len(result.body) < _LARGE else 0.0
+                seconds = attempt.seconds if result.size < _LARGE else 0.0
                 new = host.replied(call.sent_at, seconds, now, allowed)
             elif result.status not in (429, 503):
                 new = host.erred(lease.key, f"HTTP {result.status}", now, allowed)

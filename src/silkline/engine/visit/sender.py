@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.visit.attempt import Attempt
+from silkline.engine.visit.attempt import Attempt, Sent
 from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
@@ -60,7 +60,7 @@ class Sender:
         if isinstance(result, Reply):
             attempt.counters |= {
                 f"status/{result.status}": 1,
-                "bytes": (result.file.size if result.file else len(result.body)),
+                "bytes": result.size,
             }
         return result
 
@@ -77,8 +77,6 @@ class Sender:
             errors, may_render = attempt.wants_body_errors, attempt.door.may_render(job)
             call.wants_body = partial(self._wants_body, errors, url, may_render)
             call.files = self._files if self._spider.keeps_unread_files else None
-        if attempt.sent:
-            call.listener = attempt.sent.listener
         came_back = job.first is not None and job.first.url == job.url
         call.fresh = came_back or _has_had_trouble(attempt)
         if job.from_page and job.method != "GET":
@@ -165,16 +163,17 @@ class Sender:
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
-        if attempt.sent and not self._is_booked_for(attempt, call):
-            return await self._send_as_errand(attempt, call)
+        if sent := attempt.sent:
+            call.listener, call.unhooked = sent.listener, sent.unhooked()
+            if not self._is_booked_for(attempt, sent):
+                return await self._send_as_errand(attempt, call)
         if self._is_too_soon(attempt):
             return None
         return await self._send(attempt, attempt, call)
 
-    def _is_booked_for(self, attempt: Attempt, call: Call) -> bool:
+    def _is_booked_for(self, attempt: Attempt, sent: Sent) -> bool:
         """A hook may have taken long, or have chosen another host."""
-        assert attempt.sent
-        is_moved = urls.origin_of(call.url) != attempt.sent.origin_before
+        is_moved = urls.origin_of(sent.job.url) != urls.origin_of(sent.before.url)
         is_late = attempt.lease.gap and time.monotonic() - attempt.leased_at > _LATE
         return attempt.has_slot and not (is_moved or is_late or self._is_too_soon(attempt))
 

@@ -53,7 +53,7 @@ class PageMemory:
         is_wanted_anew = job.dont_filter if job.referrer else job.added
         if (
             not max_age
-            or job.aside
+            or (job.aside and not job.file)
             or is_wanted_anew
             or (found.follows_a_change and not copy.lastmod)
         ):

@@ -1,0 +1,24 @@
+import hmac
+import os
+from urllib.parse import urlsplit
+
+from silkline import Retry, Spider, Stop
+
+SHELVES = ["kitchen", "garden", "study", "outdoors"]
+
+
+class Stock(Spider):
+    start_urls = [f"http://127.0.0.1:8000/stock/{shelf}" for shelf in SHELVES]
+
+    def before_send(self, request):
+        key, path = os.environ["SHOP_KEY"].encode(), urlsplit(request.url).path.encode()
+        request.url += "?signature=" + hmac.new(key, path, "sha256").hexdigest()
+
+    def after_reply(self, response):
+        if response.status == 401:
+            raise Stop("the shop refuses SHOP_KEY")
+        if response.status == 200 and response.json().get("error") == "busy":
+            raise Retry("the API is busy")
+
+    def parse(self, response):
+        yield from response.json()["products"]
