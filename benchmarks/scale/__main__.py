@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.scale import growth, hosts, idle, queued, redis_cpu, start, straggler
+from benchmarks.scale import growth, hosts, idle, large_file, queued, redis_cpu, start, straggler
 from benchmarks.scale.figures import Figure, gather, table
 
 ROWS: dict[str, Callable[[Path, bool], Iterator[Figure]]] = {
@@ -17,6 +17,7 @@ ROWS: dict[str, Callable[[Path, bool], Iterator[Figure]]] = {
     "straggler": straggler.measure,
     "growth": growth.measure,
     "queued": queued.measure,
+    "large-file": large_file.measure,
     "start": start.measure,
     "idle": idle.measure,
     "redis-cpu": redis_cpu.measure,

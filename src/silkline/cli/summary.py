@@ -175,9 +175,11 @@ def _to_run(report: Report, command: list[str]) -> str | None:
     if command[:1] == ["check"]:
         return None
     remembers = any(word.startswith(("--incremental", "--max-age")) for word in command)
+    again = "run the same command" if remembers else _with_flag(command, "--again")
     if report.counters.get(WALL_PAGES) and not report.healthy:
-        again = "run the same command" if remembers else _with_flag(command, "--again")
         return f"once the wall has gone: {again}"
+    if report.counters.get(FILES_MISSING) and not report.healthy:  # their items have been written
+        return f"to ask for the missing files again: {again}"
     if health.failures_that_count(report, report.counters) and not report.healthy:
         if report.counters.get(STOOD_IN):  # those are not queued again, as they have their items
             return "run the same command to ask for the failed pages again"

@@ -14,7 +14,6 @@ class Outgoing(Request):
     referrer: str | None = None
     redirects: Sequence[tuple[str, int]] = ()
     attempts: int = 1  # with this one
-    is_probe: bool = False  # the crawl asks for it by itself, as for robots.txt, for no callback
     # For a spider that stands in front of another framework's:
     carried: Any = None  # its own, until the callback or the errback has run
     listener: Listener | None = None

@@ -42,10 +42,13 @@ class Request:
       Scope does not apply to it, and it adds no depth.
     - `render=True` has a browser run the page's scripts, and False never does, whatever `--render`
       says. A list of steps, such as `[Click("button.more"), Wait(".price")]`, renders too.
-    - `max_age` replaces the crawl's in an incremental run. With 0, the site is asked every time.
+    - `max_age` replaces the crawl's in an incremental run, and limits the age of a reply from
+      `--cache`. With 0, the site is asked every time.
     """
 
     __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)
+    is_probe = False
+    """In `before_send`, whether the crawl asks for it by itself, as for robots.txt."""
 
     def __init__(
         self,
