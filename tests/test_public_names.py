@@ -43,7 +43,8 @@ MEMBERS = {
     """,
     "Request": """
         accept_status aside body callback cb_kwargs cookie_jar cookies dont_filter errback
-        follow_redirects headers idempotent is_probe max_age max_size method omit_headers priority proxy
+        follow_redirects headers idempotent is_probe max_age max_size method omit_headers
+        priority proxy
         render retries timeout url
     """,
     "Response": """

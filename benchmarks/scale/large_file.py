@@ -12,12 +12,17 @@ from benchmarks.scale.command import crawl
 from benchmarks.scale.figures import Figure
 
 
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
 def measure(folder: Path, quick: bool) -> Iterator[Figure]:
     size = 1 << (26 if quick else 30)
     (folder / "index.html").write_text('<a href="large.iso">A large file</a>')
     with (folder / "large.iso").open("wb") as file:
         file.truncate(size)
-    handler = partial(SimpleHTTPRequestHandler, directory=str(folder))
+    handler = partial(_Quiet, directory=str(folder))
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         limits = "--max-size", "2GB", "--timeout", "200"

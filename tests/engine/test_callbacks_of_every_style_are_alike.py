@@ -148,3 +148,27 @@ def test_a_spiders_own_data_and_loose_flags_are_taken_as_before(run, site):
     spider = Loose()
     spider.login, spider.item_for_failure = "a user's name", None
     assert run(spider).items == 1
+
+
+def test_a_request_can_leave_out_headers_cookies_and_the_proxy(run, site, monkeypatch, make_site):
+    proxy = make_site()
+    monkeypatch.setenv("http_proxy", proxy.url(""))
+
+    class Bare(Spider):
+        def start(self):
+            headers = {"User-Agent": None, "Accept": None, "X-Name": b"caf\xe9", "X-Text": "é"}
+            yield Request(site.url(), headers=headers, cookies={"a": None, "b": 1}, proxy=False)
+
+        def parse(self, response):
+            assert (response.address, response.protocol) == ("127.0.0.1", "HTTP/1.1")
+            yield {"url": response.url}
+
+    site.routes = {"/": plain("Text")}
+    assert run(Bare).healthy
+    (sent,) = (hit.headers for hit in site.hits("/"))
+    assert (sent["User-Agent"], sent["Accept"], sent["Cookie"]) == (None, None, "b=1")
+    assert [sent[name].encode("latin-1") for name in ("X-Name", "X-Text")] == [
+        b"caf\xe9",
+        b"\xc3\xa9",
+    ]
+    assert proxy.count() == 0

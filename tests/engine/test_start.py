@@ -123,3 +123,21 @@ def test_an_error_in_start_stops_the_crawl_and_the_fix_resumes_it(site, silkline
     Seeds.last = "2"
     assert run(Seeds).healthy
     assert silkline.paths() == ["/1", "/2"]
+
+
+def test_an_item_from_start_is_written_once_however_often_that_is_read(site, run, silkline, state):
+    readings = itertools.count()
+
+    class Stamped(Urls):
+        def start(self):
+            yield {"reading": next(readings)}
+            yield from (site.url("/1"), {"same": 1}, {"same": 1}, site.url("/2"))
+
+    site.fallback = page()
+    assert run(Stamped, state=state, max_pages=1).items == 4
+    assert run(Stamped, state=state).healthy
+    assert next(readings) == 2
+    assert [item for item in silkline.items() if "url" not in item] == [
+        {"reading": 0},
+        *[{"same": 1}] * 2,
+    ]

@@ -1,7 +1,10 @@
 import pytest
 
+from silkline import Settings
+from silkline.rules.identity import Identity
 from silkline.rules.job import Job
 from silkline.rules.redirects import follow, target
+from silkline.rules.urls import origin_of
 
 A, B = "https://a.test/", "https://b.test/"
 
@@ -38,3 +41,23 @@ def test_a_hop_remembers_the_first_request_and_only_a_seed_moves_home():
     hop = follow(follow(Job(A, A), 301, A + "x"), 301, B)
     assert (hop.first, hop.hops, hop.home) == (Job(A, A), 2, B)
     assert follow(Job(A + "x", A, referrer=A), 301, B).home is None
+
+
+@pytest.mark.parametrize(
+    ("source", "led_to", "kept"),
+    [
+        ("http://a.test/", A, {"X-Key", "Authorization"}),
+        ("http://a.test:8080/", "https://a.test:8443/", {"X-Key"}),
+        ("http://a.test/", B, set()),
+        (A, "http://a.test/", set()),
+        (A, "https://a.test:8443/", set()),
+    ],
+)
+def test_headers_go_from_http_to_https_on_one_host(source, led_to, kept):
+    headers = {"X-Key": "1", "Authorization": "2"}
+    hop = follow(Job(source, source, headers=headers), 301, led_to)
+    assert set(hop.headers) == kept
+
+    of_the_crawl = Identity(Settings(headers=headers), [source], is_complete=True)
+    link = Job(led_to + "page", source, home=hop.home, referrer=led_to)
+    assert of_the_crawl.headers(link, origin_of(led_to)).keys() & headers.keys() == kept

@@ -47,7 +47,7 @@ class Request:
     """
 
     __slots__ = ("url", "callback", "errback", "cb_kwargs", *REQUEST_OPTIONS)
-    is_probe = False
+    is_probe: bool = False
     """In `before_send`, whether the crawl asks for it by itself, as for robots.txt."""
 
     def __init__(
