@@ -1,7 +1,10 @@
 """Tells which file `response.download()` is asked for."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
+from cssselect import SelectorError
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline.extract.content import images
@@ -15,14 +18,29 @@ _TAGS = frozenset(
 _OWN_ADDRESS = ("href", "src", "data", "content", "data-src")
 
 
-def is_file_name(text: str, page: str) -> bool:
+def address_of(link: Any, select: Callable[[str], Any], page: str) -> str | None:
+    """As it is written. `link` is a CSS query, a URL, or what parsel has selected."""
+    if isinstance(link, str):
+        try:
+            link = select(link) or (link if _is_file_name(link, page) else None)
+        except SelectorError:
+            return link.strip() or None
+    if isinstance(link, list):
+        link = link[0] if link else None
+    root = getattr(link, "root", link)
+    if root is None or isinstance(root, str):
+        return (root or "").strip() or None
+    return _address_in(link.get())
+
+
+def _is_file_name(text: str, page: str) -> bool:
     """For text such as `a.pdf`, which is also a CSS query, though one that has found nothing."""
     if not (found := _FILE_NAME.fullmatch(text)):
         return False
     return found[1].lower() not in _TAGS or any(f"{quote}{text}{quote}" in page for quote in "\"'")
 
 
-def address_in(element: str) -> str | None:
+def _address_in(element: str) -> str | None:
     """Where the HTML of an element leads, or else the first element inside it that does."""
     nodes = LexborHTMLParser(element).css("[href], [src], [data], meta[content], [data-src], img")
     for node in nodes:

@@ -346,27 +346,13 @@ class Response:
         real source. `options` are the `headers`, `cookies`, `cookie_jar`, `proxy`, `timeout`,
         `max_size`, `retries` and `max_age` of `Request`.
         """
-        if not (address := self._address_of(link)) or not address.strip():
+        from silkline.extract import file_links
+
+        if not (address := file_links.address_of(link, self.css, self.text)):
             return None
         with suppress(ValueError):  # the site's mistake, which the item will hold as an error
             address = self._resolver.without_fragment(address)
         return download_of(address, options)
-
-    def _address_of(self, link: Any) -> str | None:
-        from cssselect import SelectorError
-
-        from silkline.extract import file_links
-
-        if isinstance(link, str):
-            try:
-                found = self.css(link)
-            except SelectorError:
-                return link
-            link = found or (link if file_links.is_file_name(link, self.text) else None)
-        if isinstance(link, list):
-            link = link[0] if link else None
-        root = getattr(link, "root", link)
-        return root if root is None or isinstance(root, str) else file_links.address_in(link.get())
 
     def submit(
         self,

@@ -75,7 +75,7 @@ class Asking:
         return withheld or self.replies.judge(attempt, result)
 
     async def _get(self, attempt: Attempt, kept: Kept | None) -> Reply | Fault | Again | Moved:
-        call = self.sender.prepare_page(attempt, attempt.job_as_sent)
+        call = self.sender.calls.prepare_page(attempt, attempt.job_as_sent)
         result: Reply | Fault | None
         result = await self.memory.answer(attempt, call) if self.memory else None
         if kept:

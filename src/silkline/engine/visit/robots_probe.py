@@ -87,7 +87,7 @@ class RobotsProbe:
 
     def _prepare(self, attempt: Attempt, asked: Job) -> Call:
         condition = attempt.condition
-        call = self._hooks.sender.prepare(attempt, asked.url, asked, condition.probes)
+        call = self._hooks.sender.calls.prepare(attempt, asked.url, asked, condition.probes)
         call.headers, call.max_size = overlaid(call.headers, asked.headers), robots.MAX_SIZE
         call.truncate, call.fresh, call.raw = True, condition.doubted, condition.raw
         return call

@@ -1,34 +1,29 @@
-"""Sends a leased request with its headers, cookies and proxy, at the pace that was booked."""
+"""Sends a leased request with its cookies, at the pace that was booked."""
 
 import asyncio
 import os
 import time
-from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Sent
 from silkline.engine.visit.bookings import Bookings
+from silkline.engine.visit.calls import Calls
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.options.request import DIRECT, RequestOptions, options_of
-from silkline.rules import cookies, identity, media, pace, page_calls, robots, urls
-from silkline.rules.headers import overlaid
+from silkline.rules import cookies, pace, urls
 from silkline.rules.identity import Identity
-from silkline.rules.job import Job
-from silkline.rules.page_calls import Kind, PageCall
 from silkline.spider import Spider
-from silkline.spider.request import SAFE_METHODS
 
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
 _LATE = 0.05  # after a hook, which may take as long at every request, and not only by mishap
+_SIGNED_FOR = 30.0  # seconds, after which what a hook has added may have expired
 
 
 class Sender:
-    """Makes a `Call` of an attempt, and hands it to the fetcher."""
+    """Hands the fetcher what `calls` has made."""
 
     def __init__(
         self,
@@ -39,14 +34,11 @@ class Sender:
         batch: NextBatch,
     ) -> None:
         self.jars = cookies.Jars()
-        self._spider = spider
-        self._settings = spider.settings
         self._fetcher = fetcher
-        self._identity = identity
         self._bookings = bookings
         self._batch = batch
-        self._files = Path(spider.settings.files) if spider.settings.files else None
         self._local = LocalFaults(spider.settings)
+        self.calls = Calls(spider, identity, self._local)
         self._stalls = StallClock()
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
@@ -58,100 +50,8 @@ class Sender:
     async def send_page(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         result = await self.send(attempt, call)
         if isinstance(result, Reply):
-            attempt.counters |= {
-                f"status/{result.status}": 1,
-                "bytes": result.size,
-            }
+            attempt.counters |= {f"status/{result.status}": 1, "bytes": result.size}
         return result
-
-    def prepare_page(self, attempt: Attempt, job: Job) -> Call:
-        history, login = attempt.history, attempt.lease.login
-        url = job.url.partition("#")[0]
-        call = self.prepare(attempt, url, job, history.sent)
-        call.secret, call.raw = bool(login), job.raw
-        if job.file:
-            call.wants_body, call.files = lambda _: False, self._files
-        elif (
-            not job.callback
-        ):  # given the attempt itself, the call would keep its parsed page alive
-            errors, may_render = attempt.wants_body_errors, attempt.door.may_render(job)
-            call.wants_body = partial(self._wants_body, errors, url, may_render)
-            call.files = self._files if self._spider.keeps_unread_files else None
-        came_back = job.first is not None and job.first.url == job.url
-        call.fresh = came_back or _has_had_trouble(attempt)
-        if job.from_page and job.method != "GET":
-            self._keep_credentials_from_strangers(call, job, job.from_page)
-        if job.referrer and (referrer := identity.referrer(job.referrer, job.url)):
-            call.headers = {"Referer": referrer, **call.headers}
-        if job.headers:
-            call.headers = overlaid(call.headers, job.headers)
-        if omitted := job.omit_headers:
-            call.headers = {k: v for k, v in call.headers.items() if k.lower() not in omitted}
-        return call
-
-    def prepare_for_page(self, attempt: Attempt, job: Job, asked: PageCall) -> Call:
-        """For a call of the rendered page of `job`. The browser has given it its cookies."""
-        options = RequestOptions(method=asked.method, body=asked.body, cookie_jar=None)
-        options.timeout, options.proxy, options.max_size = job.timeout, job.proxy, job.max_size
-        options.idempotent = asked.method in SAFE_METHODS
-        url, authorization = urls.split_credentials(asked.url)
-        call = self.prepare(attempt, url, options, attempt.history.sent, job.url)
-        call.secret, call.fresh = bool(attempt.lease.login), _has_had_trouble(attempt)
-        self._keep_credentials_from_strangers(call, job, job.url)
-        if urls.origin_of(url) == urls.origin_of(job.url):
-            call.headers = overlaid(call.headers, page_calls.shared_headers(job.headers))
-        if authorization:
-            call.headers = overlaid(call.headers, {"Authorization": authorization})
-        call.headers = page_calls.headers(call.headers, asked.headers)
-        if asked.kind is Kind.ROBOTS:
-            call.max_size, call.truncate = robots.MAX_SIZE, True
-        return call
-
-    def _keep_credentials_from_strangers(self, call: Call, job: Job, page: str) -> None:
-        """A script on a host that the user did not name cannot act as the user elsewhere."""
-        is_elsewhere = urls.origin_of(call.url) != urls.origin_of(page)
-        if is_elsewhere and not self._identity.is_named(urls.host_of(page), job):
-            call.headers = self._identity.public_headers
-
-    def _wants_body(self, errors: list[Exception], url: str, may_render: bool, stated: str) -> bool:
-        if may_render and stated in media.HTML:
-            return True
-        try:
-            wants = self._spider.wants_body
-            likely = media.likely_type(stated, url)
-            return wants(stated) or (likely != stated and wants(likely))
-        except Exception as error:  # libcurl would report it as a broken transfer
-            errors.append(error)
-            return False
-
-    def prepare(
-        self,
-        attempt: Attempt,
-        url: str,
-        options: RequestOptions,
-        sent: int,
-        page: str | None = None,
-    ) -> Call:
-        """Fill in the crawl's own options and headers. Each time `sent` gets the next proxy.
-
-        `page` is the rendered page that asks for it, if that is not one that the job came from.
-        """
-        settings, job, host = self._settings, attempt.job, urls.host_of(url)
-        filled = options_of(options)
-        filled["timeout"] = options.timeout or settings.timeout
-        filled["max_size"] = max(options.max_size or int(settings.max_size), 1)
-        call = Call(url=url, **filled)
-        call.headers = self._identity.headers(job, urls.origin_of(url))
-        if call.proxy == DIRECT:
-            call.proxy, call.is_direct = None, True
-        elif settings.proxy and not call.proxy:
-            proxies = self._local.proxies()
-            call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
-        is_named, page = self._identity.is_named(host, job), page or job.from_page
-        if page and (origin := urls.origin_of(url)) != urls.origin_of(page):
-            is_named = self._identity.names_origin(origin)
-        call.public_only = not (settings.allow_private or is_named)
-        return call
 
     def cookie_header(self, call: Call) -> dict[str, str]:
         """Stands for the cookies that the jar would add to a call, if there are any."""
@@ -178,12 +78,15 @@ class Sender:
         return attempt.has_slot and not (is_moved or is_late or self._is_too_soon(attempt))
 
     async def _send_as_errand(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
-        """Giving the lease back would only run the hook again."""
+        """Giving the lease back would only run the hook again, to the same end."""
+        hooked_at = time.monotonic()
         self._bookings.vacate(attempt)
         entry = attempt.door.entry(attempt.job_as_sent, os.urandom(urls.KEY_BYTES))
         while True:
             booked = await self._bookings.attempt_at(entry, may_probe=False)
             with self._bookings.held(booked):
+                if booked.leased_at - hooked_at > _SIGNED_FOR:
+                    return None
                 if not self._is_too_soon(booked):
                     attempt.take_pace_of(booked.lease)
                     return await self._send(attempt, booked, call)
@@ -261,9 +164,3 @@ class Sender:
                 attempt.next_start = attempt.store_time(start)
                 return True
         return False
-
-
-def _has_had_trouble(attempt: Attempt) -> bool:
-    """If so, or for a login, a reply from `--cache` or from the memory will not do."""
-    history = attempt.history
-    return bool(history.used or history.logouts or history.withheld or attempt.lease.login)

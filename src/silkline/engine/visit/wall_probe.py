@@ -84,7 +84,7 @@ class WallProbe:
         return result
 
     def _prepare(self, attempt: Attempt, job: Job) -> Call:
-        call = self.hooks.sender.prepare_page(attempt, job)
+        call = self.hooks.sender.calls.prepare_page(attempt, job)
         # A cache, ours or one on the way, may still have the page as it was.
         call.fresh, call.headers = True, call.headers | {"Cache-Control": "no-cache"}
         call.files = None

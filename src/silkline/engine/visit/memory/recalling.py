@@ -31,7 +31,7 @@ class Recalling:
 
     async def recall(self, attempt: Attempt, job: Job, call: Call | None = None) -> Recalled | None:
         """None for a request whose replies are never kept."""
-        call = call or self._sender.prepare_page(attempt, job)
+        call = call or self._sender.calls.prepare_page(attempt, job)
         is_plain = job.method == "GET" and job.idempotent and not job.body
         if not is_plain or attempt.lease.login or copies.has_own_conditions(call.headers):
             return None

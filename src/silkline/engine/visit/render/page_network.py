@@ -110,7 +110,7 @@ class PageNetwork:
 
     async def _send_once(self, page: Allowance, call: PageCall, host: str) -> Reply | Setback:
         attempt, is_media = page.attempt, call.kind is Kind.MEDIA
-        outgoing = self.sender.prepare_for_page(attempt, page.job, call)
+        outgoing = self.sender.calls.prepare_for_page(attempt, page.job, call)
         if setback := self._spend(page, is_media, outgoing) or await self._pause(host):
             return setback
         result = await self._fetch(attempt, outgoing)
