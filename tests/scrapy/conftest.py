@@ -39,15 +39,15 @@ class Run:
 def run_scrapy(silkline, tmp_path):
     """Run the real `scrapy` command to its end, where `silkline` runs."""
 
-    # Scrapy's cookie middleware would download the public suffix list.
-    offline = {
+    # Scrapy's cookie middleware would download the public suffix list, as would a subclass.
+    silkline.environment |= {
         "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",
         "TLDEXTRACT_CACHE": str(tmp_path / "suffixes"),
     }
 
     def run(*arguments):
         command = [sys.executable, "-m", "scrapy", *map(str, arguments), *NO_PORTS]
-        environment = silkline.environment | offline
+        environment = silkline.environment
         with closing(Running(command, cwd=silkline.directory, env=environment)) as running:
             return running.wait()
 
@@ -72,6 +72,7 @@ def both(run_scrapy, silkline, site, tmp_path):
     """Run a file under Scrapy and then silkline, and check that the items are the same."""
 
     def gather(feed, result):
+        print(result.stderr)
         items = json_lines((tmp_path / feed).read_text())
         saved = tmp_path / "stats.json"
         stats = json.loads(saved.read_text()) if saved.exists() else {}
@@ -86,7 +87,8 @@ def both(run_scrapy, silkline, site, tmp_path):
         theirs = gather("theirs.jsonl", result)
         result = silkline.run("run", file, "-o", OUTPUT, *QUICK, *arguments, *flags, exits=exits)
         ours = gather(OUTPUT, result)
-        print(theirs.stderr, ours.stderr)
+        differing = [item for item in ours.items if item not in theirs.items]
+        assert differing == [item for item in theirs.items if item not in ours.items]
         assert ours.items == theirs.items
         return theirs, ours
 

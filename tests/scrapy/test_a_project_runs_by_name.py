@@ -129,7 +129,7 @@ def test_a_pipeline_that_raises_fails_the_page_and_loses_no_item_in_silence(run,
     assert (silkline.paths(), report.failed, report.exit_code) == (["/"], 1, 1)
 
 
-@pytest.mark.parametrize("feed", [{"books.xml": {"format": "xml"}}, {"s3://b/a.json": {}}])
+@pytest.mark.parametrize("feed", [{"stdout:": {"format": "xml"}}, {"s3://b/a.json": {}}])
 def test_a_feed_that_cannot_be_written_is_refused_and_can_be_replaced(feed):
     class Feeding(Pages):
         custom_settings = {"FEEDS": feed}

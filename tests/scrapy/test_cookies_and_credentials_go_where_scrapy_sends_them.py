@@ -1,7 +1,12 @@
+import json
+
+import pytest
 from w3lib.http import basic_auth_header
 
 import scrapy
-from support.site import Reply
+from silkline.errors import UsageError
+from support.proxies import HttpProxy
+from support.site import Reply, redirect
 
 
 def answer(hit):
@@ -76,6 +81,67 @@ def test_a_password_goes_to_its_domain_alone(run, site):
         site.hits("/a")[0].headers["Authorization"] == basic_auth_header("ann", "secret").decode()
     )
     assert site.hits("/b")[0].headers["Authorization"] is None
+
+
+def test_a_password_with_no_domain_is_refused(run, site):
+    login = {"HTTPAUTH_USER": "ann", "HTTPAUTH_PASS": "secret"}
+    with pytest.raises(UsageError, match="HTTPAUTH_DOMAIN"):
+        run(Showing, "/", settings=login)
+    assert not site.hits()
+    run(Showing, "/", settings=login | {"HTTPAUTH_DOMAIN": None})
+    assert site.hits("/")[0].headers["Authorization"] == basic_auth_header("ann", "secret").decode()
+
+
+def test_headers_follow_a_redirect_to_https_on_one_host(run, site, make_nginx, monkeypatch):
+    class Marked(Showing):
+        async def start(self):
+            yield scrapy.Request(site.url(), headers={"Cache-Control": "own"})  # nginx logs it
+
+    secure = make_nginx({"/": "secure"}, tls=True)
+    monkeypatch.setenv("SSL_CERT_FILE", str(secure.ca_file))
+    site.routes = {"/": redirect(secure.url(), 301)}
+    run(Marked)
+    secure.close()
+    assert [hit["cache"] for hit in secure.hits() if hit["path"] == "/"] == ["own"]
+
+
+ODD = """
+    class Odd(Recorded):
+        name = "odd"
+
+        async def start(self):
+            yield Request(SITE + "/proxied", headers={"Cookie": "lost=yes"})
+            headers = {"User-Agent": None, "X-None": None, "X-Name": b"Zo\\xeb"}
+            cookies = {"none": None, "one": 1}
+            yield Request(SITE + "/odd", headers=headers, cookies=cookies, meta={"proxy": None})
+
+        def parse(self, response):
+            yield {
+                "url": response.url,
+                "sent": response.json(),
+                "name": repr(response.headers["X-Name"]),
+                "from": [str(response.ip_address), response.protocol],
+                "meta": [response.meta["download_slot"], response.meta["download_timeout"]],
+            }
+"""
+
+
+def test_odd_headers_and_the_environments_proxy_go_as_in_scrapy(both, silkline, spider_file, site):
+    def show(hit):
+        sent = {name: hit.headers[name] for name in ("X-None", "X-Name", "Cookie")}
+        sent |= {"agent": "User-Agent" in hit.headers, "proxied": hit.headers["Connection"]}
+        body = json.dumps(sent).encode()
+        return b"HTTP/1.1 200 OK\r\nConnection: close\r\nX-Name: Zo\xeb\r\n" + (
+            b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+        )
+
+    site.fallback = show
+    with HttpProxy() as proxy:
+        silkline.environment["HTTP_PROXY"] = proxy.url()
+        _, ours = both(spider_file(ODD))
+    sent = {item["url"].removeprefix(site.url()): item["sent"] for item in ours.items}
+    assert (sent["proxied"]["proxied"], sent["odd"]["proxied"]) == ("close", None)
+    assert [sent["odd"][name] for name in ("X-Name", "Cookie", "agent")] == ["Zoë", "one=1", False]
 
 
 def test_a_proxys_password_in_a_header_is_given_as_part_of_the_proxy(run, site, make_site):

@@ -6,7 +6,7 @@ from scrapy_playwright.page import PageMethod
 
 import scrapy
 from silkline import Click, Fill, Press, Response, Screenshot, Script, UsageError, Wait
-from silkline.scrapy import adapt, replies
+from silkline.scrapy import adapt, replies, unread_settings
 from silkline.spider import stored_arguments
 from support.command import OUTPUT, QUICK
 from support.programs import require
@@ -33,7 +33,7 @@ def rendered(*methods, url=URL, **meta):
 
 def sent(adapter, request):
     """silkline's request, as it comes back from the store."""
-    ours = adapter._translator.outward(request, None)
+    ours = adapter._translator.outward(request)
     ours.cb_kwargs = stored_arguments.unpack(stored_arguments.pack(ours.cb_kwargs))
     return ours
 
@@ -46,7 +46,8 @@ def answered(adapter, request, url=URL, **attributes):
 
 
 def named(adapter):
-    return sorted(adapter.crawler._named)
+    unread_settings.name_them(adapter.crawler, adapter._mapped.honoured)
+    return sorted(adapter.crawler.left_out._early)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,6 @@ def test_settings_are_mapped_or_named():
         "PLAYWRIGHT_MAX_PAGES_PER_CONTEXT": 2,
     }
     adapter = adapt(Pages, settings)
-    adapter._mapped.name_the_rest()
     assert (adapter.settings.tabs, str(adapter.settings.browser)) == (2, "/c")
     assert sent(adapter, rendered()).timeout == 5
     assert sent(adapter, rendered(PageMethod("click", "a", timeout=9000))).timeout == 9
@@ -116,7 +116,6 @@ def test_settings_are_mapped_or_named():
 
 def test_another_download_handler_is_still_named():
     adapter = adapt(Pages, {"DOWNLOAD_HANDLERS": {"http": HANDLER, "https": "shop.Handler"}})
-    adapter._mapped.name_the_rest()
     assert named(adapter) == ["the setting DOWNLOAD_HANDLERS"]
 
 

@@ -4,11 +4,8 @@ import pytest
 
 import scrapy
 from scrapy import signals
+from support.command import OUTPUT, QUICK
 from support.site import hub
-
-
-class Signed(scrapy.Request):
-    pass
 
 
 class Pages(scrapy.Spider):
@@ -30,42 +27,63 @@ def named(run, site, caplog, monkeypatch):
     return named
 
 
-def test_each_is_named_once(named):
+def test_what_cannot_change_the_items_is_one_line_in_the_log(named):
     class Demanding(Pages):
         def parse(self, response):
-            self.crawler.signals.connect(self.parse, signals.bytes_received)
+            self.crawler.signals.connect(self.parse, signals.request_dropped)
             for path in ("/1", "/2"):
                 meta = {"download_slot": "a", "playwright": False, "own": 1}
-                yield Signed(response.urljoin(path), self.page, meta=meta)
+                yield scrapy.Request(response.urljoin(path), self.page, meta=meta)
 
         def page(self, response):
             yield {"url": response.url}
 
     settings = {
-        "DOWNLOADER_MIDDLEWARES": {"shop.Rotate": 1},
-        "SPIDER_MIDDLEWARES": {"scrapy.spidermiddlewares.referer.RefererMiddleware": None},
         "EXTENSIONS": {"scrapy.extensions.periodic_log.PeriodicLog": 0},
-        "ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1},
-        "ADDONS": {"shop.Addon": 1},
-        "AUTOTHROTTLE_ENABLED": True,
-        "DOWNLOAD_VERIFY_CERTIFICATES": False,
-        "FEEDS": {"feed.json": {"format": "json", "indent": 2}},
+        "FEEDS": {"feed.json": {"format": "json", "store_empty": False}},
         "JOBDIR": "job",
     }
     assert named(Demanding, settings) == [
-        "switching off the middleware scrapy.spidermiddlewares.referer.RefererMiddleware",
-        "the class Signed; it is sent as a plain Request",
         "the extension PeriodicLog",
-        "the feed option indent",
+        "the feed option store_empty",
         "the meta key download_slot",
-        "the middleware shop.Rotate",
-        "the pipeline FilesPipeline, which downloads files",
-        "the setting ADDONS",
-        "the setting AUTOTHROTTLE_ENABLED",
-        "the setting DOWNLOAD_VERIFY_CERTIFICATES",
         "the setting JOBDIR",
-        "the signal bytes_received",
+        "the signal request_dropped",
     ]
+
+
+DEMANDING = """
+    class Demanding(scrapy.Spider):
+        name = "demanding"
+        custom_settings = {
+            "DOWNLOAD_VERIFY_CERTIFICATES": False,
+            "FEEDS": {"feed.json": {"format": "json", "item_classes": ["shop.Book"]}},
+            "JOBDIR": "job",
+        }
+
+        async def start(self):
+            self.crawler.signals.connect(self.parse, signals.scheduler_empty)
+            yield Request(SITE + "/", self.home)
+
+        def home(self, response):
+            yield from response.follow_all(css="a", meta={"impersonate": "chrome"})
+
+        def parse(self, response):
+            yield {"url": response.url}
+"""
+
+
+def test_what_may_change_them_is_unhealthy_until_it_is_accepted_by_name(cli, spider_file, site):
+    site.routes = hub(3)
+    command = "run", spider_file(DEMANDING), "-o", OUTPUT, *QUICK, "--again"
+    names = ["DOWNLOAD_VERIFY_CERTIFICATES", "impersonate", "item_classes", "scheduler_empty"]
+    said = cli.run(*command, exits=1).stderr
+    assert f"(--run-without {','.join(names)} accepts that)" in said.partition("Finished")[2]
+    assert said.count("Not honoured under silkline: the meta key impersonate") == 1
+    said = cli.run(*command, "--run-without", ",".join(names[1:]), exits=1).stderr
+    assert f"(--run-without {names[0]} accepts that)" in said
+    cli.run(*command, "--run-without", ",".join(names))
+    assert cli.paths() == ["/1", "/2"]
 
 
 def test_what_asks_for_nothing_is_not_named(named):

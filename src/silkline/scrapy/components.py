@@ -1,9 +1,12 @@
-"""Which middlewares a project has, in Scrapy's order, and which of those silkline replaces."""
+"""Which components a project has, in Scrapy's order, and which of those silkline replaces."""
 
 from typing import Any
 
 from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.conf import build_component_list
+from scrapy.utils.misc import load_object
+
+from silkline.errors import UsageError
 
 DOWNLOADER, SPIDER = "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES"
 _STOCK = {
@@ -11,6 +14,7 @@ _STOCK = {
     for setting in (DOWNLOADER, SPIDER)
     for path in getattr(default_settings, f"{setting}_BASE")
 }
+_NEVER_LOADED = "scrapy_redis.", "scrapy.extensions."
 _SWITCHES = {
     "Cookies": "COOKIES_ENABLED",
     "HttpCache": "HTTPCACHE_ENABLED",
@@ -34,14 +38,30 @@ def stock_name(component: Any) -> str | None:
     return _STOCK.get(path_of(component))
 
 
+def loaded(component: Any, setting: str) -> Any:
+    try:
+        return load_object(component)
+    except (ImportError, NameError, TypeError, ValueError) as error:
+        raise UsageError(f"{path_of(component)}, in {setting}, cannot be loaded: {error}") from None
+
+
+def listed(settings: BaseSettings, setting: str) -> list[Any]:
+    """In order. The project's are loaded now, so that a wrong path shows before the crawl."""
+    places = settings.getdict(f"{setting}_BASE") if setting in (DOWNLOADER, SPIDER) else {}
+    for component, place in settings.getdict(setting).items():
+        if place is not None and not path_of(component).startswith(_NEVER_LOADED):
+            loaded(component, setting)
+        places[path_of(component) if stock_name(component) else component] = place
+    return build_component_list(places)
+
+
 class Components:
     """The settings themselves are left alone, as a project's subclasses read them too."""
 
     def __init__(self, settings: BaseSettings) -> None:
         self._settings = settings
-        self.downloader, self.spider = (
-            build_component_list(settings.get_component_priority_dict_with_base(name))
-            for name in (DOWNLOADER, SPIDER)
+        self.downloader, self.spider, self.pipelines, self.extensions = (
+            listed(settings, name) for name in (DOWNLOADER, SPIDER, "ITEM_PIPELINES", "EXTENSIONS")
         )
         self._present = set(map(stock_name, [*self.downloader, *self.spider]))
 

@@ -9,21 +9,20 @@ from scrapy.extensions.closespider import CloseSpider
 from scrapy.logformatter import LogFormatter
 from scrapy.settings import BaseSettings
 from scrapy.signalmanager import SignalManager
-from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.request import RequestFingerprinter
 from twisted.python.failure import Failure
 
 import scrapy
 from scrapy import signals
-from silkline.errors import UsageError
-from silkline.scrapy.components import Components, path_of
+from silkline.scrapy.components import Components, listed, loaded, path_of
 from silkline.scrapy.engine import Engine
 from silkline.scrapy.left_out import LeftOut
 from silkline.scrapy.reactor import Reactor
 from silkline.scrapy.stats import LogCounter, Stats
 
 log = logging.getLogger("silkline.scrapy")
+_FINGERPRINTER = "REQUEST_FINGERPRINTER_CLASS"
 # Whether a handler of each could change the items.
 _NEVER_SENT = {
     "request_dropped": False,
@@ -75,23 +74,22 @@ class Crawler:
     def take(self, spider: scrapy.Spider) -> None:
         """As in Scrapy, the spider and then the add-ons may change the settings until now."""
         self.spider = spider
+        listed(self.settings, "ADDONS")
         self.addons.load_settings(self.settings)  # type: ignore[arg-type]
         self.components = Components(self.settings)
         if self.has_own_fingerprinter:
-            self.request_fingerprinter = self.build(self.settings["REQUEST_FINGERPRINTER_CLASS"])
+            kind = loaded(self.settings[_FINGERPRINTER], _FINGERPRINTER)
+            self.request_fingerprinter = self.build(kind)
 
     @property
     def has_own_fingerprinter(self) -> bool:
-        return path_of(self.settings["REQUEST_FINGERPRINTER_CLASS"]) != path_of(
-            RequestFingerprinter
-        )
+        return path_of(self.settings[_FINGERPRINTER]) != path_of(RequestFingerprinter)
 
     def open(self, logger: logging.Logger) -> None:
         self.crawling = True
         self._closers = [LogCounter(self.stats, self.settings, logger), Reactor()]
         self.left_out.open()
-        own = build_component_list(self.settings.getdict("EXTENSIONS"))
-        for extension in (CloseSpider, *own):
+        for extension in (CloseSpider, *self.components.extensions):
             if extension is not CloseSpider and path_of(extension).startswith("scrapy."):
                 self.left_out.harmless(f"the extension {path_of(extension).rpartition('.')[2]}")
             else:
@@ -104,10 +102,7 @@ class Crawler:
 
     def build(self, component: Any) -> Any:
         """None if it is switched off."""
-        try:
-            kind = load_object(component)
-        except (ImportError, NameError, ValueError) as error:
-            raise UsageError(f"{path_of(component)} cannot be loaded: {error}") from None
+        kind = load_object(component)
         try:
             self._built.append(build_from_crawler(kind, self))  # type: ignore[call-overload]
         except NotConfigured as reason:

@@ -5,13 +5,16 @@ there. On the way back, a reply that silkline will follow or retry goes no furth
 """
 
 from collections.abc import Awaitable, Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NoReturn, cast
 
+from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response as Page
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.deprecate import argument_is_required
+from scrapy.utils.response import response_status_message
 
 import scrapy
 from scrapy import signals
@@ -20,6 +23,7 @@ from silkline.options.settings import Settings
 from silkline.rules import identity, redirects
 from silkline.rules.headers import Headers
 from silkline.scrapy import arrivals, replies
+from silkline.scrapy.admission import Admission
 from silkline.scrapy.arrivals import Arrivals
 from silkline.scrapy.components import stock_name
 from silkline.scrapy.crawler import Crawler
@@ -41,6 +45,12 @@ class Carried:
     page: Page | None = None
     error: Exception | None = None  # for the errback
     has_left: bool = False  # it passed every `process_request`
+    # What the request held when the site's answer came. None if a middleware gave the answer.
+    as_sent: tuple[Any, ...] | None = None
+
+    def contents(self) -> tuple[Any, ...]:
+        request = self.request
+        return dict(request.meta), list(request.headers.items()), copy(request.cookies)
 
 
 def carried_by(sent: Request | None) -> Carried | None:
@@ -48,17 +58,12 @@ def carried_by(sent: Request | None) -> Carried | None:
 
 
 class Downloader:
-    """`instead` has a request take the place of the one in hand, by raising."""
+    """Scrapy's side of `before_send`, `after_reply` and `after_fault`."""
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        translator: Translator,
-        instead: Callable[[scrapy.Request, int], NoReturn],
-    ) -> None:
+    def __init__(self, crawler: Crawler, translator: Translator, admission: Admission) -> None:
         self._crawler = crawler
         self._translator = translator
-        self._instead = instead
+        self._admission = admission
         self._settings = Settings()
         self._steps: dict[str, list[_Step]] = {"request": [], "response": [], "exception": []}
 
@@ -123,7 +128,7 @@ class Downloader:
 
     def _answer(self, outgoing: Outgoing, given: Page | scrapy.Request) -> Response:
         if isinstance(given, scrapy.Request):
-            self._instead(given, outgoing.depth)
+            self._admission.instead(given, outgoing.depth)
         outgoing.carried.page = given
         headers = Headers(
             (name.decode("latin-1"), value.decode("latin-1"))
@@ -147,6 +152,19 @@ class Downloader:
         given = await self._process_response(outgoing, given)
         return None if given is came else self._answer(outgoing, given)
 
+    def page_of(self, response: Response) -> Page:
+        """What the middlewares made of a reply, if there are any."""
+        if (carried := carried_by(response.sent)) and carried.page:
+            carried.page.request = carried.page.request or carried.request
+            return carried.page
+        return replies.response_for(self._translator.inward(response.request, response), response)
+
+    async def announce(self, page: Page) -> None:
+        crawler = self._crawler
+        crawler.stats.inc_value("response_received_count")
+        await crawler.send(signals.response_downloaded, response=page, request=page.request)
+        await crawler.send(signals.response_received, response=page, request=page.request)
+
     async def _process_response(
         self, outgoing: Outgoing, given: Page | scrapy.Request
     ) -> Page | scrapy.Request:
@@ -161,7 +179,9 @@ class Downloader:
                 except Exception as error:
                     _fail(outgoing.carried, error)
             elif self._ends_at(step, outgoing, given):
-                break
+                is_retried = step == "Retry"
+                why = response_status_message(given.status)
+                return (is_retried and self._own_retry(outgoing.carried, why)) or given
         return given
 
     def _ends_at(self, stock: str, outgoing: Outgoing, page: Page) -> bool:
@@ -176,6 +196,17 @@ class Downloader:
         is_retried = page.status in self._settings.retry_status
         return stock == "Retry" and is_retried and self._has_retries_left(outgoing)
 
+    def _own_retry(self, carried: Carried, reason: str | Exception) -> scrapy.Request | None:
+        """None where silkline's retry will do, which is better, as it waits.
+
+        That sends the stored request, without what a middleware has changed on the way back. And
+        silkline retries no answer that a middleware has made up.
+        """
+        request = carried.request
+        if carried.as_sent == carried.contents() or not self._translator.options.may_retry(request):
+            return None
+        return get_retry_request(request, spider=self._crawler.spider, reason=reason)
+
     def _has_retries_left(self, outgoing: Outgoing) -> bool:
         most = self._settings.retries if outgoing.retries is None else outgoing.retries
         return outgoing.idempotent and outgoing.attempts <= most
@@ -187,6 +218,7 @@ class Downloader:
         given = await self._process_exception(outgoing, replies.error_for(failure), will_retry)
         if given is None:
             return None
+        outgoing.carried.as_sent = None
         return self._answer(outgoing, await self._process_response(outgoing, given))
 
     async def _process_exception(
@@ -194,7 +226,7 @@ class Downloader:
     ) -> Page | scrapy.Request | None:
         for step in self._steps["exception"]:
             if step == "Retry" and will_retry:
-                break
+                return self._own_retry(outgoing.carried, error)
             if isinstance(step, str):
                 continue
             try:
@@ -206,6 +238,8 @@ class Downloader:
         return None
 
     def _note_return(self, carried: Carried) -> None:
+        if not carried.page:
+            carried.as_sent = carried.contents()
         if carried.has_left:
             self._crawler.send_now(signals.request_left_downloader, request=carried.request)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote
 
-from scrapy.utils.misc import build_from_crawler, load_object
+from scrapy.utils.misc import build_from_crawler
 
 from silkline.errors import UsageError
 from silkline.outputs.draft import Builder, Lines
+from silkline.scrapy.components import loaded
 from silkline.scrapy.crawler import Crawler
 
 _LINES = ".jsonl", ".jl", ".ndjson"
@@ -87,7 +88,7 @@ class Feeds:
         is_native = path.lower().endswith(_NATIVE.get(kind, ()))
         if is_plain and is_native and kind not in settings.getdict("FEED_EXPORTERS"):
             return None
-        return partial(self._export, load_object(exporter), options)
+        return partial(self._export, loaded(exporter, "FEED_EXPORTERS"), options)
 
     def _export(self, kind: Any, options: dict[str, Any], lines: Lines, path: Path) -> None:
         from scrapy.extensions.postprocessing import PostProcessingManager

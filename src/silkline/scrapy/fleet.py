@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from scrapy.settings import BaseSettings
-from scrapy.utils.conf import build_component_list
 
 import scrapy
 from scrapy import signals
@@ -49,7 +48,7 @@ def map_scrapy_redis(crawler: "Crawler", mapped: "Mapped") -> None:
             "seed_key": own.redis_key,
             "max_idle": own.max_idle_time or None,
         }
-    pipelines = build_component_list(theirs.getwithbase("ITEM_PIPELINES"))
+    pipelines = crawler.components.pipelines
     if any(map(is_redis_pipeline, pipelines)):
         if not is_redis_pipeline(pipelines[-1]):
             crawler.left_out.matters(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy.pipelines.files import FSFilesStore
-from scrapy.pipelines.images import ImageException
+from scrapy.pipelines.images import ImageException, ImagesPipeline
 
 from silkline.rules import counters
 from silkline.spider import tally
@@ -18,6 +18,25 @@ is_downloading = ContextVar("silkline_media", default=False)
 def fit(pipeline: Any) -> None:
     if type(getattr(pipeline, "store", None)) is FSFilesStore:
         pipeline.store = _WholeFiles(pipeline.store.basedir)
+        if isinstance(pipeline, ImagesPipeline) and pipeline.thumbs:
+            _write_thumbnails_first(pipeline)
+    _count_files(pipeline)
+
+
+def _write_thumbnails_first(pipeline: Any) -> None:
+    """An image that is there counts as up to date, even if a kill came before its thumbnails."""
+    get_images = pipeline.get_images
+
+    def thumbnails_first(*arguments: Any, **named: Any) -> list[Any]:
+        images = list(get_images(*arguments, **named))
+        for path, _, content in images[1:]:
+            pipeline.store.persist_file(path, content, None)
+        return images  # in their order, since the checksum is that of the first
+
+    pipeline.get_images = thumbnails_first
+
+
+def _count_files(pipeline: Any) -> None:
     item_completed = pipeline.item_completed
 
     def count_and_complete(results: list[tuple[bool, Any]], item: Any, info: Any) -> Any:
@@ -36,7 +55,7 @@ class _WholeFiles(FSFilesStore):
         self, path: Any, buf: Any, info: Any, meta: Any = None, headers: Any = None
     ) -> None:
         whole = Path(self.basedir, *str(path).split("/"))
-        draft = whole.with_name(f".{os.getpid()}.arriving")
+        draft = whole.with_name(f".{os.urandom(8).hex()}.arriving")
         whole.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(buf.getvalue())

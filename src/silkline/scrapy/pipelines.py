@@ -6,13 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from itemadapter import ItemAdapter
+from itemadapter import ItemAdapter, is_item
 from scrapy.exceptions import DropItem
 from scrapy.http import Response
 from scrapy.pipelines.media import MediaPipeline
-from scrapy.utils.conf import build_component_list
 from scrapy.utils.defer import ensure_awaitable
-from scrapy.utils.python import get_func_args
 from scrapy.utils.serialize import ScrapyJSONEncoder
 from twisted.python.failure import Failure
 
@@ -50,7 +48,7 @@ class Pipelines:
         self._steps: list[_Method] = []
 
     async def open(self) -> None:
-        for path in build_component_list(self._crawler.settings.getwithbase("ITEM_PIPELINES")):
+        for path in self._crawler.components.pipelines:
             if not fleet.is_redis_pipeline(path) and (built := self._crawler.build(path)):
                 if isinstance(built, MediaPipeline):
                     media.fit(built)
@@ -62,6 +60,8 @@ class Pipelines:
     async def process(self, item: Any, response: Response | None) -> dict[str, Any] | None:
         """Any error but `DropItem` fails the page, so that the item is not lost."""
         crawler = self._crawler
+        if not is_item(item):
+            raise UsageError(f"a {type(item).__name__} is neither a request nor an item")
         try:
             for method in self._steps:
                 item = await self._call(method, item)
@@ -94,17 +94,22 @@ class Pipelines:
 
     async def _call(self, method: _Method, *arguments: Any) -> Any:
         function, takes_spider = method
-        result = function(*arguments, *[self._crawler.spider] * takes_spider)
-        if not inspect.isawaitable(result):
-            return result
         owner = getattr(function, "__self__", None)
         outer = media.is_downloading.set(isinstance(owner, MediaPipeline))
         try:
-            return await ensure_awaitable(result)
+            result = function(*arguments, *[self._crawler.spider] * takes_spider)
+            return await ensure_awaitable(result) if inspect.isawaitable(result) else result
         finally:
             media.is_downloading.reset(outer)
 
 
 def _methods(pipelines: list[Any], name: str) -> list[_Method]:
     found = (getattr(each, name) for each in pipelines if hasattr(each, name))
-    return [(each, len(get_func_args(each)) > (name == "process_item")) for each in found]
+    return [(each, _needed_arguments(each) > (name == "process_item")) for each in found]
+
+
+def _needed_arguments(method: Callable[..., Any]) -> int:
+    """As in Scrapy, a method that can do without the spider is not given it."""
+    parameters = inspect.signature(method).parameters.values()
+    named = (p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+    return sum(each.default is each.empty for each in named)

@@ -43,11 +43,13 @@ class Options:
     def of(self, request: scrapy.Request, with_defaults: bool) -> dict[str, Any]:
         """As keywords for silkline's `Request`."""
         meta, given = request.meta, dict(request.headers.items())
+        with_cookies = self._has_jar(request)
         if with_defaults:
             given = self._headers | self._login(request) | given
+            if with_cookies:
+                given.pop(b"Cookie", None)
         headers = {name.decode(): b", ".join(values) for name, values in given.items() if values}
         most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
-        with_cookies = self._cookies and not meta.get("dont_merge_cookies")
         # The crawl's own is put in `meta` too, and a flag must still be able to change that.
         timeout = meta.get("download_timeout", self._timeout)
         return {
@@ -70,10 +72,16 @@ class Options:
         """As that middleware of Scrapy's would."""
         if stock == "DownloadTimeout":
             request.meta.setdefault("download_timeout", self._timeout)
+        elif stock == "Cookies" and self._has_jar(request):
+            request.headers.pop("Cookie", None)
         elif stock in ("DefaultHeaders", "HttpAuth"):
             defaults = self._headers if stock == "DefaultHeaders" else self._login(request)
             for name, values in defaults.items():
                 request.headers.setdefault(name, values)
+
+    def _has_jar(self, request: scrapy.Request) -> bool:
+        """If so, Scrapy sends the jar's cookies in place of any `Cookie` header."""
+        return self._cookies and not request.meta.get("dont_merge_cookies")
 
     def _login(self, request: scrapy.Request) -> dict[bytes, list[bytes]]:
         choices = (

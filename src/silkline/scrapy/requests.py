@@ -9,8 +9,8 @@ from scrapy.http.request import NO_CALLBACK
 import scrapy
 from silkline.errors import UsageError
 from silkline.options.values import bytes_of_header
-from silkline.rules import identity, urls
-from silkline.scrapy import playwright, request_classes, stored
+from silkline.rules import identity, redirects, urls
+from silkline.scrapy import media, playwright, request_classes, stored
 from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.request_options import Options
 from silkline.scrapy.settings import Mapped
@@ -55,7 +55,7 @@ class Translator:
         self._name_unread(meta)
         if "download_slot" in meta and "download_latency" not in meta:  # not just handed on
             self._crawler.left_out.harmless("the meta key download_slot")
-        options = self.options.of(request, with_defaults=not self.leaves_defaults)
+        options = self._options_of(request, with_defaults=not self.leaves_defaults)
         if not self._adds_referer:
             options["omit_headers"].append("Referer")
         if meta.get("playwright"):
@@ -70,6 +70,15 @@ class Translator:
             **options,
         )
 
+    def _options_of(self, request: scrapy.Request, with_defaults: bool) -> dict[str, Any]:
+        options = self.options.of(request, with_defaults)
+        if _is_awaited(request):
+            if (named := options["accept_status"] or set()) != "all":
+                options["follow_redirects"] &= named.isdisjoint(redirects.STATUSES)
+            # Any status is an answer, but one that brings no file is to be listed as well.
+            options["accept_status"] = frozenset() if media.is_downloading.get() else "all"
+        return options
+
     def _name_unread(self, meta: dict[str, Any]) -> None:
         for key in self._unread.intersection(meta):
             if key in _HARMLESS:
@@ -78,7 +87,8 @@ class Translator:
                 self._crawler.left_out.matters(key, f"the meta key {key}")
 
     def _kept(self, request: scrapy.Request) -> dict[str, Any]:
-        if (awaited := awaited_requests.get()) is not None and request.callback is NO_CALLBACK:
+        if _is_awaited(request):
+            awaited = cast("list[scrapy.Request]", awaited_requests.get())
             awaited.append(request)
             return {"awaited": len(awaited) - 1}
         kept = {
@@ -113,7 +123,9 @@ class Translator:
     def update(self, outgoing: Outgoing, request: scrapy.Request, has_moved: bool) -> None:
         """Have an attempt go as the middlewares have left its request."""
         self._name_unread(request.meta)
-        options = self.options.of(request, with_defaults=False)
+        options = self._options_of(request, with_defaults=False)
+        if options["retries"] is not None and self.options.may_retry(request):
+            options["retries"] += outgoing.attempts - 1  # silkline counts its own retries itself
         options["omit_headers"] += [*outgoing.omit_headers, "Referer"]
         if request.meta.get("playwright"):
             del options["timeout"], options["follow_redirects"], options["cookie_jar"]
@@ -184,6 +196,10 @@ class Translator:
         meta.setdefault("download_timeout", self._mapped.ours["timeout"])
         if meta.get("playwright"):
             playwright.fill_in(meta, response, self._crawler)
+
+
+def _is_awaited(request: scrapy.Request) -> bool:
+    return request.callback is NO_CALLBACK and awaited_requests.get() is not None
 
 
 def _note_redirects(meta: dict[str, Any], first: str, seen: Response | Outgoing) -> str:
