@@ -53,6 +53,7 @@ RECORDING = """
             yield {"path": failure.request.cb_kwargs["path"], "error": failure.type.__name__}
 """
 OWN = """
+    import gzip
     from collections import defaultdict
     SEEN = defaultdict(list)
 
@@ -95,6 +96,13 @@ OWN = """
                     return request.replace(url=SITE + "/ok?replaced")
                 case "/ignored" | "/rescued":
                     raise IgnoreRequest
+                case "/packed":
+                    headers = {"Content-Encoding": "gzip"}
+                    return TextResponse(request.url, headers=headers, body=gzip.compress(b"mine"))
+                case "/itself":
+                    return request
+                case "/shaky" if not request.meta.get("retry_times"):
+                    raise ConnectionError
                 case "/broken":
                     raise KeyError
 
@@ -176,6 +184,7 @@ def test_a_projects_own_get_their_turn_and_their_way(both, spider_file, site):
     others = (
         "/answered /answered-badly /replaced /ignored /rescued /broken /ok?edited /ok?again"
         " /ok?ignored /cut /cut?answered /cut?replaced /down /timer /thread"
+        " /packed /itself /shaky"
     )
     site.routes["/"] = page(*site.routes, *others.split())
     file = spider_file(RECORDING + OWN)

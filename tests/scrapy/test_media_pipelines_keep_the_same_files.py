@@ -164,6 +164,7 @@ def test_a_project_gives_the_same_files_and_feeds(run_scrapy, silkline, site, ma
     assert [len(item["images"]) for item in ours["jsonl"]] == [2, 2, 1, 2]
     assert (len(ours["files"]), ours["hits"]["/1.png"], outside.hits()) == (8, 1, [])
     assert "honoured" not in said
+    assert "6 kept, 6 missing" in said
     assert {site.url("/missing.png"), site.url("/moved.png")} < {
         each["url"] for each in silkline.failures()
     }
@@ -208,6 +209,18 @@ def test_a_crawl_that_stops_gives_no_item_without_its_pictures(run, shop, silkli
     assert [len(item["images"]) for item in silkline.items()] == [2] * 6
 
 
+def test_an_item_from_start_has_no_offsite_picture(run, shop, silkline):
+    class Listed(Products):
+        allowed_domains = ["a.localhost"]
+
+        async def start(self):
+            urls = [shop.url(f"/{host}.png", host=f"{host}.localhost") for host in "ab"]
+            yield {"image_urls": [*urls, "data:image/png,"]}
+
+    run(Listed)
+    assert (shop.paths(), len(silkline.items()[0]["images"])) == (["/a.png"], 1)
+
+
 def test_a_picture_is_there_only_once_its_thumbnails_are(run, shop, tmp_path):
     class Failing(ImagesPipeline):
         def thumb_path(self, *arguments, **named):
@@ -215,5 +228,5 @@ def test_a_picture_is_there_only_once_its_thumbnails_are(run, shop, tmp_path):
 
     settings = {"ITEM_PIPELINES": {ImagesPipeline: None, Failing: 1}}
     report = run(Products, "/", settings=settings | {"IMAGES_THUMBS": {"small": (8, 8)}})
-    assert (report.counters["files/missing"], report.healthy) == (12, False)
+    assert (report.counters["files/missing"], report.healthy) == (7, False)
     assert not list((tmp_path / "files").rglob("*.jpg"))

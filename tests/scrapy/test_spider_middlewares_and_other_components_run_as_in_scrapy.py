@@ -173,6 +173,8 @@ WAITING = """
 
         async def start(self):
             yield {"opened": self.greeting, "start": await text_of(self.crawler, "/moved")}
+            inline = await self.crawler.engine.download_async(Request("data:text/plain,in%20line"))
+            yield {"text": inline.text}
             for path in ("/api/1", "/api/2", "/api/3"):
                 yield Request(SITE + path)
             for path in ("/head", "/refused", "/long"):
@@ -218,7 +220,7 @@ def test_a_download_can_be_waited_for_anywhere_and_stopped(both, spider_file, si
     theirs, ours = both(spider_file(WAITING), "-s", "RETRY_TIMES=0", exits=1)
     for path in ("/token", "/hello", "/missing", "/cut", "/secret"):
         assert ours.hits[path] == theirs.hits[path], path
-    assert (len(ours.items), ours.hits["/token"]) == (13, 2)
+    assert (len(ours.items), ours.hits["/token"]) == (14, 2)
     assert {"stopped": True, "text": "enough", "is_whole": False, "length": None} in [
         {key: value for key, value in item.items() if key != "stock"} for item in ours.items
     ]

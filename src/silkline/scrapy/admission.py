@@ -52,13 +52,20 @@ class Admission:
             return None
         if not urls.is_web(url) or self._is_onsite(url):
             return None
-        if request.dont_filter or request.meta.get("allow_offsite"):
+        if _has_leave(request):
             self._offsite_hosts.add(urls.host_of(url))
             return None
         self._crawler.stats.inc_value("offsite/filtered")
         return url
 
+    def allows_no_host(self, request: scrapy.Request) -> bool:
+        return _has_leave(request) or self._is_onsite("http://invalid/")
+
     def allows(self, url: str, home: str) -> bool:
         # A download that no page waits for is its own home, and yet is no seed.
         is_seed = url == home and awaited_requests.get() is None
         return is_seed or urls.host_of(url) in self._offsite_hosts or self._is_onsite(url)
+
+
+def _has_leave(request: scrapy.Request) -> bool:
+    return bool(request.dont_filter or request.meta.get("allow_offsite"))

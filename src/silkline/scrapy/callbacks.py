@@ -51,8 +51,8 @@ class Callbacks:
         carried = carried_by(failure.sent)
         error = carried.error if carried else None
         stats.count_failure(self.crawler.stats, failure, is_the_spiders=not error)
-        if failure.kind == "callback" and not error:  # as in Scrapy, no errback hears of these
-            return
+        if (failure.kind == "callback" and not error) or (carried and carried.is_replaced):
+            return  # as in Scrapy, no errback hears of these
         page = self.downloader.page_of(failure.response) if failure.response and not error else None
         request = (page and page.request) or (carried and carried.request)
         request = request or self.translator.inward(failure.request, None, failure.attempts)

@@ -14,6 +14,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response as Page
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.deprecate import argument_is_required
+from scrapy.utils.misc import load_object
 from scrapy.utils.response import response_status_message
 
 import scrapy
@@ -44,6 +45,7 @@ class Carried:
     request: scrapy.Request
     page: Page | None = None
     error: Exception | None = None  # for the errback
+    is_replaced: bool = False  # so no errback is to hear what becomes of it
     has_left: bool = False  # it passed every `process_request`
     # What the request held when the site's answer came. None if a middleware gave the answer.
     as_sent: tuple[Any, ...] | None = None
@@ -75,6 +77,9 @@ class Downloader:
             for kind, steps in self._steps.items():
                 if step := name or self._method(built, f"process_{kind}"):
                     steps.insert(len(steps) if kind == "request" else 0, step)
+            if name == "HttpCompression":  # for an answer that a middleware got by its own means
+                decode = self._method(crawler.build(component), "process_response")
+                self._steps["response"][0] = decode or name
 
     def _method(self, middleware: Any, name: str) -> _Step | None:
         if not (method := getattr(middleware, name, None)):
@@ -85,7 +90,7 @@ class Downloader:
             given = await ensure_awaitable(method(**named, **more))
             may_pass = given is None and name != "process_response"
             if not (may_pass or isinstance(given, Page | scrapy.Request)):
-                raise UsageError(f"{method.__qualname__} returned a {type(given).__name__}")
+                raise UsageError(f"{method.__qualname__} cannot return a {type(given).__name__}")
             return given
 
         return call
@@ -105,7 +110,9 @@ class Downloader:
         try:
             given = await self._process_request(request)
         except Exception as error:
-            given = await self._process_exception(outgoing, error) or _fail(carried, error)
+            will_retry = self._is_transient(error) and self._has_retries_left(outgoing)
+            given = await self._process_exception(outgoing, error, will_retry)
+            given = given or _fail(carried, error)
         if given is None and request.meta.get("playwright") and not was_rendered:
             given = request.replace(dont_filter=True)  # it has to wait for a tab
         if given is not None:
@@ -128,6 +135,7 @@ class Downloader:
 
     def _answer(self, outgoing: Outgoing, given: Page | scrapy.Request) -> Response:
         if isinstance(given, scrapy.Request):
+            outgoing.carried.is_replaced = True
             self._admission.instead(given, outgoing.depth)
         outgoing.carried.page = given
         headers = Headers(
@@ -206,6 +214,10 @@ class Downloader:
         if carried.as_sent == carried.contents() or not self._translator.options.may_retry(request):
             return None
         return get_retry_request(request, spider=self._crawler.spider, reason=reason)
+
+    def _is_transient(self, error: Exception) -> bool:
+        kinds = self._crawler.settings.getlist("RETRY_EXCEPTIONS")
+        return isinstance(error, tuple(map(load_object, kinds)))
 
     def _has_retries_left(self, outgoing: Outgoing) -> bool:
         most = self._settings.retries if outgoing.retries is None else outgoing.retries

@@ -2,8 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response as Page
 from scrapy.http.request import NO_CALLBACK
+from scrapy.responsetypes import responsetypes
+from w3lib.url import parse_data_uri
 
 import scrapy
 from silkline.scrapy import replies
@@ -27,6 +30,8 @@ class Errands:
         self._downloader = downloader
 
     async def download(self, request: scrapy.Request, fetch: Fetch) -> Page:
+        if request.url.startswith("data:"):
+            return self._inline(request)
         self._admission.leaves_for(request)  # if it may not, the door refuses it and lists it
         outer = awaited_requests.set([])
         try:
@@ -36,6 +41,14 @@ class Errands:
             awaited_requests.reset(outer)
         await self._downloader.announce(page)
         return page
+
+    def _inline(self, request: scrapy.Request) -> Page:
+        """Pages have many such images. Having no host, they are outside any `allowed_domains`."""
+        if not self._admission.allows_no_host(request):
+            raise IgnoreRequest("a data: URL is not in allowed_domains")
+        inline = parse_data_uri(request.url)
+        kind = responsetypes.from_mimetype(inline.media_type)
+        return kind(request.url, body=inline.data, request=request)
 
     def _page_of(self, result: Response | Failure) -> Page:
         if isinstance(result, Response):

@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy.pipelines.files import FSFilesStore
 from scrapy.pipelines.images import ImageException, ImagesPipeline
+from twisted.python.failure import Failure
 
 from silkline.rules import counters
 from silkline.spider import tally
@@ -37,15 +38,21 @@ def _write_thumbnails_first(pipeline: Any) -> None:
 
 
 def _count_files(pipeline: Any) -> None:
-    item_completed = pipeline.item_completed
+    settle = pipeline._cache_result_and_execute_waiters  # once a file, however many items want it
 
-    def count_and_complete(results: list[tuple[bool, Any]], item: Any, info: Any) -> Any:
-        for has_come, result in results:
-            if has_come or not isinstance(result.value, ImageException):  # too small, by choice
-                tally.count(counters.FILES_KEPT if has_come else counters.FILES_MISSING)
-        return item_completed(results, item, info)
+    def count_and_settle(result: Any, *more: Any) -> None:
+        if not isinstance(result, Failure):
+            tally.count(counters.FILES_KEPT)
+        elif not _is_too_small(result.value):
+            tally.count(counters.FILES_MISSING)
+        settle(result, *more)
 
-    pipeline.item_completed = count_and_complete
+    pipeline._cache_result_and_execute_waiters = count_and_settle
+
+
+def _is_too_small(error: Any) -> bool:
+    """Such an image is left out by choice. The pipeline has raised a plainer error since."""
+    return isinstance(error.__context__, ImageException)
 
 
 class _WholeFiles(FSFilesStore):
