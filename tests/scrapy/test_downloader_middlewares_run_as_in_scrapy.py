@@ -142,6 +142,7 @@ OWN = """
 
     class Shop(Recording):
         name = "shop"
+        allowed_domains = ["127.0.0.1"]
         custom_settings = {
             "DOWNLOADER_MIDDLEWARES": {
                 Outer: 10, Deferring: 540, Acting: 543, BeforeRetry: 560, Middle: 570, Inner: 950
@@ -175,6 +176,7 @@ def test_a_projects_own_get_their_turn_and_their_way(both, spider_file, site):
     site.routes = {
         "/price": echo("Cookie", "X-Token", "X-Default", "User-Agent", "Referer"),
         "/moved": redirect("/ok?moved"),
+        "/away": redirect(site.url("/never", host="a.localhost")),
         "/flaky": every_other(Reply(500)),
         "/guarded": every_other(plain("captcha")),
         "/picky": lambda hit: hit.path if hit.headers["X-Key"] else Reply(500),
@@ -369,7 +371,7 @@ def test_middlewares_from_pypi_rotate_proxies_and_agents(both, spider_file, site
         theirs, ours = both(spider_file(PYPI), "-s", f"ROTATING_PROXY_LIST={proxies}")
     assert [item["text"] for item in ours.items] == [AGENT] * 41
     assert (ours.hits.keys(), direct) == (theirs.hits.keys(), [])
-    assert ours.stats["proxies/good"] == 2
+    assert (ours.stats["proxies/good"], ours.stats["proxies/dead"]) == (2, 1)
 
 
 @pytest.mark.parametrize(

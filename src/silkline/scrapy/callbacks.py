@@ -51,7 +51,8 @@ class Callbacks:
         carried = carried_by(failure.sent)
         error = carried.error if carried else None
         stats.count_failure(self.crawler.stats, failure, is_the_spiders=not error)
-        if (failure.kind == "callback" and not error) or (carried and carried.is_replaced):
+        is_dropped = failure.kind == "scope" or (carried and carried.is_replaced)
+        if is_dropped or (failure.kind == "callback" and not error):
             return  # as in Scrapy, no errback hears of these
         page = self.downloader.page_of(failure.response) if failure.response and not error else None
         request = (page and page.request) or (carried and carried.request)
