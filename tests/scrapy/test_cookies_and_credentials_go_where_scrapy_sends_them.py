@@ -144,7 +144,13 @@ def test_odd_headers_and_the_environments_proxy_go_as_in_scrapy(both, silkline, 
     assert [sent["odd"][name] for name in ("X-Name", "Cookie", "agent")] == ["Zoë", "one=1", False]
 
 
-def test_a_proxys_password_in_a_header_is_given_as_part_of_the_proxy(run, site, make_site):
+class Passing:
+    def process_request(self, request):
+        pass
+
+
+@pytest.mark.parametrize("own", [{}, {Passing: 543}])
+def test_a_proxys_password_in_a_header_is_given_as_part_of_the_proxy(run, site, make_site, own):
     proxy, login = make_site(fallback="by proxy"), basic_auth_header("ann", "p@ss")
 
     class Proxied(Showing):
@@ -154,6 +160,6 @@ def test_a_proxys_password_in_a_header_is_given_as_part_of_the_proxy(run, site, 
             yield scrapy.Request(site.url("/near"), headers=headers)
 
     site.fallback = "direct"
-    run(Proxied)
+    run(Proxied, settings={"DOWNLOADER_MIDDLEWARES": own})
     assert proxy.hits(site.url("/far"))[0].headers["Proxy-Authorization"] == login.decode()
     assert site.hits("/near")[0].headers["Proxy-Authorization"] is None

@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 
@@ -175,6 +176,10 @@ window.later = () => setTimeout(() => {
 SPIDER = """
     from scrapy_playwright.page import PageMethod as Do
 
+    class Passing:
+        def process_response(self, request, response):
+            return response
+
     class App(scrapy.Spider):
         name = "app"
 
@@ -220,11 +225,13 @@ SPIDER = """
 """
 
 
-def test_a_spider_gets_what_scrapy_playwright_gives_it(site, cli, spider_file):
+@pytest.mark.parametrize("own", [{}, {"spider.Passing": 543}])
+def test_a_spider_gets_what_scrapy_playwright_gives_it(site, cli, spider_file, own):
     require("chromium-headless-shell")
     site.routes = {"/": page(), "/moved": redirect("/app"), "/app": APP, "/form": FORM}
     site.fallback = "<h1>Found</h1>"
-    result = cli.run("run", spider_file(SPIDER), "-o", OUTPUT, *QUICK)
+    middlewares = "-s", f"DOWNLOADER_MIDDLEWARES={json.dumps(own)}"
+    result = cli.run("run", spider_file(SPIDER), "-o", OUTPUT, *QUICK, *middlewares)
     assert "Not honoured" not in result.stderr
     assert sorted(tuple(item.values()) for item in cli.items()) == [
         ("/app#/b?n=1", "/pushed", [], "At #/b?n=1", [42, "#/b?n=1"]),

@@ -148,7 +148,7 @@ class Downloader:
     async def after_reply(self, response: Response) -> Response | None:
         outgoing = cast(Outgoing, response.request)
         carried: Carried = outgoing.carried
-        self._translator.fill_in(carried.request.meta, response)
+        self._translator.fill_in(carried.request.meta, response, is_last=False)
         self._note_return(carried)
         came = carried.page = carried.page or replies.response_for(carried.request, response)
         given: Page | scrapy.Request = came
@@ -163,6 +163,7 @@ class Downloader:
     def page_of(self, response: Response) -> Page:
         """What the middlewares made of a reply, if there are any."""
         if (carried := carried_by(response.sent)) and carried.page:
+            self._translator.fill_in(carried.request.meta, response)
             carried.page.request = carried.page.request or carried.request
             return carried.page
         return replies.response_for(self._translator.inward(response.request, response), response)

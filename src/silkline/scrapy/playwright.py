@@ -111,8 +111,9 @@ def _plan(methods: list[Any]) -> list[tuple[Step, Any]]:
     return plan
 
 
-def fill_in(meta: dict[str, Any], response: Response, crawler: "Crawler") -> None:
-    """Add what scrapy-playwright would have, once a request has its response."""
+def fill_in(meta: dict[str, Any], response: Response) -> dict[str, str]:
+    """Add what scrapy-playwright would have. Returns what is missing, by its name."""
+    missing = {}
     meta.setdefault("playwright_context", _DEFAULT_CONTEXT)
     # It knows only of the redirects that the server made before the first page.
     if hops := list(takewhile(lambda hop: hop[1] >= 300, response.redirects)):
@@ -121,9 +122,8 @@ def fill_in(meta: dict[str, Any], response: Response, crawler: "Crawler") -> Non
         meta["redirect_reasons"] = [status for _, status in hops]
     plan, results = _plan(_methods(meta)), list(response.script_results)
     if plan and not response.rendered and (response.status < 300 or response.request.accept_status):
-        crawler.left_out.matters(
-            "playwright_page_methods", "page methods on a reply that is not HTML with a 2xx status"
-        )
+        why = "page methods on a reply that is not HTML with a 2xx status"
+        missing["playwright_page_methods"] = why
     # The results are those of the last page, and so of the last scripts.
     for step, method in reversed(plan):
         if isinstance(step, Script):
@@ -132,9 +132,8 @@ def fill_in(meta: dict[str, Any], response: Response, crawler: "Crawler") -> Non
             if method and method.method == "evaluate":
                 method.result = result
                 if is_lost and response.rendered:
-                    crawler.left_out.matters(
-                        "evaluate", "the result of an evaluate on a page that was then left"
-                    )
+                    missing["evaluate"] = "the result of an evaluate on a page that was then left"
+    return missing
 
 
 def address_of(response: Response) -> str:

@@ -27,6 +27,7 @@ _NOT_HONOURED = frozenset(
 _HARMLESS = frozenset(
     {"autothrottle_dont_adjust_delay", "download_warnsize", "give_up_log_level", "priority_adjust"}
 )
+_PROXY_LOGIN = "Proxy-Authorization"  # silkline's request has it in its proxy, not as a header
 _NEEDLESS = {"download_fail_on_dataloss": True}  # for the other keys, False asks for nothing
 
 
@@ -97,6 +98,7 @@ class Translator:
             "meta": stored.pack("meta", request.meta),
             "cb_kwargs": stored.pack("cb_kwargs", request.cb_kwargs),
             "cookies": request.cookies,
+            "proxy_login": request.headers.get(_PROXY_LOGIN),
             "flags": request.flags,
             "priority": request.priority,
             "dont_filter": request.dont_filter,
@@ -146,6 +148,8 @@ class Translator:
         meta = dict(awaited.meta) if awaited else stored.unpack(kept.get("meta", {}))
         headers: dict[str, Any] = {k: bytes_of_header(v) for k, v in request.headers.items()}
         headers |= {name: None for name in request.omit_headers if name != "referer"}
+        if login := awaited.headers.get(_PROXY_LOGIN) if awaited else kept.get("proxy_login"):
+            headers[_PROXY_LOGIN] = login
         url, method, body = self._first_url(request), request.method, request.body
         if seen:
             attempts, meta["depth"] = seen.attempts, seen.depth
@@ -189,13 +193,14 @@ class Translator:
         is_to_be_sent = isinstance(seen, Outgoing)
         return identity.referrer(seen.referrer, seen.url) if is_to_be_sent else seen.referrer
 
-    def fill_in(self, meta: dict[str, Any], response: Response) -> None:
-        """Add what Scrapy's downloader would have."""
+    def fill_in(self, meta: dict[str, Any], response: Response, is_last: bool = True) -> None:
+        """Add what Scrapy's downloader would have. What a redirect or a retry lacks is no loss."""
         meta["download_latency"] = response.seconds
         meta.setdefault("download_slot", urls.host_of(response.url))
         meta.setdefault("download_timeout", self._mapped.ours["timeout"])
-        if meta.get("playwright"):
-            playwright.fill_in(meta, response, self._crawler)
+        missing = playwright.fill_in(meta, response) if meta.get("playwright") else {}
+        for name, what in missing.items() if is_last else ():
+            self._crawler.left_out.matters(name, what)
 
 
 def _is_awaited(request: scrapy.Request) -> bool:
