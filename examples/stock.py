@@ -2,6 +2,8 @@ import hmac
 import os
 from urllib.parse import urlsplit
 
+from w3lib.url import add_or_replace_parameter
+
 from silkline import Retry, Spider, Stop
 
 SHELVES = ["kitchen", "garden", "study", "outdoors"]
@@ -12,7 +14,8 @@ class Stock(Spider):
 
     def before_send(self, request):
         key, path = os.environ["SHOP_KEY"].encode(), urlsplit(request.url).path.encode()
-        request.url += "?signature=" + hmac.new(key, path, "sha256").hexdigest()
+        signature = hmac.new(key, path, "sha256").hexdigest()
+        request.url = add_or_replace_parameter(request.url, "signature", signature)
 
     def after_reply(self, response):
         if response.status == 401:

@@ -1,5 +1,6 @@
 """An item comes with its files: each fetched once, whole on disk, and named by its content."""
 
+import gzip
 import hashlib
 import os
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import pydantic
 import pytest
 
-from silkline import Download, Fetch, Site, Spider, crawl
+from silkline import Download, Fetch, Request, Site, Spider, crawl
 from silkline.fetch.file_body import IN_MEMORY
 from support.command import OUTPUT
 from support.site import ROBOTS, Gate, Reply, in_turn, page, plain, redirect
@@ -131,7 +132,7 @@ def test_a_file_is_an_ordinary_request_and_its_item_says_what_went_wrong(run, si
     assert list(kept()) == [flaky["path"]]
     kinds = [each["error"].partition(":")[0] for each in others]
     assert kinds == ["http", "robots", "rejected", "too_large", "bad_url", "bad_url"]
-    assert "4 of 6 files did not come" in report.problems[0]
+    assert "6 of 8 files did not come" in report.problems[0]
     first, *others, last = site.hits()
     assert last.start - first.start > 0.05 * len(others) / 2
 
@@ -161,7 +162,7 @@ def test_a_download_may_be_anywhere_in_any_item_and_travel_in_cb_kwargs(run, sit
 
         def next(self, response, a):
             yield Product({"all": [a, a]})
-            yield Model(picture=a, anything=response.download("/a.png", headers={"X": "y"}))
+            yield Model(picture=a, anything=response.download("/a.png", headers={"Referer": "y"}))
             yield response.json()
 
     forged = '{"image":{"mark":"%s","url":"/private","options":""}}' % ("0" * 24)
@@ -224,9 +225,13 @@ def test_crawl_keeps_linked_files_with_an_item_for_each(site, silkline, output):
 
 
 def test_fetch_keeps_what_it_is_given(site, silkline):
-    site.routes = {"/a.png": picture()}
-    crawl(Fetch(site.url("/a.png"), site.url("/gone")), output=OUTPUT, files=FILES, delay=0)
-    assert {item["status"]: item.get("size") for item in silkline.items()} == {200: 7, 404: None}
+    site.routes = {"/a.png": picture(), "/b.pdf": page(title="Sign in")}
+    crawl(Fetch(*map(site.url, [*site.routes, "/gone"])), output=OUTPUT, files=FILES, delay=0)
+    assert {(item["status"], item.get("size"), item["error"]) for item in silkline.items()} == {
+        (200, 7, None),
+        (200, None, "rejected: a web page came in the place of the file"),
+        (404, None, None),
+    }
 
 
 def test_a_file_that_is_cut_short_leaves_nothing(run, site):
@@ -250,3 +255,75 @@ def test_a_folder_that_cannot_be_written_stops_the_crawl_and_loses_nothing(run, 
     (FILES / ".arriving").unlink()
     site.routes = shop(1, 1)
     assert run(Shop, "/", files=FILES).counters["files/kept"] == 1
+
+
+def test_a_file_that_most_items_share_weighs_as_they_do(run, site):
+    site.routes = shop(30, 1) | {"/0.png": Reply(404)}
+    for n in 1, 2:
+        site.routes[f"/p/{n}"] = page(text=f'<img class="main" src="/{n}.png">')
+        site.routes[f"/{n}.png"] = picture()
+    (problem,) = run(Shop, "/", files=FILES).problems
+    assert problem.startswith("28 of 30 items lack a file")
+
+
+def test_downloads_that_are_asked_for_differently_are_different_files(run, site, silkline):
+    class Invoices(Spider):
+        def parse(self, response):
+            for name in "alice", "bob", "alice":
+                yield {"name": name, "file": response.download("/a.png", headers={"X-For": name})}
+
+    site.routes = {"/": page(), "/a.png": lambda hit: picture(hit.headers["X-For"].encode())}
+    run(Invoices, "/", files=FILES)
+    assert [kept()[item["file"]["path"]].decode() == item["name"] for item in silkline.items()] == [
+        True
+    ] * 3
+    assert site.count("/a.png") == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "content"),
+    [
+        (gzip.compress(b"one ") + gzip.compress(b"two"), b"one two"),
+        (gzip.compress(b"one") + b"stray bytes", b"one"),
+        (b"not gzip at all", b"not gzip at all"),
+        (gzip.compress(bytes(range(256)) * 9)[:-60], None),
+    ],
+    ids=["members", "stray", "false", "cut"],
+)
+def test_an_awkward_encoding_is_decoded_or_fails(run, site, body, content):
+    site.routes = shop(1, 1) | {"/0.png": picture(body, **{"Content-Encoding": "gzip"})}
+    run(Shop, "/", files=FILES, retries=0)
+    assert list(kept().values()) == [content] * bool(content)
+
+
+@pytest.mark.parametrize("login_helps", [True, False])
+def test_a_login_page_in_the_place_of_files_has_the_spider_log_in_again(run, site, login_helps):
+    class Member(Shop):
+        def login(self):
+            yield Request(site.url("/enter"), self.entered)
+
+        def entered(self, response):
+            pass
+
+    def guarded(hit):
+        is_in = login_helps and site.count("/enter") > 1
+        return picture(hit.path.encode()) if is_in else redirect("/login")
+
+    site.routes = shop(12, 12) | {"/enter": page(), "/login": page(title="Log in")}
+    site.routes |= {f"/{number}.png": guarded for number in range(12)}
+    report = run(Member, "/", files=FILES)
+    assert (report.items, len(kept()), site.count("/enter")) == (12, 12 * login_helps, 2)
+
+
+def test_a_host_that_refuses_files_for_a_while_is_waited_for(run, site):
+    def limited(hit):
+        is_refusing = hit.path != "/0.png" or hit.is_probe
+        return Reply(403) if is_refusing and len(site.probes()) < 3 else picture(hit.path.encode())
+
+    class Gallery(Spider):
+        def parse(self, response):
+            yield {"pictures": [response.download(f"/{number}.png") for number in range(12)]}
+
+    site.routes = {"/": page()} | {f"/{number}.png": limited for number in range(12)}
+    report = run(Gallery, "/", files=FILES, per_host=1)
+    assert (report.healthy, len(kept()), report.counters["walls/found"]) == (True, 12, 1)

@@ -60,7 +60,8 @@ def test_a_hook_answers_or_skips_without_the_site(run, site, silkline):
     class Local(Titles):
         def before_send(self, request):
             if request.url.endswith("/1"):
-                return Response(request.url, page(title="Café"))
+                request.accept_status = {404}
+                return Response(request.url, page(title="Café"), status=404)
             if request.url.endswith(("/2", ROBOTS)):
                 raise Skip("not this one")
             return None
@@ -188,13 +189,15 @@ def test_after_reply_has_the_spider_log_in_again(run, site):
     assert (run(Member, "/").items, site.count("/login")) == (1, 2)
 
 
-@pytest.mark.parametrize("verdict", [Retry(), Skip(), None])
+@pytest.mark.parametrize("verdict", [Retry(), Skip(), 200, 429])
 def test_a_429_pauses_the_host_whatever_a_hook_makes_of_it(run, site, verdict):
     class Overruling(Titles):
         def after_reply(self, response):
-            if response.status == 429 and verdict:
+            if response.status != 429:
+                return None
+            if isinstance(verdict, Exception):
                 raise verdict
-            return response.replace(status=200)
+            return response.replace(status=verdict, headers={})
 
     site.routes = hub(3) | {"/1": in_turn(Reply(429, {"Retry-After": "0.4"}), page())}
     run(Overruling, "/", per_host=1)
@@ -255,3 +258,37 @@ def test_a_mistake_in_a_hook_fails_its_page_and_says_why(run, site, silkline, ch
     assert not run(Mistaken, "/").healthy
     assert complaint in silkline.failures()[0]["message"]
     assert not site.paths()
+
+
+@pytest.mark.parametrize("change", [{"status": "200"}, {"body": {"a": 1}}])
+def test_a_reply_that_a_hook_has_spoilt_fails_its_page(run, site, silkline, change):
+    class Spoiling(Titles):
+        def after_reply(self, response):
+            return response.replace(**change)
+
+    run(Spoiling, "/")
+    assert "after_reply() must leave a response with" in silkline.failures()[0]["message"]
+
+
+def test_a_hook_that_fails_slowly_does_not_hold_up_robots_txt_for_ever(run, site):
+    class Unlucky(Titles):
+        async def before_send(self, request):
+            if request.is_probe:
+                await asyncio.sleep(1.05)
+                raise TimeoutError
+
+    site.routes = {"/": page()}
+    assert (run(Unlucky, "/").items, site.count(ROBOTS)) == (1, 1)
+
+
+def test_a_signature_that_a_redirect_echoes_is_not_kept(run, site, silkline):
+    class Signed(Titles):
+        def before_send(self, request):
+            request.url += "&signature=s3cret"
+
+    site.routes = {
+        "/dir?a=1&signature=s3cret": redirect("/dir/?a=1&signature=s3cret"),
+        "/dir/?a=1&signature=s3cret": page(),
+    }
+    run(Signed, "/dir?a=1")
+    assert silkline.paths() == ["/dir/?a=1"]

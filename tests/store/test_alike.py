@@ -14,6 +14,7 @@ from silkline.store.protocol import (
     Duty,
     Errand,
     Failed,
+    FileResult,
     Finishing,
     HeldItem,
     HostUpdate,
@@ -70,6 +71,7 @@ class Twins:
             "priority": pick([0, 0, 5, -5, DOWNLOAD]),
             "login": login,
         }
+        fields["depth"] *= fields["priority"] != DOWNLOAD
         fields["needs_tab"], fields["goes_first"] = self.sometimes(0.3), self.sometimes(0.05)
         return entry(name, ORIGINS[number % 4], filtered=filtered, **fields)
 
@@ -90,7 +92,7 @@ class Twins:
             some(lambda: replace(self.record(), key=self.chance.choice([None, b"x", b"y"]))),
             some(lambda: (b"target", str(self.chance.randrange(9)))),
             some(lambda: HeldItem([b"<", *file(), *file()], self.chance.choice([None, b"z"]))),
-            some(file)[:1],
+            some(lambda: FileResult(*file(), self.sometimes(0.7))),
         )
 
     def shelving(self):

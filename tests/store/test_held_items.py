@@ -1,6 +1,6 @@
 """An item that wants files joins the log when the last of them has ended, and only then."""
 
-from silkline.store.protocol import DOWNLOAD, Done, HeldItem, Results
+from silkline.store.protocol import DOWNLOAD, Done, FileResult, HeldItem, Results
 from support.stores import B, entry, names
 
 
@@ -9,7 +9,7 @@ def holding(*items, entries=()):
 
 
 def ending(*files):
-    return Done(Results(files=list(files)), is_page=False)
+    return Done(Results(files=[FileResult(*each) for each in files]), is_page=False)
 
 
 async def test_an_item_waits_for_all_its_files_in_any_order(worker, other):
@@ -27,6 +27,18 @@ async def test_a_file_serves_the_items_before_it_and_after_it(worker):
     await worker.visit("a", ending((b"a", b"\0")))
     await worker.visit("late", holding([b"third ", b"a", b""]))
     assert await worker.store.items(0, 10) == [b"first \0", b"second \0", b"third \0"]
+
+
+async def test_a_file_that_did_not_come_is_counted_and_can_be_asked_for_again(worker):
+    for name, has_come in (b"good", True), (b"bad", False):
+        await worker.visit(name.decode(), ending((name, name, has_come)))
+    await worker.visit("page", holding([b"", b"good", b"", b"bad", b""], [b"", b"good", b""]))
+    assert (await worker.snapshot()).counters["items/incomplete"] == 1
+
+    await worker.store.retry_failed()
+    wanted = [entry("good"), entry("bad")]
+    turn = await worker.visit("later", holding([b"", b"bad", b""], entries=wanted))
+    assert (turn.held_items, names(await worker.lease())) == (1, ["bad"])
 
 
 async def test_an_item_with_a_key_is_kept_once(worker):

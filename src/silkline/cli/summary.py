@@ -13,6 +13,7 @@ from silkline.rules.counters import (
     CONTENT_UNMATCHED,
     FILES_KEPT,
     FILES_MISSING,
+    ITEMS_INCOMPLETE,
     ITEMS_WAITING,
     KEPT,
     NOT_MODIFIED,
@@ -36,7 +37,12 @@ _FLAGGED = {
 }
 
 
-_FILES = {FILES_KEPT: "kept", FILES_MISSING: "missing", ITEMS_WAITING: "items waiting for theirs"}
+_FILES = {
+    FILES_KEPT: "kept",
+    FILES_MISSING: "missing",
+    ITEMS_INCOMPLETE: "items without theirs",
+    ITEMS_WAITING: "items waiting for theirs",
+}
 _REMEMBERED = {
     NOT_MODIFIED: "not modified",
     UNASKED: "not asked for",

@@ -132,7 +132,12 @@ class Door:
         return self.entry(job, job.file)
 
     def file_key(self, request: Request) -> bytes:
-        return urls.fingerprint(request.url, "FILE")
+        """Those that may get different replies are different files."""
+        headers = sorted(
+            (k.lower(), v) for k, v in request.headers.items() if k.lower() != "referer"
+        )
+        terms = headers, request.cookies, request.cookie_jar, request.max_size
+        return urls.fingerprint(request.url, "FILE", msgspec.msgpack.encode(terms))
 
     def errand(self, request: Request, page: Job | None) -> Entry:
         """For a request that the spider waits for. It has no depth, and may repeat."""
@@ -147,7 +152,8 @@ class Door:
     def successor(self, request: Request, job: Job) -> Job:
         """For a request that a hook puts in the place of `job`. Raises `Skip`."""
         new = self._job(request, self._in_scope(request.url, job) + self._route(request), job)
-        new.referrer, new.parent, new.aside = job.referrer, job.parent, job.aside
+        new.referrer, new.parent = job.referrer, job.parent
+        new.aside, new.file = job.aside, job.file
         new.replacements = job.replacements + 1
         return new
 

@@ -144,7 +144,6 @@ class Engine:
         """Commit the batch, lease up to `want` requests, and pass the store's news round."""
         if self.bookings.is_waiting:
             self.bookings.make_room()
-            self.deadline.renew()
         asked_at = time.monotonic()
         batch, offered, stored = self.batch.take()
         for settlement in batch.settlements:

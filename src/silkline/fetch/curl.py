@@ -11,7 +11,7 @@ from typing import Any
 import pycurl
 
 from silkline.errors import NO_FILES, OUT_OF_FILES, OutputError
-from silkline.fetch import gunzip, local_causes
+from silkline.fetch import file_body, gunzip, local_causes
 from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.file_body import FileBody
@@ -244,17 +244,23 @@ class _Transfer:
             return 0
         self._size += len(chunk)
         self._last_chunk = time.monotonic()
-        if self._file is None or self._call.archive:
+        is_streamed = self._file and not self._call.raw  # a raw body may yet need decoding
+        if not is_streamed or self._call.archive:
             self._chunks.append(chunk)
-        if self._file:
-            try:
-                self._file.write(chunk)
-            except OSError as error:
-                self._disk_error = error
-                return 0
+        if is_streamed and not self._write_to_file(chunk):
+            return 0
         if listener := self._call.listener:
             self._is_cut = listener.on_bytes(chunk)
         return None if self._size <= self._room and not self._is_cut else 0
+
+    def _write_to_file(self, chunk: bytes) -> bool:
+        assert self._file
+        try:
+            self._file.write(chunk)
+        except OSError as error:
+            self._file.discard()
+            self._disk_error = error
+        return not self._disk_error
 
     def _size_up(self, headers: Headers) -> None:
         call = self._call
@@ -295,9 +301,9 @@ class _Transfer:
         return self._headers
 
     def result(self, code: int, message: str) -> Reply | Fault:
-        if error := self._disk_error:
-            raise OutputError(f"cannot write a file in {self._call.files}: {error.strerror}")
         result = self._result(code, message)
+        if error := self._disk_error:
+            raise OutputError(file_body.unwritable(self._call.files, error))
         if isinstance(result, Reply):
             result.file, result.is_cut = self._file, self._is_cut
             result.address, result.protocol = self._address, self._protocol
@@ -336,12 +342,13 @@ class _Transfer:
             return self._too_large()
         if code and self._size <= self._room:
             return self._fault(code, message, _coding(headers))
-        if self._file:
-            body = b""
-        elif call.raw:
+        if call.raw:
             if isinstance(decoded := self._decoded(body, _coding(headers)), Fault):
                 return decoded
             body = decoded
+            if self._file:
+                self._write_to_file(body)
+        body = b"" if self._file else body
         return Reply(self._status, headers, body[: call.max_size], cookies, exchange=exchange)
 
     def _was_http1(self) -> bool:

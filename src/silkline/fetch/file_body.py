@@ -98,6 +98,10 @@ class FileBody:
         self.discard()
 
 
+def unwritable(folder: Path | None, error: OSError) -> str:
+    return f"cannot write a file in {folder}: {error.strerror}"
+
+
 def prepare(folder: Path) -> None:
     """Make the folder, and remove the drafts of workers that were killed."""
     try:

@@ -105,7 +105,7 @@ class Reply(Struct):
     address: str = ""  # that it came from, which may be a proxy's
     protocol: str = ""  # such as HTTP/1.1
     # Once it has been through a spider's hooks:
-    sent: Any = None  # what they made of its request
+    hooked: Any = None  # what they made of its request
     original: "Reply | None" = None  # as they got it
 
     @property

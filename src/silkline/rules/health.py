@@ -20,6 +20,8 @@ from silkline.rules.counters import (
     FILES_KEPT,
     FILES_MISSING,
     FORBIDDEN_LINKS,
+    ITEMS_INCOMPLETE,
+    ITEMS_WAITING,
     LEFT_OUT,
     MISSING,
     OF_THE_FEED,
@@ -117,12 +119,7 @@ def problems(
             f"{old:,} of {items:,} items are from the copies of pages that failed,"
             f" more than --max-missing {most_missing(settings):g}%"
         )
-    missing = counters.get(FILES_MISSING, 0)
-    wanted = missing + counters.get(FILES_KEPT, 0)
-    if missing * 100 > wanted * max(_MOST_FILES_MISSING, settings.max_failed):
-        found.append(
-            f"{missing:,} of {wanted:,} files did not come (--max-failed 100 accepts that)"
-        )
+    found += filter(None, [_missing_files(totals, counters, settings, whole)])
     if names := left_out(counters, settings):
         found.append(
             f"the items may differ from Scrapy's, as silkline does not run {', '.join(names)}"
@@ -136,6 +133,23 @@ def problems(
             f" more than --max-failed {settings.max_failed:g}%"
         )
     return found + broken_rules(totals, counters, settings, whole)
+
+
+def _missing_files(
+    totals: Totals, counters: dict[str, int], settings: Settings, whole: bool
+) -> str | None:
+    if whole and (waiting := counters.get(ITEMS_WAITING)):
+        return f"{waiting:,} items were never written, as they still wait for files"
+    missing, incomplete = counters.get(FILES_MISSING, 0), counters.get(ITEMS_INCOMPLETE, 0)
+    wanted = missing + counters.get(FILES_KEPT, 0)
+    most = max(_MOST_FILES_MISSING, settings.max_failed) / 100
+    if missing > wanted * most:
+        return f"{missing:,} of {wanted:,} files did not come (--max-failed 100 accepts that)"
+    if incomplete > totals.items * most:  # as by one file that they share
+        return (
+            f"{incomplete:,} of {totals.items:,} items lack a file (--max-failed 100 accepts that)"
+        )
+    return None
 
 
 def left_out(counters: dict[str, int], settings: Settings) -> list[str]:

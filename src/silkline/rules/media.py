@@ -24,6 +24,11 @@ _OFFICE = "application/vnd.openxmlformats-officedocument."
 _NEWER = {
     ".webp": "image/webp",
     ".gz": "application/gzip",
+    ".7z": "application/x-7z-compressed",
+    ".rar": "application/vnd.rar",
+    ".iso": "application/x-iso9660-image",
+    ".mkv": "video/x-matroska",
+    ".parquet": "application/vnd.apache.parquet",
     ".epub": "application/epub+zip",
     ".docx": _OFFICE + "wordprocessingml.document",
     ".xlsx": _OFFICE + "spreadsheetml.sheet",

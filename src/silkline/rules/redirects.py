@@ -45,6 +45,21 @@ def meets_an_obstacle(source: str, status: int, target: str) -> bool:
     return status in TEMPORARY and bool(now - was) and not says_gone
 
 
+def without_echo(headers: Headers, sent: str, asked: str) -> Headers:
+    """Servers carry a query over to a redirect's target, with any signature that a hook put in."""
+    added = set(_query_of(sent)) - set(_query_of(asked))
+    if not (added and "location" in headers):
+        return headers
+    address, mark, fragment = headers["location"].partition("#")
+    query = "&".join(pair for pair in _query_of(address) if pair not in added)
+    location = address.partition("?")[0] + "?" * bool(query) + query + mark + fragment
+    return Headers((name, location if name == "location" else v) for name, v in headers.pairs)
+
+
+def _query_of(url: str) -> list[str]:
+    return list(filter(None, url.partition("#")[0].partition("?")[2].split("&")))
+
+
 def is_upgrade(source: str, target: str) -> bool:
     """Whether a move is from http to https on one host."""
     is_secured = source.startswith("http:") and target.startswith("https:")

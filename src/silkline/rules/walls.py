@@ -83,6 +83,7 @@ class Watch:
         "_title",
         "_urls",
         "attempts",
+        "good_file",
         "good_pages",
         "heard_of",
         "latest_sent",
@@ -103,6 +104,7 @@ class Watch:
         self.reported = 0  # those of them that are counted in a `Wall` of its own
         self._harmless: dict[tuple[str, bytes], float] = {}  # how many more are to be let through
         self.good_pages: list[GoodPage] = []
+        self.good_file: GoodPage | None = None  # apart, as files are often outside the pages' wall
         self.remembered: list[GoodPage] | None = None  # the store's, once they have been needed
         self._last_digest = 0, b""
         self.worked = 0

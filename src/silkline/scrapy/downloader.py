@@ -115,9 +115,10 @@ class Downloader:
             given = given or _fail(carried, error)
         if given is None and request.meta.get("playwright") and not was_rendered:
             given = request.replace(dont_filter=True)  # it has to wait for a tab
+        if not isinstance(given, scrapy.Request):
+            self._translator.update(outgoing, request, has_moved=request.url != url)
         if given is not None:
             return self._answer(outgoing, given)
-        self._translator.update(outgoing, request, has_moved=request.url != url)
         if not (outgoing.is_probe or _SIGNALS.isdisjoint(self._crawler.signals.heard)):
             outgoing.listener, carried.has_left = Arrivals(self._crawler, request), True
             self._crawler.send_now(signals.request_reached_downloader, request=request)

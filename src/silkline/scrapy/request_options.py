@@ -15,6 +15,7 @@ from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.settings import NO_SIZE_LIMIT
 
 _LOGIN = "http_user", "http_pass", "http_auth_domain"
+_COOKIE_HEADER = "a Cookie header, which Scrapy drops too; use `cookies`, or COOKIES_ENABLED=False"
 _STATUSES = range(100, 1000)
 
 
@@ -23,6 +24,7 @@ class Options:
 
     def __init__(self, crawler: Crawler) -> None:
         self._spider = crawler.spider
+        self._left_out = crawler.left_out
         settings, has = crawler.settings, crawler.components.has
         self._headers: dict[bytes, list[bytes]] = {}
         if settings.getpriority("DEFAULT_REQUEST_HEADERS") and has("DefaultHeaders"):
@@ -46,8 +48,8 @@ class Options:
         with_cookies = self._has_jar(request)
         if with_defaults:
             given = self._headers | self._login(request) | given
-            if with_cookies:
-                given.pop(b"Cookie", None)
+            if with_cookies and given.pop(b"Cookie", None):
+                self._left_out.harmless(_COOKIE_HEADER)
         headers = {name.decode(): b", ".join(values) for name, values in given.items() if values}
         most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
         # The crawl's own is put in `meta` too, and a flag must still be able to change that.
@@ -73,7 +75,8 @@ class Options:
         if stock == "DownloadTimeout":
             request.meta.setdefault("download_timeout", self._timeout)
         elif stock == "Cookies" and self._has_jar(request):
-            request.headers.pop("Cookie", None)
+            if request.headers.pop("Cookie", None):
+                self._left_out.harmless(_COOKIE_HEADER)
         elif stock in ("DefaultHeaders", "HttpAuth"):
             defaults = self._headers if stock == "DefaultHeaders" else self._login(request)
             for name, values in defaults.items():

@@ -17,6 +17,7 @@ from silkline.site import documents
 from silkline.site.fields import PAGE_FIELDS
 from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
+from silkline.spider import files
 from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Response
@@ -88,7 +89,7 @@ class Site(FromSitemaps):
         kind = "empty" if response.status in (204, 205) else self._begin_reading(response)
         if kind in media.HTML:
             yield from self._page(response, trail, is_wanted=kind in self._types.media_types)
-        elif kind not in self._types.media_types and self.settings.files and kind != "empty":
+        elif kind not in self._types.media_types and self._is_to_be_kept(response):
             yield Later(self._file(response, self._describe_file(response)))
         elif kind not in self._types.media_types:
             yield Skip(f"not HTML but {kind or 'of no stated type'}", kind="not_html")
@@ -97,9 +98,12 @@ class Site(FromSitemaps):
         else:
             yield from self._page(documents.from_text(response), trail)
 
+    def _is_to_be_kept(self, response: Response) -> bool:
+        return bool(self.settings.files) and not files.why_not(response, response.url, True)
+
     def _describe_file(self, response: Response) -> dict[str, Any]:
         blank = documents.Document(response, "")
-        return {name: PAGE_FIELDS[name](blank) for name in self.fields}
+        return {name: None if name == "hash" else PAGE_FIELDS[name](blank) for name in self.fields}
 
     async def _pdf(self, response: Response, trail: tuple[Any, ...]) -> AsyncIterator[Any]:
         for each in self._page(await documents.from_pdf(response), trail):

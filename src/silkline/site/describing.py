@@ -68,6 +68,7 @@ class Describing(FromSeeds):
         """Keep a reply under `--files`, and give its item with the file's fields added."""
         assert self.settings.files
         yield item | await files.keep(response, Path(self.settings.files))
+        self.count(counters.FILES_KEPT)
 
     def _begin_reading(self, response: Response) -> str:
         """Has its content chosen as the user said, and returns its media type."""

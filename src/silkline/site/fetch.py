@@ -11,6 +11,7 @@ from silkline.rules.headers import media_type
 from silkline.site import documents
 from silkline.site.describing import Describing
 from silkline.site.fields import PAGE_FIELDS
+from silkline.spider import files
 from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
@@ -57,15 +58,22 @@ class Fetch(Describing):
 
     def parse(self, response: Response) -> Iterator[Any]:
         kind = self._begin_reading(response) if self._reads_pages else ""
-        if kind not in self._types.media_types:
-            item = self._item_of(response)
-            yield Later(self._file(response, item)) if self.settings.files else item
+        if kind not in self._types.media_types and self.settings.files:
+            yield self._as_file(response)
+        elif kind not in self._types.media_types:
+            yield self._item_of(response)
         elif kind == media.PDF:
             yield Later(self._pdf(response))
         else:
             page = documents.from_text(response) if kind in media.TEXT else response
             self._count_content(page)
             yield self._item_of(page)
+
+    def _as_file(self, response: Response) -> Any:
+        if why := files.why_not(response, response.request.url, takes_pages=True):
+            self.count(counters.FILES_MISSING)
+            return self._item(response.request, response.status, f"rejected: {why}", response)
+        return Later(self._file(response, self._item_of(response)))
 
     async def _pdf(self, response: Response) -> AsyncIterator[Any]:
         yield self._item_of(await documents.from_pdf(response))

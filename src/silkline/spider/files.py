@@ -4,18 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from silkline.errors import Stop
-from silkline.fetch.file_body import FileBody
+from silkline.fetch.file_body import FileBody, unwritable
 from silkline.outputs.threads import in_thread
-from silkline.rules import counters, media
+from silkline.rules import files, media
 from silkline.rules.headers import media_type
-from silkline.spider import tally
 from silkline.spider.response import Response
 
-FIELDS = ("path", "sha256", "size", "content_type")
+
+def why_not(response: Response, asked_for: str, takes_pages: bool) -> str | None:
+    """Why a response is not to be kept as the file at a URL. `rules/files.py` decides."""
+    start = response._file.start() if response._file else response.body
+    return files.why_not(asked_for, response.status, response.headers, start, takes_pages)
 
 
 async def keep(response: Response, folder: Path) -> dict[str, Any]:
-    """The `FIELDS` of the file. A folder that cannot be written raises `Stop`."""
+    """Its `path`, `sha256`, `size` and `content_type`. A failed write raises `Stop`."""
     stated = media_type(response.headers)
     try:
         if (body := response._file) is None:
@@ -23,6 +26,5 @@ async def keep(response: Response, folder: Path) -> dict[str, Any]:
             body.write(response.body)
         kept = body.kept or await in_thread(body.keep, media.ending_for(stated, response.url))
     except OSError as error:
-        raise Stop(f"cannot write a file in {folder}: {error.strerror}") from None
-    tally.count(counters.FILES_KEPT)
+        raise Stop(unwritable(folder, error)) from None
     return {**kept._asdict(), "content_type": stated or None}

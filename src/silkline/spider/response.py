@@ -84,7 +84,11 @@ class Response:
     ) -> None:
         self.url = url
         self.status = status
-        self.headers = headers if type(headers) is Headers else Headers((headers or {}).items())
+        self.headers = (
+            headers
+            if type(headers) is Headers
+            else Headers((k, str(v)) for k, v in (headers or {}).items())
+        )
         self.body = self._encoded(body) if isinstance(body, str) else body
         self.depth = depth
         self.home = home or url

@@ -23,7 +23,8 @@ SAMPLES, SPARSE = 720, 60  # beyond the last SAMPLES of them, one in SPARSE is k
 # When many origins wait for one host, those past the first few are looked at again only about when
 # their turn could come, or every few seconds. Otherwise each lease would cost a look at them all.
 FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5.0
-DOWNLOAD = 2**30 + 2**20  # the priority of an item's file, above any that a spider can give
+# The priority of an item's file, above any that a spider can give. Its depth is always 0.
+DOWNLOAD = 2**30 + 2**20
 _LEVEL = 2**32
 
 
@@ -63,6 +64,14 @@ class HeldItem(Struct):
     key: bytes | None = None  # if given, the item is dropped when this has been seen
 
 
+class FileResult(Struct, array_like=True):
+    """How the request for a file has ended. An item that lacks one counts as `items/incomplete`."""
+
+    key: bytes
+    result: bytes  # as JSON
+    has_come: bool = True
+
+
 class Results(Struct):
     """What a callback or a run of seeds gave."""
 
@@ -71,7 +80,7 @@ class Results(Struct):
     records: list[Record] = []
     links: list[tuple[bytes, str]] = []  # a target's key, and the URL of a page that links to it
     held: list[HeldItem] = []
-    files: list[tuple[bytes, bytes]] = []  # a file's key, and its result as JSON
+    files: list[FileResult] = []
 
 
 class Done(Struct, tag="done"):
@@ -494,7 +503,8 @@ class Store(Protocol):
     async def retry_failed(self) -> int:
         """Queue the failures that can be retried, take them off the list, and count them.
 
-        Origins that were shut get another probe.
+        Origins that were shut get another probe. Files that did not come are forgotten, so that an
+        item which wants one from now on has it asked for again.
         """
 
     async def claim(self, name: str, output: bool) -> Duty:

@@ -16,10 +16,10 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
 from silkline.errors import SilklineError, Skip, UsageError
 from silkline.outputs.item_log import identified
-from silkline.rules import urls
-from silkline.spider import Spider
+from silkline.rules import counters, urls
+from silkline.spider import Spider, download, tally
 from silkline.spider.callbacks import Dropped, Given, KeptItem, awaited, drain, each_of
-from silkline.spider.items import is_item
+from silkline.spider.items import is_item, missing_fields
 from silkline.spider.request import Request
 from silkline.store.protocol import HeldItem, Results, Store, Turn
 
@@ -108,6 +108,13 @@ class StartSeeds:
     def _take_item(self, results: Results, given: Given) -> None:
         """It is known by its place, as what it holds may differ when `start()` is read again."""
         assert isinstance(given, KeptItem)
+        if download.has_downloads(given.encoded):
+            raise UsageError(
+                "an item from start() cannot hold a download; yield it from a callback"
+            )
+        if required := self._spider.settings.required_fields:
+            for name in missing_fields(given.encoded, required):
+                tally.count(counters.MISSING + name)
         key = urls.fingerprint(f"item {self._items_read}", "SEED", self._duty.encode())
         results.held.append(HeldItem(identified([given.encoded], key), key))
 

@@ -53,7 +53,7 @@ class Asking:
                 return await self.wall_probe.probe(attempt, wall)
             return await self.robots.probe(attempt)
         finally:
-            attempt.sent = None  # that was not the leased request
+            attempt.hooked = None  # that was not the leased request
 
     async def ask(self, attempt: Attempt) -> Outcome | Problem | Response:
         """A `Response` is for the callback."""
@@ -63,9 +63,9 @@ class Asking:
             return put_off
         kept = self.walls.withheld.take(attempt)
         result: Reply | Fault | Outcome | Problem
-        if kept and kept.reply.sent:  # the hooks have had their turn
-            attempt.sent = kept.reply.sent
-        if attempt.sent or not self.spider.has_hooks():
+        if kept and kept.reply.hooked:  # the hooks have had their turn
+            attempt.hooked = kept.reply.hooked
+        if attempt.hooked or not self.spider.has_hooks():
             result = await self._get(attempt, kept)
         else:
             result = await self._get_through_hooks(attempt, kept)
@@ -121,7 +121,7 @@ class Asking:
         entry = attempt.door.entry(changed, os.urandom(urls.KEY_BYTES))
         while True:
             there = await self.bookings.attempt_at(entry)
-            there.is_hooked = True
+            there.skips_hooks = True
             with self.bookings.held(there):
                 result = await self.probe(there) or await self.robots.refusal(there)
             if result is None or isinstance(result, Problem):

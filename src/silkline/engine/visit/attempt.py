@@ -55,7 +55,7 @@ class Problem(NamedTuple):
         return cls("callback", described(error), error=error)
 
 
-class Sent(NamedTuple):
+class Hooked(NamedTuple):
     """A request as `before_send` left it, and the job that this comes to."""
 
     request: Request
@@ -90,8 +90,8 @@ class Attempt:
 
         self.history = job.history or _NO_HISTORY
         self.has_slot = True  # it has not given that up for an errand
-        self.sent: Sent | None = None  # if the spider has hooks
-        self.is_hooked = False  # its job is one that they have made
+        self.hooked: Hooked | None = None  # if the spider has hooks
+        self.skips_hooks = False  # its job is one that they have made
         self.call: Call | None = None
         self.seconds = 0.0  # that the host took over its reply
         self.slowed_to = lease.slowed  # the gap, with any slowdown that this attempt has caused
@@ -124,7 +124,7 @@ class Attempt:
 
     @property
     def job_as_sent(self) -> Job:
-        return self.sent.job if self.sent else self.job
+        return self.hooked.job if self.hooked else self.job
 
     def take_pace_of(self, other: Lease) -> None:
         """What the reply shows of a host is then put down to the one that was booked."""

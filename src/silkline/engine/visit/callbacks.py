@@ -95,7 +95,7 @@ class Callbacks:
         if gathered.skip:
             return failures.skipped(attempt, gathered.skip, results)
         if attempt.exhausted:  # its status is accepted, though another was hoped for
-            attempt.count("retry/max_reached")
+            attempt.counters.setdefault("retry/max_reached", 1)
         return Done(results, is_page=not attempt.job.aside)
 
     async def call_errback(
@@ -175,7 +175,7 @@ class Callbacks:
             is_makeshift = isinstance(subject, Failure) or subject.failure is not None
             gathered.results.items = identified(items, source, page.node, is_makeshift)
             gathered.items = gathered.results.items
-            self.downloads.hold(gathered.results, page)
+            self.downloads.hold(attempt, gathered.results, page)
         return gathered
 
     def _request_key(self, attempt: Attempt) -> bytes:

@@ -64,6 +64,8 @@ class Calls:
         if authorization:
             call.headers = overlaid(call.headers, {"Authorization": authorization})
         call.headers = page_calls.headers(call.headers, asked.headers)
+        if attempt.hooked:
+            call.unhooked = attempt.hooked.unhooked()._replace(url=url, body=call.body)
         if asked.kind is Kind.ROBOTS:
             call.max_size, call.truncate = robots.MAX_SIZE, True
         return call

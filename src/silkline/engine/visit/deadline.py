@@ -60,16 +60,22 @@ class Deadline:
                 self._cancelled.add(task)
                 task.cancel()
 
-    def renew(self) -> None:
-        """Start every clock anew. Any callback may be waiting for a host that an errand is."""
-        self._started.update(dict.fromkeys(self._started, time.monotonic()))
+    @contextmanager
+    def excusing(self) -> Iterator[None]:
+        """While an errand waits for its host, which any callback may be waiting for in turn."""
+        timer: asyncio.TimerHandle
 
-    async def sleep(self, seconds: float) -> None:
-        """For an errand's backoff, which is held against no callback."""
-        until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0:
-            await asyncio.sleep(min(left, self._seconds / 2))
-            self.renew()
+        def renew() -> None:
+            nonlocal timer
+            self._started.update(dict.fromkeys(self._started, time.monotonic()))
+            timer = self._loop.call_later(self._seconds / 2, renew)
+
+        renew()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._started.update(dict.fromkeys(self._started, time.monotonic()))
 
     def cut_off_in(self, seconds: float) -> None:
         """End whatever callback is blocking by then. Safe from a signal handler."""

@@ -9,17 +9,18 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Page
 from silkline.engine.visit import failures
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.recalled import Recalled
 from silkline.engine.visit.responses import response_of
-from silkline.errors import Stop
+from silkline.errors import Skip, Stop
 from silkline.options.settings import Settings
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
-from silkline.rules import counters, media, redirects
-from silkline.rules.headers import media_type
-from silkline.spider import download, files, tally
+from silkline.rules import counters, redirects
+from silkline.rules.files import WEB_PAGE
+from silkline.spider import download, files
 from silkline.spider.response import Response
-from silkline.store.protocol import Again, Done, Failed, HeldItem, Outcome, Results
+from silkline.store.protocol import Again, Done, Failed, FileResult, HeldItem, Outcome, Results
 
 _NEEDS_A_FOLDER = "the spider downloads files, so it needs --files DIR to keep them in"
 _encode = msgspec.json.encode
@@ -28,12 +29,15 @@ _encode = msgspec.json.encode
 class Downloads:
     """The store holds an item until each of its files has a result, and then fills those in."""
 
-    def __init__(self, settings: Settings, door: Door, batch: NextBatch) -> None:
+    def __init__(self, settings: Settings, door: Door, logins: Logins, batch: NextBatch) -> None:
         self._folder = Path(settings.files) if settings.files else None
         self._door = door
+        self._logins = logins
         self._batch = batch
+        self._logged_out_of = 0  # the last session that a file has shown to be over
+        self._login_has_helped = True
 
-    def hold(self, results: Results, page: Page) -> None:
+    def hold(self, attempt: Attempt, results: Results, page: Page) -> None:
         """Set aside a callback's items that want files, and queue a request for each file."""
         waiting = [item for item in results.items if download.has_downloads(item)]
         if not waiting:
@@ -45,9 +49,12 @@ class Downloads:
             for request in download.requests_in(item):
                 if entry := self._door.download(request, page):
                     results.entries.append(entry)
-                else:
-                    result = _error(request.url[:200], "bad_url: not an http or https URL")
-                    results.files.append((self._door.file_key(request), result))
+                    continue
+                reason = Skip("not an http or https URL", kind="bad_url", url=request.url[:200])
+                key = self._door.file_key(request)
+                results.files.append(_missing(key, request.url[:200], reason.kind, str(reason)))
+                results.records.append(records.skip_record(reason, page.job.url))
+                attempt.count(counters.FILES_MISSING)
             results.held.append(HeldItem(download.parts_of(item, self._door.file_key)))
 
     def refusal(self, attempt: Attempt) -> Again | None:
@@ -58,23 +65,38 @@ class Downloads:
         return Again()
 
     async def keep(self, attempt: Attempt, response: Response) -> Outcome | Problem:
-        if why := _why_no_file(attempt, response):
+        job = attempt.job
+        is_diverted = job.redirects and redirects.meets_an_obstacle(*job.redirects[0], job.url)
+        asked = job.first or job
+        accepts = next((v for k, v in asked.headers.items() if k.lower() == "accept"), "")
+        why = files.why_not(response, asked.url, takes_pages="html" in accepts and not is_diverted)
+        if why == WEB_PAGE and self._logs_in_again(attempt):
+            return attempt.start_over()
+        if why:
             return Problem("rejected", why)
         try:
-            return Done(await self._kept(attempt, response), is_page=False)
+            results = await self._kept(attempt, response)
         except Stop as reason:
             self._batch.halt(str(reason))
             return Again()
+        self._login_has_helped |= attempt.first_session > self._logged_out_of
+        self._logins.page_worked(attempt, results)
+        return Done(results, is_page=False)
+
+    def _logs_in_again(self, attempt: Attempt) -> bool:
+        """A file has no callback to raise `LoggedOut`. One login shows if that is the cause."""
+        if attempt.first_session > self._logged_out_of:
+            if not self._login_has_helped:
+                return False
+            self._logged_out_of, self._login_has_helped = attempt.first_session, False
+        return not self._logins.log_in_again(attempt)
 
     async def _kept(self, attempt: Attempt, response: Response) -> Results:
         assert self._folder
-        outer = tally.counters.set(attempt.counters)
-        try:
-            fields = await files.keep(response, self._folder)
-        finally:
-            tally.counters.reset(outer)
-        job = attempt.job
-        return Results(files=[(job.file, _encode({"url": (job.first or job).url, **fields}))])
+        job, fields = attempt.job, await files.keep(response, self._folder)
+        attempt.count(counters.FILES_KEPT)
+        result = _encode({"url": (job.first or job).url, **fields})
+        return Results(files=[FileResult(job.file, result)])
 
     async def failed(self, attempt: Attempt, problem: Problem, copy: Recalled | None) -> Failed:
         """The file that an earlier run kept stands in, if there is one."""
@@ -89,21 +111,12 @@ class Downloads:
         """However a file's request has ended, its items must hear of it."""
         if isinstance(outcome, Failed) and not outcome.results.files:
             listed = msgspec.json.decode(outcome.record.note, type=ListedRequest)
-            result = _error(listed.url, f"{listed.kind}: {listed.message}")
-            outcome.results.files.append((attempt.job.file, result))
+            result = _missing(attempt.job.file, listed.url, listed.kind, listed.message)
+            outcome.results.files.append(result)
             outcome.record.retry = None  # its items have been written
             attempt.count(counters.FILES_MISSING)
 
 
-def _why_no_file(attempt: Attempt, response: Response) -> str | None:
-    """A login or an error page that is sent as 200 would otherwise be kept as the file."""
-    job = attempt.job
-    if media_type(response.headers) not in media.HTML:
-        return None
-    is_diverted = job.redirects and redirects.meets_an_obstacle(*job.redirects[0], job.url)
-    is_named_otherwise = media.type_by_name((job.first or job).url) not in (None, *media.HTML)
-    return "a web page came in the place of the file" if is_diverted or is_named_otherwise else None
-
-
-def _error(url: str, why: str) -> bytes:
-    return _encode({"url": without_password(url), "error": why})
+def _missing(key: bytes, url: str, kind: str, why: str) -> FileResult:
+    result = _encode({"url": without_password(url), "error": f"{kind}: {why}"})
+    return FileResult(key, result, has_come=False)

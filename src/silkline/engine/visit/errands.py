@@ -39,15 +39,17 @@ class Errands:
         return await asyncio.create_task(self._fetch(entry, may_probe))
 
     async def _fetch(self, entry: Entry, may_probe: bool) -> Response | Failure:
+        wait = 0.0
         while True:
-            attempt = await self.bookings.attempt_at(entry, may_probe)
+            with self.code.deadline.excusing():
+                await asyncio.sleep(wait)
+                attempt, wait = await self.bookings.attempt_at(entry, may_probe), 0.0
             with self.bookings.held(attempt) as outcomes:
                 result = await self._result(attempt, may_probe)
                 outcomes.append(outcome := self._outcome(attempt, result))
             match outcome:
                 case Again(wait, payload):
                     entry.payload = payload or entry.payload
-                    await self.code.deadline.sleep(wait)
                 case Moved(next_entry):
                     entry = next_entry
                 case _:

@@ -80,7 +80,7 @@ def failed(
         counted.append(counters.FORBIDDEN_LINKS)
     if not is_expected:
         counted.append("log/error")
-    if attempt.exhausted:
+    if attempt.exhausted and "retry/max_reached" not in attempt.counters:  # as by a hook
         counted.append("retry/max_reached")
     again = attempt.entry(replace(asked, history=None, hops=0))
     if attempt.merges_redirects:

@@ -36,7 +36,13 @@ class Replies:
         status, headers = result.status, result.headers
         attempt.status, attempt.reply = status, result.original or result
         attempt.response = response_of(attempt, result)
-        retry_after = pace.retry_after(headers, attempt.store_time()) if status >= 300 else None
+        retry_after = None
+        if status >= 300:  # a hook cannot take the site's own away
+            waits = (
+                pace.retry_after(each.headers, attempt.store_time())
+                for each in (attempt.reply, result)
+            )
+            retry_after = max((wait for wait in waits if wait is not None), default=None)
         is_retried = status in settings.retry_status
         if result.confirmed_at is not None:  # the host was not asked
             is_retried = False

@@ -28,8 +28,8 @@ def response_of(attempt: Attempt, reply: Reply, job: Job | None = None) -> Respo
     response.seconds = time.monotonic() - attempt.leased_at
     response.cached, response._file = reply.cached, reply.file
     response.address, response.protocol = reply.address, reply.protocol
-    if attempt.sent:
-        response.sent = attempt.sent.request
+    if attempt.hooked:
+        response.sent = attempt.hooked.request
     if reply.remembered:
         response.remembered = True
         response._fetched_at = reply.confirmed_at or response._fetched_at
@@ -52,7 +52,7 @@ def failure_of(attempt: Attempt, problem: Problem) -> Failure:
         status=attempt.status,
         response=attempt.response,
         exhausted=attempt.exhausted,
-        sent=attempt.sent.request if attempt.sent else None,
+        sent=attempt.hooked.request if attempt.hooked else None,
     )
 
 

@@ -7,13 +7,13 @@ import time
 from msgspec.structs import replace
 
 from silkline.engine.batch import NextBatch
-from silkline.engine.visit.attempt import Attempt, Sent
+from silkline.engine.visit.attempt import Attempt, Hooked
 from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.calls import Calls
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.rules import cookies, pace, urls
+from silkline.rules import cookies, pace, redirects, urls
 from silkline.rules.identity import Identity
 from silkline.spider import Spider
 
@@ -63,17 +63,17 @@ class Sender:
 
     async def send(self, attempt: Attempt, call: Call) -> Reply | Fault | None:
         """Returns None if the lease should be given back, with nothing held against the request."""
-        if sent := attempt.sent:
-            call.listener, call.unhooked = sent.listener, sent.unhooked()
-            if not self._is_booked_for(attempt, sent):
+        if hooked := attempt.hooked:
+            call.listener, call.unhooked = hooked.listener, hooked.unhooked()
+            if not self._is_booked_for(attempt, hooked):
                 return await self._send_as_errand(attempt, call)
         if self._is_too_soon(attempt):
             return None
         return await self._send(attempt, attempt, call)
 
-    def _is_booked_for(self, attempt: Attempt, sent: Sent) -> bool:
+    def _is_booked_for(self, attempt: Attempt, hooked: Hooked) -> bool:
         """A hook may have taken long, or have chosen another host."""
-        is_moved = urls.origin_of(sent.job.url) != urls.origin_of(sent.before.url)
+        is_moved = urls.origin_of(hooked.job.url) != urls.origin_of(hooked.before.url)
         is_late = attempt.lease.gap and time.monotonic() - attempt.leased_at > _LATE
         return attempt.has_slot and not (is_moved or is_late or self._is_too_soon(attempt))
 
@@ -99,7 +99,7 @@ class Sender:
         if call.cookies:
             host = cookies.host_for(call.url, call.headers)
             call.cookie_lines = [*in_jar, *cookies.lines(call.cookies, host)]
-            if attempt.sent and not attempt.sent.stores_cookies:
+            if attempt.hooked and not attempt.hooked.stores_cookies:
                 added = (each for each in call.cookies if each not in attempt.job.cookies)
                 passing = cookies.lines(added, host)
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
@@ -117,6 +117,8 @@ class Sender:
                 return None if self._replies > replies else replace(result, blameless=True)
             return result
         self._replies += 1
+        if call.unhooked:
+            result.headers = redirects.without_echo(result.headers, call.url, call.unhooked.url)
         self._local.got_out()
         attempt.seconds = max(0.0, ended - (call.sent_at or began) - stalled)
         if result.cached:

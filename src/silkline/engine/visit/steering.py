@@ -80,4 +80,4 @@ class Steering:
     ) -> Outcome | Problem:
         if again := self.replies.retry(attempt, trouble, retry_after):
             return attempt.start_over(again.wait)
-        return Problem("rejected", str(error) or "the callback asked for a retry")
+        return Problem("rejected", str(error) or "the spider asked for a retry")

@@ -78,8 +78,8 @@ class WallProbe:
             attempt.count("walls/probes")
         if render and isinstance(result, Reply):
             result = await self.rendering.show(attempt, job, result)
-        if attempt.sent and isinstance(result, Reply):  # it is compared with replies that were
-            with suppress(Exception):
+        if attempt.hooked and isinstance(result, Reply):  # it is compared with replies that were
+            with suppress(Exception, SystemExit):
                 return await self.hooks.after(attempt, result, job)
         return result
 

@@ -9,6 +9,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.withheld import Withheld
+from silkline.fetch.file_body import IN_MEMORY
 from silkline.fetch.protocol import Fault, Reply
 from silkline.rules import answers, counters, origins, pace, walls
 from silkline.rules.answers import CHALLENGE, ERROR, PAGE, REDIRECT, Answer
@@ -20,6 +21,7 @@ from silkline.store.protocol import Again, Done, Outcome, Store
 _MAX_WITHHELD = 10  # replies of one request
 _REFUSED_ALONE = 2  # times; once may be one wall that has just gone, and then another
 _WORTH_A_MEMO = 4  # pages that worked; fewer could all have been a wall's
+_REFUSALS = "HTTP 401", "HTTP 403"
 _LONGEST_PARKING = 30.0
 _LONGEST_LULL = 5.0  # that a parked reply waits out, while others are in flight
 _MOMENT = 0.1
@@ -60,12 +62,17 @@ class Walls:
         """None lets the reply or the fault go on to be judged."""
         job, watch = attempt.job, self._watches[attempt.lease.origin]
         answer = self.answer_of(job.url, result)
+        if job.file and isinstance(result, Reply) and not answer and result.status == 200:
+            is_quick = result.size < IN_MEMORY and not result.cached
+            watch.good_file = GoodPage(job.url, Answer(PAGE)) if is_quick else watch.good_file
         if answer is None or self._is_exempt(attempt, result, answer):
             return None
         if isinstance(result, Reply) and answer.kind == CHALLENGE:
             attempt.status, attempt.answer = result.status, answer
             return await self.refused(attempt, f"HTTP {result.status}, {CHALLENGE}", result)
-        if job.method != "GET" or job.aside or (job.hops and watch.is_its_target(job.url)):
+        # Files may well be alike, or all be gone while pages work, so only a refusal tells.
+        is_watched = answer.kind in _REFUSALS if job.file else not job.aside
+        if job.method != "GET" or not is_watched or (job.hops and watch.is_its_target(job.url)):
             return None
         if parked_at is None:
             body = result.body if isinstance(result, Reply) else b""
@@ -134,6 +141,8 @@ class Walls:
         """The latest page to work for this worker, or else those that the store remembers."""
         origin = attempt.lease.origin
         watch = self._watches[origin]
+        if attempt.job.file and watch.good_file:
+            return (watch.good_file,)
         if own := walls.worth_asking(watch.good_pages, answer):
             return (own[0],)
         if watch.remembered is None:

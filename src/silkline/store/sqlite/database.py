@@ -82,7 +82,7 @@ CREATE TABLE IF NOT EXISTS shelves (shelf INT, key BLOB, value BLOB, UNIQUE (she
 CREATE INDEX IF NOT EXISTS shelves_in_order ON shelves (shelf);
 -- The number of the last run to reach each key of the shelf of pages.
 CREATE TABLE IF NOT EXISTS reached (key BLOB PRIMARY KEY, run INT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS files (key BLOB PRIMARY KEY, result BLOB) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (key BLOB PRIMARY KEY, result BLOB, has_come INT) WITHOUT ROWID;
 -- An item that is held, with one of the files that it still waits for.
 CREATE TABLE IF NOT EXISTS held (file BLOB, parts BLOB);
 CREATE INDEX IF NOT EXISTS held_for ON held (file);

@@ -17,6 +17,7 @@ from silkline.store.protocol import (
     Done,
     Entry,
     Failed,
+    FileResult,
     HostUpdate,
     Moved,
     OriginUpdate,
@@ -158,8 +159,8 @@ class Queue:
         for held in results.held:
             if self._is_new(held.key):
                 self._hold(held.parts)
-        for key, result in results.files:
-            self._end_file(key, result)
+        for file in results.files:
+            self._end_file(file)
         for record in results.records:
             if self._is_new(record.key):
                 self._list(record)
@@ -175,21 +176,31 @@ class Queue:
 
     def _hold(self, parts: list[bytes]) -> None:
         """It waits for the last of its files that has not ended, as that tends to end last."""
-        filled = list(parts)
+        filled, is_complete = list(parts), True
         for at in range(len(parts) - 2, 0, -2):
-            if not (row := self._db.row("SELECT result FROM files WHERE key = ?", parts[at])):
+            if not (
+                row := self._db.row("SELECT result, has_come FROM files WHERE key = ?", parts[at])
+            ):
                 self._db.execute("INSERT INTO held VALUES (?, ?)", (parts[at], encode(parts)))
                 self._count_held(1)
                 return
-            filled[at] = row[0]
+            filled[at], is_complete = row[0], is_complete and row[1]
+        if not is_complete:
+            self.counters["items/incomplete"] += 1
         self._log(b"".join(filled))
 
-    def _end_file(self, key: bytes, result: bytes) -> None:
-        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (key, result))
-        waiting = self._db.rows("DELETE FROM held WHERE file = ? RETURNING rowid, parts", key)
+    def _end_file(self, file: FileResult) -> None:
+        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", astuple(file))
+        waiting = self._db.rows("DELETE FROM held WHERE file = ? RETURNING rowid, parts", file.key)
         for _, parts in sorted(waiting):
             self._count_held(-1)
             self._hold(msgspec.msgpack.decode(parts))
+
+    def forget_missing_files(self) -> None:
+        self._db.execute(
+            "DELETE FROM seen WHERE key IN (SELECT key FROM files WHERE NOT has_come);"
+            " DELETE FROM files WHERE NOT has_come"
+        )
 
     def _count_held(self, change: int) -> None:
         self._run.held_items += change

@@ -320,6 +320,7 @@ class SqliteStore:
                         queue.add(replace(record.retry, filtered=False))
                         queued += 1
             crawl.run.totals.failed -= queued
+            queue.forget_missing_files()
             queue.reopen()
         return queued
 

@@ -34,7 +34,7 @@ class Rendering:
     choosing: Choosing
 
     def put_off(self, attempt: Attempt) -> Moved | None:
-        """Before a request is sent. Or a whole app would be downloaded far ahead of its tabs."""
+        """Before a request is hooked. Or a whole app would be downloaded far ahead of its tabs."""
         job = attempt.job
         if self.tabs.has_a_backlog(attempt.lease.origin) and attempt.door.may_render(job):
             return _in_the_queue_for_a_tab(attempt, is_put_off=True)
@@ -84,8 +84,8 @@ class Rendering:
         settings, steps, jar = self.settings, steps_of(job.render), job.cookie_jar
         if settings.wait_for and not (steps or attempt.lease.login):
             steps = [Wait(settings.wait_for)]
-        if (sent := attempt.sent) and urls.origin_of(sent.job.url) == urls.origin_of(job.url):
-            job = replace(job, headers=sent.job.headers, proxy=sent.job.proxy)
+        if (hooked := attempt.hooked) and urls.origin_of(hooked.job.url) == urls.origin_of(job.url):
+            job = replace(job, headers=hooked.job.headers, proxy=hooked.job.proxy)
         is_archived = bool(settings.warc) and not attempt.lease.login
         return Showing(
             url=job.url,

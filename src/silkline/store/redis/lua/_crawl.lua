@@ -29,6 +29,7 @@
 --   turn:WORKER        the last answer that it was sent
 --   items, latest      lists: the item log, and the last items to be dropped from it
 --   files, held:KEY    a hash of the files' results, and lists of the items that wait for one
+--   missing_files      set: those that did not come
 --   duties, outputs    the owner and position of each duty, and the names of the outputs
 --   failed, skipped    what `silkline failures` lists
 --   counters, history  hashes: the counters, and samples of the totals

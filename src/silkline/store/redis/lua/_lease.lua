@@ -137,9 +137,10 @@ local function lease_errands(batch, token)
     local host = host_of(booked)
     local gap, slots = pace_of(host, origin, batch)
     local start = math.max(host.due, host.paused, origin.held)
-    if start > now then
+    local is_open = not probed[errand.origin]
+    if is_open and start > now then
       errands_due = math.min(start, errands_due or start)
-    elseif host.active < slots and not probed[errand.origin] then
+    elseif is_open and host.active < slots then
       call('HSET', R .. 'leases:' .. me, errand.key, Lease.pack({
         token = token, booked = booked, session = run.session,
         errand = {origin = errand.origin, host = errand.host},

@@ -155,18 +155,31 @@ end
 
 -- An item waits for the last of its files that has not ended, as that tends to end last.
 local function hold(parts)
-  local filled = {}
+  local filled, is_complete = {}, true
   for at = #parts, 1, -1 do
     filled[at] = at % 2 == 1 and parts[at] or call('HGET', R .. 'files', parts[at])
     if not filled[at] then
       call('RPUSH', R .. 'held:' .. parts[at], pack(parts))
       return count_held(1)
     end
+    if at % 2 == 0 and call('SISMEMBER', R .. 'missing_files', parts[at]) == 1 then
+      is_complete = false
+    end
   end
+  if not is_complete then count('items/incomplete', 1) end
   log(table.concat(filled))
 end
 
-local function end_file(key, result)
+local function forget_missing_files()
+  for _, key in ipairs(call('SMEMBERS', R .. 'missing_files')) do
+    call('HDEL', R .. 'files', key)
+    forget(key)
+  end
+  call('DEL', R .. 'missing_files')
+end
+
+local function end_file(key, result, has_come)
+  call(has_come and 'SREM' or 'SADD', R .. 'missing_files', key)
   call('HSET', R .. 'files', key, result)
   local waiting = call('LRANGE', R .. 'held:' .. key, 0, -1)
   call('DEL', R .. 'held:' .. key)

@@ -42,6 +42,8 @@ local function see(key)
   return true
 end
 
+local function forget(key) run.seen = run.seen - call('HDEL', bucket_of(key), key) end
+
 local function give_up(key)
   local bucket = bucket_of(key)
   if call('HEXISTS', bucket, key) == 1 then call('HSET', bucket, key, '0') end

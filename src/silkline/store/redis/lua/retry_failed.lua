@@ -20,6 +20,7 @@ for _, data in ipairs(lines) do
   end
 end
 run.failed = run.failed - queued
+if input.after == 0 then forget_missing_files() end
 reopen()
 flush()
 return pack({queued, after, up_to})
