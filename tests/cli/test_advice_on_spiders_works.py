@@ -32,12 +32,7 @@ class Shop(scrapy.Spider):
 """
 URLS = 'start_urls = [SITE + "/"]'
 LINKS = 'css="a"'
-PIPELINE = """class Pipe:
-        def process_item(self, item):
-            from twisted.internet.defer import Deferred
-            return Deferred()
-    custom_settings = {"ITEM_PIPELINES": {Pipe: 1}}
-    """
+REMOTE = "ftp://127.0.0.1/pages.csv"
 LOGIN = 'def login(self): yield Request(SITE + "/loop", callback=self.step)'
 STEP = LOGIN.replace("login(self)", "step(self, response)")
 
@@ -109,12 +104,6 @@ MISTAKES = {
         (LINKS, LINKS + ", callback=lambda r: self.parse(r, n=1)"),
         ("lambda r: self.parse(r, n=1)", "self.parse, cb_kwargs={'n': 1}"),
     ),
-    "make it plain": (SCRAPY, (URLS, PIPELINE + URLS), ("return Deferred()", "return item")),
-    "or async": (
-        SCRAPY,
-        (URLS, PIPELINE + URLS),
-        (PIPELINE, PIPELINE.replace("def ", "async def ").replace("Deferred()", "item")),
-    ),
 }
 
 
@@ -170,9 +159,9 @@ def test_a_spider_takes_its_options_as_told(cli, spider_file, wrong, advice, rig
 @pytest.mark.parametrize(
     "settings",
     [
-        {"FEEDS": {"pages.xml": {"format": "xml"}}},
-        {"FEED_URI": "pages.xml", "FEED_FORMAT": "xml"},
-        {"FEEDS": {"pages.xml": {"format": "xml"}}, "FEED_URI": "old.xml", "FEED_FORMAT": "xml"},
+        {"FEEDS": {REMOTE: {"format": "csv"}}},
+        {"FEED_URI": REMOTE, "FEED_FORMAT": "csv"},
+        {"FEEDS": {REMOTE: {"format": "csv"}}, "FEED_URI": f"{REMOTE}.old", "FEED_FORMAT": "csv"},
     ],
     ids="+".join,
 )

@@ -48,7 +48,8 @@ class Options:
         with_cookies = self._has_jar(request)
         if with_defaults:
             given = self._headers | self._login(request) | given
-            if with_cookies and given.pop(b"Cookie", None):
+            if with_cookies and b"Cookie" in given:
+                del given[b"Cookie"]
                 self._left_out.harmless(_COOKIE_HEADER)
         headers = {name.decode(): b", ".join(values) for name, values in given.items() if values}
         most, jar = meta.get("download_maxsize"), meta.get("cookiejar")
