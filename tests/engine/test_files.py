@@ -224,6 +224,12 @@ def test_crawl_keeps_linked_files_with_an_item_for_each(site, silkline, output):
         assert {item.get("path") for item in silkline.items()} == {None, *kept()}
 
 
+def test_crawl_says_when_a_link_to_a_file_gives_a_page(site, cli):
+    site.routes = {"/": page("/a.pdf"), "/a.pdf": redirect("/login"), "/login": page()}
+    said = cli.run("crawl", site.url(), "--files", FILES, "--delay", 0).stderr
+    assert "gave a web page, which may be a login: 1" in said
+
+
 def test_fetch_keeps_what_it_is_given(site, silkline):
     site.routes = {"/a.png": picture(), "/b.pdf": page(title="Sign in")}
     crawl(Fetch(*map(site.url, [*site.routes, "/gone"])), output=OUTPUT, files=FILES, delay=0)

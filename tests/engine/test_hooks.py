@@ -256,7 +256,9 @@ def test_a_mistake_in_a_hook_fails_its_page_and_says_why(run, site, silkline, ch
             return change(request)
 
     assert not run(Mistaken, "/").healthy
-    assert complaint in silkline.failures()[0]["message"]
+    (failure,) = silkline.failures()
+    assert complaint in failure["message"]
+    assert "File " not in failure["traceback"]
     assert not site.paths()
 
 

@@ -17,6 +17,7 @@ from silkline.rules.counters import (
     ITEMS_WAITING,
     KEPT,
     NOT_MODIFIED,
+    PAGES_FOR_FILES,
     PDFS_PASSED_OVER,
     RENDERED,
     SHELLS,
@@ -139,6 +140,10 @@ def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
         notes.append(f"pages taken as served: {plain:,}; --render always runs their scripts too")
     if pdfs := counters.get(PDFS_PASSED_OVER):
         notes.append(f"PDFs passed over: {pdfs:,}; --types html,pdf reads them")
+    if pages := counters.get(PAGES_FOR_FILES):
+        notes.append(
+            f"links named like files that gave a web page, which may be a login: {pages:,}"
+        )
     if (empty := counters.get(CONTENT_UNMATCHED)) and counters.get(CONTENT_MATCHED):
         notes.append(f"pages with no text, as --content finds nothing in them: {empty:,}")
     return [("note", note) for note in notes]

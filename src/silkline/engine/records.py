@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from silkline.errors import Skip, Stop
+from silkline.errors import Skip, Stop, UsageError
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
 from silkline.rules import urls
@@ -59,7 +59,9 @@ def _from_the_spider(error: BaseException) -> list[str]:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
         frames = frames.tb_next
-    return traceback.format_exception(type(error), error, frames or error.__traceback__)
+    if not (frames or isinstance(error, UsageError)):  # whose message says all there is to say
+        frames = error.__traceback__
+    return traceback.format_exception(type(error), error, frames)
 
 
 def _storable(text: str) -> str:

@@ -29,6 +29,7 @@ MISSING_KEYS = "changes/missing_keys"
 DOUBLED_KEYS = "changes/doubled_keys"
 FILES_KEPT = "files/kept"
 FILES_MISSING = "files/missing"
+PAGES_FOR_FILES = "files/pages_instead"
 ITEMS_INCOMPLETE = "items/incomplete"
 ITEMS_WAITING = "items/waiting"
 LEFT_OUT = "left_out/"
@@ -98,6 +99,7 @@ MEANINGS = {
     ERRBACK_ITEMS: "Items that errbacks gave, which the health rules leave out",
     FILES_KEPT: "Files that were downloaded, or found unchanged",
     FILES_MISSING: "Files that items wanted and did not get",
+    PAGES_FOR_FILES: "Links named like files for which `crawl --files` got a web page",
     ITEMS_INCOMPLETE: "Items with an `error` in the place of a file",
     ITEMS_WAITING: "Items that are waiting for their files now",
     LEFT_OUT + "NAME": "Times that a Scrapy project asked for this, which silkline does not run",

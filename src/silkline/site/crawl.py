@@ -9,8 +9,9 @@ from silkline.errors import PageLimitError, Skip
 from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
 from silkline.options import values
 from silkline.options.settings import Settings
-from silkline.rules import identity, media, robots
+from silkline.rules import counters, identity, media, robots
 from silkline.rules.directives import directives
+from silkline.rules.files import WEB_PAGE
 from silkline.rules.scope import Scope
 from silkline.rules.traps import Trail, Traps
 from silkline.site import documents
@@ -88,6 +89,9 @@ class Site(FromSitemaps):
             return
         kind = "empty" if response.status in (204, 205) else self._begin_reading(response)
         if kind in media.HTML:
+            asked = response.redirects[0][0] if response.redirects else response.url
+            if self.settings.files and files.why_not(response, asked, True) == WEB_PAGE:
+                self.count(counters.PAGES_FOR_FILES)  # a login, or else a page about the file
             yield from self._page(response, trail, is_wanted=kind in self._types.media_types)
         elif kind not in self._types.media_types and self._is_to_be_kept(response):
             yield Later(self._file(response, self._describe_file(response)))
