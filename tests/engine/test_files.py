@@ -244,7 +244,7 @@ def test_a_file_that_is_cut_short_leaves_nothing(run, site):
     head = b"HTTP/1.1 200 OK\r\nContent-Type: image/png\r\nContent-Length: 9999999\r\n\r\n"
     site.routes = shop(1, 1) | {"/0.png": head + bytes(2 * IN_MEMORY)}
     (FILES / ".arriving").mkdir(parents=True)
-    (FILES / ".arriving" / "left by a kill").write_bytes(b"x")
+    (FILES / ".arriving" / "left by a kill").touch()
     assert run(Shop, "/", files=FILES, retries=1).counters["files/missing"] == 1
     assert kept() == {}
 

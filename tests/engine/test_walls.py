@@ -117,6 +117,7 @@ def test_a_wall_whose_first_replies_are_overtaken_costs_no_page(site, silkline, 
 
     def answer(hit):
         number = int(hit.path[1:])
+        site.wait_for(2 + len(paths))  # all are on their way before any is answered
         if 2 < number <= 2 + overtakers:
             return page(text="abc"[number - 3] * 20)
         if hit.is_probe or site.count(hit.path) > 1:

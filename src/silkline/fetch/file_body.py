@@ -55,11 +55,7 @@ class FileBody:
 
     def _opened(self) -> IO[bytes]:
         if self._draft is None:
-            (self._folder / _ARRIVING).mkdir(parents=True, exist_ok=True)
-            self._draft = tempfile.NamedTemporaryFile(  # noqa: SIM115
-                dir=self._folder / _ARRIVING, delete=False
-            )
-            fcntl.flock(self._draft, fcntl.LOCK_EX)  # so that `prepare` leaves it alone
+            self._draft = _new_draft(self._folder / _ARRIVING)
             self._draft.write(self.head)
         return self._draft
 
@@ -98,6 +94,17 @@ class FileBody:
         self.discard()
 
 
+def _new_draft(folder: Path) -> IO[bytes]:
+    """It is locked, so that `prepare` leaves it alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    while True:
+        draft = tempfile.NamedTemporaryFile(dir=folder, delete=False)  # noqa: SIM115
+        fcntl.flock(draft, fcntl.LOCK_EX)
+        if os.fstat(draft.fileno()).st_nlink:  # or a worker that is starting came before the lock
+            return draft
+        draft.close()
+
+
 def unwritable(folder: Path | None, error: OSError) -> str:
     return f"cannot write a file in {folder}: {error.strerror}"
 
@@ -112,5 +119,4 @@ def prepare(folder: Path) -> None:
     for path in (folder / _ARRIVING).iterdir():
         with suppress(OSError), path.open("r+b") as draft:
             fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if path.stat().st_size:  # or it may be so new that it has no lock yet
-                path.unlink()
+            path.unlink()
