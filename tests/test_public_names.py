@@ -55,12 +55,13 @@ MEMBERS = {
     """,
     "Spider": """
         add_request after_fault after_reply allowed_domains allows always_publish before_send
-        builder_for can_retry_failed count counts_every_attempt definition fingerprint
-        fingerprint_request gives_outlines has_hooks item_for_failure keeps_unread_files logger
-        login merge_redirects name name_in_redis needs_visible_text obeys_noindex on_attempt
-        on_close on_error on_idle on_open outputs parse prepare_for_folder process_item
-        requests_from_seed seeds_known_beforehand settings skips_with_items start start_urls
-        stop_crawl vet_settings wants_body
+        builder_for can_retry_failed count counts_every_attempt definition excuse_for fingerprint
+        fingerprint_request gist_of gives_failure_items gives_outlines has_hooks item_for_failure
+        keeps_unread_files logger login merge_redirects name name_in_redis needs_login_steps
+        needs_visible_text obeys_noindex on_attempt on_close on_error on_idle on_open
+        one_item_per_url outputs parse prepare_for_folder process_item requests_from_seed
+        seeds_known_beforehand settings settings_at skips_with_items start start_urls stop_crawl
+        tries_every_link vet_settings wants_body
     """,
 }
 PARAMETERS = {
@@ -76,8 +77,9 @@ PARAMETERS = {
 }
 SETTINGS = """
     accept_status again allow_private auth backoff browser cache callback_timeout changes
-    concurrency contact delay depth fail_if files fresh headers ignore_changes ignore_meta_robots
-    ignore_robots ignore_walls incremental key max_age max_calendar max_callback_errors max_calls
+    concurrency contact cookies delay depth fail_if files fresh headers ignore_changes
+    ignore_meta_robots ignore_robots ignore_walls incremental key max_age max_barren max_calendar
+    max_callback_errors max_calls
     max_chain max_combinations max_crawl_delay max_failed max_idle max_links max_missing max_pages
     max_repeats max_shrink max_size max_time max_url_length max_wait min_items name no_persist
     notify overwrite pace_by patience per_host proxy render required_fields retries retry_failed

@@ -1,7 +1,8 @@
 """What a crawl says about itself: its totals, its failures and its verdict."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -72,6 +73,29 @@ class ListedRequest(msgspec.Struct, kw_only=True):
     message: str
     referrer: str | None = None
     traceback: str | None = None
+    redirects: list[dict[str, Any]] = []  # for `merged`
+
+
+class LinkingPage(str):
+    """The URL of a page that links to another, with the `text` of its link."""
+
+    __slots__ = ("text",)
+    text: str
+
+    @staticmethod
+    def stored(url: str, text: str) -> str:
+        return f"{url}\t{text}" if text else url
+
+    @classmethod
+    def read(cls, stored: Iterable[str]) -> list[Self]:
+        """Each page once, in order."""
+        texts: dict[str, str] = {}
+        for url, _, text in sorted(each.partition("\t") for each in stored):
+            texts[url] = texts.get(url) or text
+        pages = [*map(cls, texts)]
+        for page in pages:
+            page.text = texts[page]
+        return pages
 
 
 Note = ListedRequest  # its first name, which programs may import

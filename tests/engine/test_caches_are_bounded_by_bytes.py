@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from silkline import Response, Spider
 from silkline.engine.known_urls import KnownUrls
 from silkline.engine.visit import robots_cache
-from silkline.options.settings import DEFAULTS
-from silkline.rules import traps
 from silkline.rules.addresses import is_private
 from silkline.rules.scope import Scope
 from support.site import ROBOTS, hub, plain
@@ -77,19 +75,3 @@ def test_long_hosts_folders_and_classes_are_not_kept():
             assert page.main_text == "b"
             assert not scope.allows(f"http://{number}{LONG}/", url)
             assert not is_private(f"{number}{LONG}")
-
-
-def test_trap_budgets_are_bounded_and_a_busy_one_is_kept(monkeypatch):
-    monkeypatch.setattr(traps, "_REMEMBERED", 200)
-    judge = traps.Traps(DEFAULTS.replace(max_combinations=5), 2026).judge
-
-    def filtered(path, value):
-        page = f"http://a.test/{path}?a=1&b=1"
-        return judge(page, traps.Trail(filters=("a/1", "b/1")), [f"{page}&c={value}"])[0]
-
-    followed = 0
-    with keeps_at_most(1):
-        for number in range(1000):
-            filtered(f"{number}{LONG[:2000]}", 1)
-            followed += isinstance(filtered("busy", number), traps.Trail)
-    assert followed == 5

@@ -110,7 +110,7 @@ def test_any_links_get_a_verdict_each(chance):
         near = [*chance.sample(found, chance.randint(0, 2)), url + chance.choice(URL)]
         verdicts = traps.judge(url, trail, near)
         assert len(verdicts) == len(near)
-        trail = verdicts[-1] if isinstance(verdicts[-1], Trail) else Trail()
+        trail = Trail() if isinstance(verdicts[-1], str) else verdicts[-1].trail
 
 
 def test_gzip_is_read_whole_or_not_at_all(chance):

@@ -19,6 +19,8 @@ ONE_PAGE = {
     "a server's warning": f"<br />\n<b>Warning</b>: headers already sent<br />{SET}",
     "a comment above the root": f"<!-- see <html> version -->{SET}",
     "a commented entry": f"<urlset><!-- <url><loc>{B}/old</loc></url> -->{A}</urlset>",
+    "comments in a location": f"<urlset><url><loc><!-- x -->{B}<!-- <y> -->/a</loc></url></urlset>",
+    "comment and CDATA": f"<urlset><url><loc> <!-- x --><![CDATA[{B}/a]]></loc></url></urlset>",
     "prefixes": f"<sm:urlset><sm:url><sm:loc>{B}/a</sm:loc></sm:url></sm:urlset>",
     "capitals": f"<URLSET><URL><LOC>{B}/a</LOC></URL></URLSET>",
     "padded CDATA": f"<urlset><url><loc>\n <![CDATA[ {B}/a ]]>\n</loc></url></urlset>",

@@ -24,6 +24,11 @@ ALL = b"User-agent: *\n"
         (ALL + b"Disallow: /*.pdf$", "/x.pdf?y", True),
         (ALL + "Disallow: /é".encode(), "/%C3%A9", False),
         (ALL + b"Disallow: /\nUser-agent: SilkLine\nDisallow: /x", "/y", True),
+        (b"User-agent: silk\nDisallow: /", "/", True),
+        (b"User-agent: silkline-news\nDisallow: /", "/", True),
+        (b"User-agent: silkline/2.0\nDisallow: /", "/", False),
+        (b"User-agent: silkline\nNoise: 1\nCrawl-delay: 1\nUser-agent: b\nDisallow: /", "/", False),
+        (b"User-agent: silkline\nDisallow:\nUser-agent: b\nDisallow: /", "/", True),
     ],
 )
 def test_rules_follow_the_standard(body, path, allowed):
@@ -42,6 +47,11 @@ def test_crawl_delay(text, delay):
     assert Robots(ALL + b"Crawl-delay: " + text, "silkline").crawl_delay == delay
 
 
+def test_a_crawl_delay_is_for_the_names_above_it():
+    body = b"User-agent: a\nCrawl-delay: 9\nUser-agent: b\nDisallow: /x"
+    assert [Robots(body, name).crawl_delay for name in "ab"] == [9, 0]
+
+
 def test_sitemaps_are_listed():
     assert Robots(b"Sitemap: https://a.test/s.xml", "x").sitemaps == ["https://a.test/s.xml"]
 
@@ -51,11 +61,11 @@ def test_the_product_token_is_the_crawlers_name(agent):
     assert product_token(agent) == "my-bot"
 
 
-def test_decisions_are_those_of_scrapys_parser():
+def test_rules_are_matched_as_by_scrapys_parser():
     pick = random.Random(1)
     odd = ["$", "?", "%2F", "%2a", "é", "%C3%A9", "%", "=", "%3d", "/index.html"]
-    fields = ["Allow: /", "Disallow: /"] * 20 + ["Disallow:", "disallow /", "x: ", "Sitemap: "]
-    agents = ["User-agent: silk", "user agent line", "User-agent: Silkline*", "User-agent: *"]
+    fields = ["Allow: /", "Disallow: /"] * 20 + ["Disallow:", "disallow /"]
+    agents = ["user agent line", "User-agent: Silkline*", "User-agent: *"]
     for turn in range(120):
         letters = [*"ab/*", *odd * (turn % 2)]
         words = ["".join(pick.choices(letters, k=pick.randrange(8))) for _ in range(320)]

@@ -41,3 +41,11 @@ def test_a_wrong_scope_or_pattern_names_its_flag():
         Scope("site")
     with pytest.raises(UsageError, match="--exclude"):
         Scope("host", exclude=["("])
+
+
+@pytest.mark.parametrize("name", ["3.2", "3.x", "node.js"])
+def test_a_seed_with_a_dot_that_redirects_to_a_folder_stands_for_that(name):
+    scope, home = Scope("prefix"), f"{HOME}docs/{name}/"
+    scope.add(home.rstrip("/"))
+    assert scope.allows(home + "intro", home)
+    assert not scope.allows(HOME + "docs/3.1/", home)

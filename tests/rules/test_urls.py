@@ -67,6 +67,11 @@ def test_credentials_become_a_header():
         ("/?b=2&a=9&&a=1", "/?a=9&a=1&b=2"),
         ("/?utm_source=x&gclid=1", "/"),
         ("/p;jsessionid=1?", "/p"),
+        (
+            "/t?SessionID=11&sessid=opening-keynote-2026",
+            "/t?SessionID=11&sessid=opening-keynote-2026",
+        ),
+        ("/t?SessionID=k3j4h5g6f7d8s9a0q1w2&sessid=", "/t"),
         ("/P/?ref=x&sid=7&source=y", "/P/?ref=x&sid=7&source=y"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 from silkline import Response
+from silkline.rules import urls
 from support.site import Reply, page
 
 HOME = "http://shop.localhost/dir/page?q=1"
@@ -76,3 +77,23 @@ def test_tracking_and_session_parameters_do_not_make_a_page_new(site, cli):
 )
 def test_markup_gives_the_links_that_the_standard_says(markup, expected):
     assert links_of(markup) == expected
+
+
+def test_the_next_page_may_be_named_only_in_the_head():
+    head = '<link rel="Next" href=/2><link rel="prev" href=/0><link rel="stylesheet" href=/next>'
+    assert Response("http://a.test/1", head).links() == ["http://a.test/2", "http://a.test/0"]
+
+
+def test_a_run_keeps_the_rule_for_urls_that_it_began_with(site, cli, state, monkeypatch):
+    talks = ["/t?SessionID=11", "/t?SessionID=12"]
+    site.routes = {"/": page(talks[0], "/more"), "/more": page(*talks)}
+    site.routes |= dict.fromkeys(talks, page())
+    command = site.url(), "--state", state
+    with monkeypatch.context() as earlier:
+        earlier.setattr(urls, "RULE", 1)
+        cli.crawl(*command, "--max-pages", 1)
+    cli.run("add", site.url("/t?SessionID=13"), "--state", state)
+    cli.crawl(*command)
+    assert cli.paths() == ["/", "/more", talks[0]]
+    cli.crawl(*command, "--again")
+    assert cli.paths() == ["/", "/more", *talks]

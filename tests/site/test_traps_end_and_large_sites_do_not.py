@@ -1,7 +1,7 @@
 """Sites are simulated as functions from a path to its links, under the default budgets."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +9,7 @@ import pytest
 
 from silkline import Settings
 from silkline.rules import urls
-from silkline.rules.traps import Trail, Traps
+from silkline.rules.traps import Followed, Trail, Traps
 from support.site import ROBOTS, Reply, page
 
 ORIGIN = "http://shop.localhost"
@@ -19,9 +19,15 @@ TODAY = date(2026, 5, 15)
 def simulate(start, links_of, most):
     """Crawl breadth first. Returns the number of pages, and the reason for each cut link."""
     traps, pages, reasons = Traps(Settings(), TODAY.year), 0, []
-    queue, seen = deque([(ORIGIN + start, Trail())]), {urls.canonical(ORIGIN + start)}
+    queue, seen = deque([(ORIGIN + start, Followed(Trail()))]), {urls.canonical(ORIGIN + start)}
+    spent = defaultdict(set)  # as the store keeps it
     while queue:
-        url, trail = queue.popleft()
+        url, (trail, budget) = queue.popleft()
+        if budget and len(members := spent[budget.name]) < budget.limit:
+            members.add(budget.member)
+        if budget and budget.member not in members:
+            reasons.append(budget.why)
+            continue
         pages += 1
         assert pages <= most, f"still going at {url}"
         found = (urls.resolve(link, url) for link in links_of(url.removeprefix(ORIGIN)))

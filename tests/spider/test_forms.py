@@ -11,7 +11,7 @@ FORM = """<form id=search><input name=q></form>
 <input type=hidden name=csrf value="a&amp;b"><input name=off disabled>
 <fieldset disabled><input name=inside></fieldset><p disabled><input name=kept value=1></p>
 <input type=checkbox name=yes checked><input type=checkbox name=no>
-<input type=radio name=size value=s><input type=radio name=size value=m checked>
+<input type=radio name=size value=s checked><input type=radio name=size value=m checked>
 <select name=colour><option>Dark  red<option value=b>Blue</select>
 <textarea name=note>a
 b</textarea><button name=do value=save>Save</button>

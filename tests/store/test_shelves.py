@@ -1,6 +1,6 @@
 """What is kept by key from run to run, and requests that go first."""
 
-from silkline.store.protocol import Shelf, Shelving
+from silkline.store.protocol import Scoring, Shelf, Shelving
 from support.stores import A_PLAIN, B, done, entry, names
 
 
@@ -91,3 +91,19 @@ async def test_the_log_is_kept_for_a_reader_as_for_an_output(fleet):
     await worker.store.save(duty)
     assert await worker.store.items(0, 9) == [b"1", b"2"]
     assert (await worker.snapshot()).outputs == ["changes", "file"]
+
+
+async def test_a_key_is_reserved_once_and_within_its_budget(worker, other):
+    assert await worker.store.reserve(b"a", b"first", b"budget", 2) == b"first"
+    assert await other.store.reserve(b"a", b"second", b"budget", 2) == b"first"
+    assert await other.store.reserve(b"b", b"1", b"budget", 2) == b"1"
+    assert await worker.store.reserve(b"c", b"1", b"budget", 2) == b""
+    assert await worker.store.reserve(b"b", b"2", limit=0) == b"1"
+    assert await worker.store.reserve(b"c", b"3") == b"3"
+
+
+async def test_a_page_is_scored_by_whether_its_keys_were_seen(worker, other):
+    for name, keys in ("a", [b"1"]), ("b", [b"2", b"1"]), ("c", [b"2"]), ("d", []):
+        await worker.visit(name, scoring=Scoring([b"new"], keys, [b"barren", b"also"]))
+    found = await other.store.recall(Shelf.RUN, [b"new", b"barren", b"also", b"none"])
+    assert found == [b"2", b"2", b"2", b""]

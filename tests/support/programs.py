@@ -14,8 +14,15 @@ _ELSEWHERE += [str(Path.home() / f".cache/silkline/{name}/bin") for name in ("mo
 def require(program):
     """The path of `program`. Without it the test is skipped, or fails where CI=true."""
     found = shutil.which(program) or shutil.which(program, path=os.pathsep.join(_ELSEWHERE))
-    if found:
-        return found
+    return found or _do_without(program)
+
+
+def require_path(path):
+    """The same, for what a package keeps at a known place."""
+    return Path(path) if Path(path).exists() else _do_without(path)
+
+
+def _do_without(name):
     if os.environ.get("CI") == "true":
-        pytest.fail(f"{program} is not installed, and CI may not skip its tests")
-    pytest.skip(f"{program} is not installed; see scripts/install-servers")
+        pytest.fail(f"{name} is not installed, and CI may not skip its tests")
+    pytest.skip(f"{name} is not installed; see scripts/install-servers")

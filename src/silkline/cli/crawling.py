@@ -2,28 +2,41 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import asdict
 
 from silkline import api
-from silkline.cli import json_log, progress, terminal
+from silkline.cli import json_log, link_report, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.cli.tuning import tune
-from silkline.outputs.stdout import CLOSED
+from silkline.outputs.stdout import CLOSED, Unprinted
+from silkline.report import Ending
+from silkline.run.plan import Plan
 from silkline.run.runner import Runner
 from silkline.site import Check, Fetch, Site
 from silkline.spider import Spider
 
 
 def crawl(options: Namespace) -> int:
-    return _run(Site(*options.urls, **_items(options), **_reach(options)), options)
+    terms = _items(options) | _reach(options) | _login(options)
+    return _run(Site(*options.urls, unique=options.unique, **terms), options)
 
 
 def check(options: Namespace) -> int:
-    return _run(Check(*options.urls, external=options.external, **_reach(options)), options)
+    tried = {name: getattr(options, name) for name in ("external", "assets", "fragments")}
+    spider = Check(*options.urls, **tried, **_reach(options), **_login(options))
+    is_for_a_person = sys.stdout.isatty() and "-" not in options.output
+    if is_for_a_person and not options.output:
+        options.output = [Unprinted()]
+    return _run(spider, options, link_report.show if is_for_a_person else None)
+
+
+def _login(options: Namespace) -> dict[str, Any]:
+    return {"login": options.login, "login_fields": options.login_field}
 
 
 def _reach(options: Namespace) -> dict[str, Any]:
@@ -37,7 +50,8 @@ def _items(options: Namespace) -> dict[str, Any]:
 
 
 def fetch(options: Namespace) -> int:
-    return _run(Fetch(*options.urls, seed_files=options.seeds, **_items(options)), options)
+    terms = _items(options) | _login(options)
+    return _run(Fetch(*options.urls, seed_files=options.seeds, **terms), options)
 
 
 def run(options: Namespace) -> int:
@@ -45,14 +59,17 @@ def run(options: Namespace) -> int:
     return _run(spider, options)
 
 
-def _run(spider: Spider, options: Namespace) -> int:
-    runner = Runner(api.prepare(spider, options.output, None, None, given_settings(options)))
+def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None = None) -> int:
+    plan = api.prepare(spider, options.output, None, None, given_settings(options))
+    runner = Runner(plan)
     tune()
     outputs = [*options.output, *spider.outputs] or ["-"]
     items_on_terminal = sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes]
     as_json = options.log_format == "json"
     with progress.showing(runner.totals, not items_on_terminal, options.quiet, as_json):
         report = runner.run()
+    if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
+        show(plan)
     if as_json:
         json_log.say("report", "error" if report.exit_code else "info", **asdict(report))
     elif report.reason != CLOSED and (report.exit_code or not options.quiet):

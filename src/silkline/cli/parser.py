@@ -115,10 +115,16 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     _items(
         crawl,
         "the default fields, markdown, chunks, hash, author, published, modified, structured,"
-        " links, headings, canonical or html"
+        " links, headings, canonical, headers, redirects, robots, seconds or html"
         " (default: url, status, title, description, language, depth, fetched_at, text)",
         "html",
     )
+    crawl.add_argument(
+        "--unique",
+        action="store_true",
+        help="give one item for each distinct main text, at its canonical URL if it has one",
+    )
+    _login(crawl)
     _crawling(crawl)
 
     fetch = command(
@@ -133,19 +139,24 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "error, final_url, content_type or any field of crawl (default: url, status, error)",
         "html,text",
     )
+    _login(fetch)
     _crawling(fetch)
 
     check = command(
         "check",
         "crawling",
         "find a site's broken links, each with every page that links to it",
-        "URL... [--external] [-o OUTPUT] [options]",
+        "URL... [--external] [--assets] [--fragments] [-o OUTPUT] [options]",
     )
     _seeds(check)
     _scope(check)
-    check.add_argument(
-        "--external", action="store_true", help="try outside links too, without following them"
-    )
+    for flag, text in (
+        ("--external", "try outside links too, without following them"),
+        ("--assets", "try images, scripts, styles and media too, without downloading them"),
+        ("--fragments", "find links to anchors that do not exist"),
+    ):
+        check.add_argument(flag, action="store_true", help=text)
+    _login(check)
     _crawling(check)
 
     run = command(
@@ -275,6 +286,19 @@ def _scope(parser: argparse.ArgumentParser) -> None:
     for flag, text in ("--include", "follow only"), ("--exclude", "do not follow"):
         text += " URLs that match a regular expression; repeatable"  # noqa: PLW2901
         parser.add_argument(flag, action="append", default=[], metavar="RE", help=text)
+
+
+def _login(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--login", metavar="URL", help="fill in this page's form first, and again if logged out"
+    )
+    parser.add_argument(
+        "--login-field",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a field of that form, such as the password; repeatable",
+    )
 
 
 def _items(parser: argparse.ArgumentParser, fields: str, types: str) -> None:

@@ -101,7 +101,9 @@ async def list_failures(state: str | None, name: str | None, skipped: bool, as_j
             listed = True
             if as_json:
                 line = msgspec.structs.asdict(note)
-                _print_json({k: v for k, v in line.items() if v or k != "traceback"})
+                _print_json(
+                    {k: v for k, v in line.items() if v or k not in ("traceback", "redirects")}
+                )
             else:
                 print(_describe(note))
     if not (listed or as_json):

@@ -17,6 +17,7 @@ from silkline.rules.counters import (
     ITEMS_WAITING,
     KEPT,
     NOT_MODIFIED,
+    OUTSIDE_ASSETS,
     PAGES_FOR_FILES,
     PDFS_PASSED_OVER,
     RENDERED,
@@ -27,10 +28,13 @@ from silkline.rules.counters import (
     UNUSABLE,
     WALL_PAGES,
 )
+from silkline.site.check import BROKEN_SKIPS
 
 _STDOUT = "standard output"
 _FLAGGED = {
     "trap": "links cut off as a likely trap",
+    "action": "links left alone, as they would log out or act",
+    "unjudged": "links that could not be judged",
     "call": "failed calls that pages were kept without",
     "private": "links to private addresses",
     "bad_seed": "lines of the seeds that are not URLs",
@@ -140,6 +144,8 @@ def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
         notes.append(f"pages taken as served: {plain:,}; --render always runs their scripts too")
     if pdfs := counters.get(PDFS_PASSED_OVER):
         notes.append(f"PDFs passed over: {pdfs:,}; --types html,pdf reads them")
+    if counters.get(OUTSIDE_ASSETS):
+        notes.append("assets on other sites were not tried; --external tries them")
     if pages := counters.get(PAGES_FOR_FILES):
         notes.append(
             f"links named like files that gave a web page, which may be a login: {pages:,}"
@@ -164,8 +170,11 @@ def _problems(report: Report, command: list[str]) -> list[str]:
     if command[:1] != ["check"] or any(word.startswith("--fail-if") for word in command):
         return report.problems
     others = [problem for problem in report.problems if "--fail-if" not in problem]
-    broken = report.failed + report.counters.get("skipped/bad_url", 0)
-    return [f"broken links: {broken:,}"] * (others != report.problems) + others
+    if unchecked := report.counters.get("skipped/unchecked"):
+        others.insert(0, f"pages of the site that could not be checked: {unchecked:,}")
+    skips = sum(report.counters.get(f"skipped/{kind}", 0) for kind in BROKEN_SKIPS)
+    broken = report.items if report.reason is None else report.failed + skips
+    return [f"broken links: {broken:,}"] * bool(broken and report.problems) + others
 
 
 def _to_read(report: Report, warned: bool) -> str | None:
@@ -213,7 +222,7 @@ def _where(report: Report) -> str:
 
 
 def _with_flag(command: list[str], *flag: str) -> str:
-    secret = ("-a", "-H", "--header", "--auth", "--proxy", "--notify", "-s")
+    secret = ("-a", "-H", "--header", "--auth", "--proxy", "--notify", "-s", "--login")
     if any(word.startswith(secret) or "@" in word for word in command):
         without = " and without --fresh" if "--fresh" in command else ""
         return f"the same command with {' '.join(flag)}{without}"

@@ -33,6 +33,7 @@ async def add(reader: Reader, seeds: Iterable[str]) -> int:
     terms = Terms.read(snapshot)
     spider = Spider() if terms.has_usual_fingerprint else _EverySpelling()
     spider.settings = spider.settings.replace(render=terms.render)
+    spider._url_rule = snapshot.url_rule
     door = Door(spider, Identity(spider.settings, [], is_complete=True), snapshot.by_domain)
     remaining, added = iter(seeds), 0
     while some := list(islice(remaining, _BATCH)):

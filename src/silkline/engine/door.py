@@ -7,8 +7,8 @@ A link is not followed if:
 - it is a duplicate, not a web URL, deeper than `--depth` or out of scope (`_link`, below). A
   redirect out of scope ends the same way;
 - once it is leased, robots.txt forbids it or its origin has been given up on
-  (`visit/robots_probe.py`), or it proves to be at a private address that the user did not name
-  (`Call.public_only`).
+  (`visit/robots_probe.py`), it is past a trap's budget (`visit/budgets.py`), or it proves to be at
+  a private address that the user did not name (`Call.public_only`).
 """
 
 import os
@@ -24,14 +24,17 @@ from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
 from silkline.extract.allowance import check_copies
 from silkline.options.request import options_of
+from silkline.options.settings import Settings
 from silkline.options.steps import acting_steps
 from silkline.options.values import without_password
 from silkline.rules import redirects, scope, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job, encode_job
+from silkline.rules.shapes import Lead
 from silkline.spider import Spider, stored_arguments, tally
 from silkline.spider.hooks import Outgoing
 from silkline.spider.request import Request
+from silkline.spider.site_link import SiteLink
 from silkline.spider.spider import overrides
 from silkline.store.protocol import DOWNLOAD, Entry, Results
 
@@ -63,6 +66,7 @@ class Page(Struct):
     offered: dict[str, int]  # filled with the links that it queues, and their depths
     node: bytes = b""  # if the run has a feed
     leads_to_a_post: bool = False
+    lead: Lead = Lead()  # for its links
 
 
 class Door:
@@ -88,7 +92,8 @@ class Door:
             self._seed(request, source, into)
 
     def _link(self, request: Request, page: Page, into: Results) -> None:
-        depth = page.depth + (not (request.aside or page.job.aside))
+        lead = _lead_of(request, page.lead) if isinstance(request, SiteLink) else None
+        depth = page.depth + (not (request.aside or page.job.aside or (lead and lead.is_alias)))
         page.leads_to_a_post |= request.method not in ("GET", "HEAD")
         is_plain = (
             self._goes_by_url
@@ -114,7 +119,7 @@ class Door:
         elif limit is not None and depth > limit:
             tally.count("links/too_deep")
         elif self.is_in_scope(job := self._job(request, url, page.job)):
-            job.parent = page.node
+            job.parent, job.lead = page.node, lead
             into.entries.append(self.entry(job, None if job.dont_filter else self.key(job), depth))
             if is_plain:
                 page.offered[url] = depth
@@ -240,6 +245,9 @@ class Door:
         is_sure = job.render or job.needs_rendering or self._mode == "always" or "#" in job.url
         return bool(is_sure) and self.may_render(job)
 
+    def settings_for(self, job: Job) -> Settings:
+        return self._spider.settings_at(job.url, job.home or job.seed)
+
     def is_in_scope(self, job: Job) -> bool:
         return job.aside or self._spider.allows(job.url, job.home or job.seed)
 
@@ -290,6 +298,11 @@ class Door:
             cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
             **options_of(replace(job, priority=0) if job.priority == DOWNLOAD else job),
         )
+
+
+def _lead_of(link: SiteLink, usual: Lead) -> Lead:
+    is_usual = not (link.budget or link.is_alias)
+    return usual if is_usual else replace(usual, budget=link.budget, is_alias=link.is_alias)
 
 
 def _web_url(link: str, base: str) -> str | None:

@@ -38,7 +38,7 @@ def submit(
     encoding: str,
 ) -> Submission:
     form = _find_form(tree, selector, url)
-    controls = _controls(tree, form)
+    controls = _with_one_radio_checked(_controls(tree, form))
     button = _button(controls, click)
     take = Allowance(tree, "form").take  # a select's name goes with each chosen option
     found = (field for control in controls for field in _fields(control, button))
@@ -49,14 +49,19 @@ def submit(
         return (own or form.attributes.get(name) or "").strip()
 
     action = urls.resolve(setting("action"), base) if setting("action") else url
-    if encoding.startswith("utf-16") or "utf-8" in setting("accept-charset").lower():
-        encoding = "utf-8"
+    encoding = charset_of(form, encoding)
     if setting("method").lower() != "post":
         return Submission(f"{action.partition('?')[0]}?{encode_form(fields, encoding)}", "GET")
     if setting("enctype").lower() == "multipart/form-data":
         return Submission(action, "POST", *_multipart(fields, encoding))
     body = encode_form(fields, encoding).encode()
     return Submission(action, "POST", "application/x-www-form-urlencoded", body)
+
+
+def charset_of(form: LexborNode, encoding: str) -> str:
+    """What a form on a page in that encoding is sent in."""
+    accepted = (form.attributes.get("accept-charset") or "").lower()
+    return "utf-8" if encoding.startswith("utf-16") or "utf-8" in accepted else encoding
 
 
 def _find_form(tree: LexborHTMLParser, selector: str, url: str) -> LexborNode:
@@ -87,6 +92,14 @@ def _controls(tree: LexborHTMLParser, form: LexborNode) -> list[LexborNode]:
         if owned and not _is_disabled(node):
             found.append(node)
     return found
+
+
+def _with_one_radio_checked(controls: list[LexborNode]) -> list[LexborNode]:
+    """Of several in a group that say they are checked, the last is."""
+    checked = [node for node in controls if _type(node) == "radio" and "checked" in node.attributes]
+    last = {node.attributes.get("name"): node.mem_id for node in checked}
+    unchecked = {node.mem_id for node in checked}.difference(last.values())
+    return [node for node in controls if node.mem_id not in unchecked]
 
 
 def _inside(node: LexborNode | None, outer: LexborNode) -> bool:

@@ -18,6 +18,7 @@ _REFRESH = re.compile(
     r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
+_IN_A_SERIES = re.compile(r"(?i)(?<!\S)(next|prev|previous)(?!\S)")
 _CACHED_LENGTH = 500  # of a link and its folder together
 
 
@@ -78,6 +79,9 @@ def find_links(
                 hrefs += filter(None, [node.attributes.get("xlink:href")])
         elif tag in ("frame", "iframe"):
             hrefs += filter(None, [node.attributes.get("src")])
+        elif tag == "link":
+            if _IN_A_SERIES.search(node.attrs.get("rel") or ""):
+                hrefs += filter(None, [node.attrs.get("href")])
         elif tag == "base" and "href" in node.attributes:
             base_node = base_node or node
         elif tag != "meta" or "content" not in node.attrs:

@@ -33,7 +33,7 @@ _OPENING = re.compile(
 _MARKUP = re.compile(
     rf"(?is){_COMMENT}|<!\[CDATA\[.*?(?:]]>|\Z)"
     rf"|<(/?){_PREFIX}(sitemap|url|item|entry|image|source|loc|lastmod|link|guid)(\s[^<>]*)?>"
-    r"(?:\s*<!\[CDATA\[([^<>]*)]]>|([^<]*))"
+    rf"(?:\s*+(?>{_COMMENT}))*+(?:\s*<!\[CDATA\[([^<>]*)]]>|((?:[^<]++|(?>{_COMMENT}))*+))"
 )
 _ATTRIBUTE = re.compile(r"""(?i)\s(href|rel|ispermalink|xml:base)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _REFERENCE = re.compile(r"&(?:(amp|lt|gt|quot|apos)|#(\d{1,6})|#x([0-9a-fA-F]{1,5}));")
@@ -129,6 +129,8 @@ def _tags(text: str) -> Iterator[_Tag]:
         elif name in ("sitemap", "item", "entry") or (name == "url" and not prefix):
             aside = ""
         is_cut = plain and not closes and token.end() == len(text)  # half a URL is another URL
+        if "<" in plain:
+            plain = re.sub(f"(?s){_COMMENT}", "", plain)
         if name and not (aside or is_cut):
             yield _Tag(bool(closes), prefix, name, attributes, (data or _unescaped(plain)).strip())
 

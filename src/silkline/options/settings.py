@@ -113,6 +113,14 @@ class Settings:
         _count,
         "most URLs of one path that combine three filters or more; see docs/reference/limits.md",
     )
+    max_barren: int = _option(
+        10,
+        TRAPS,
+        "N",
+        _positive,
+        "how many pages of one shape may give nothing new, for each that does; see"
+        " docs/reference/limits.md",
+    )
     max_chain: int = _option(
         10_000,
         TRAPS,
@@ -172,6 +180,13 @@ class Settings:
         values.credentials,
         "basic auth for the seeds' one origin; name one of several as https://USER:PASSWORD@HOST",
         repeatable=True,
+    )
+    cookies: str | os.PathLike[str] | None = _option(
+        None,
+        REQUESTS,
+        "FILE",
+        values.location,
+        "start with the cookies in a Netscape cookies.txt or a browser's JSON export",
     )
     proxy: str | Sequence[str] = _option(
         (),

@@ -89,7 +89,7 @@ def open_sinks(
 
 def _other_sink(output: Any, redis_key: str) -> Sink:
     sink: Sink
-    if isinstance(output, StreamSink):
+    if isinstance(output, StreamSink | Stdout):
         sink = output
     elif isinstance(output, Output):
         sink = OwnSink(output)

@@ -32,3 +32,10 @@ class Stdout(Piped):
             raise OutputClosedError(CLOSED, rewind=True) from None
         except OSError as error:
             raise OutputError(f"cannot write to standard output: {error.strerror}") from None
+
+
+class Unprinted(Stdout):
+    """For a command that shows its items in a form of its own once it has ended."""
+
+    def _send(self, items: list[bytes]) -> None:
+        pass

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from silkline.rules.scope import domain_of
-from silkline.rules.urls import host_of, origin_of
+from silkline.rules.urls import host_of, origin_of, path_of
 
 MAX_LINE = 8190  # libcurl sends no more bytes of cookies than this
 MAX_FOR_DOMAIN = 150  # nor more cookies than this
@@ -61,6 +61,20 @@ def news(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[bool, bool]:
 def without_terms(lines: Iterable[bytes]) -> str:
     """The names and values, in an order of their own."""
     return "; ".join(sorted(line.split(b"\t", 5)[-1].decode("latin-1") for line in lines))
+
+
+def without_those_set(header: str, lines: Iterable[bytes], url: str) -> str:
+    """A Cookie header, less the cookies that the site has since set for a URL."""
+    names, host = set(), host_of(url).strip("[]")
+    for line in lines:
+        domain, wide, path, secure, _, name, *_ = line.decode("latin-1").split("\t")
+        is_there = wide == "TRUE" or domain.removeprefix("#HttpOnly_") == host
+        is_under = (path_of(url).partition("?")[0] + "/").startswith(path.rstrip("/") + "/")
+        if is_there and is_under and (secure != "TRUE" or url.startswith("https")):
+            names.add(name)
+    return ";".join(
+        p for p in header.split(";") if p.partition("=")[0].strip() not in names
+    ).strip()
 
 
 def of_site(lines: Iterable[bytes], url: str) -> list[bytes]:

@@ -8,6 +8,7 @@ CALLBACK_ERRORS = "callback/errors"
 MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
 PLAIN_STATUSES = "items/plain_statuses"
+OUTSIDE_ASSETS = "links/outside_assets"
 PDFS_PASSED_OVER = "pages/pdfs_passed_over"
 CONTENT_MATCHED = "content/matched"
 CONTENT_UNMATCHED = "content/unmatched"
@@ -43,6 +44,7 @@ FAILURE_KINDS = (
 SKIP_KINDS = (
     *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
     *("bad_seed", "bad_url", "placeholder", "merged", "call"),
+    *("duplicate", "action", "no_anchor", "unjudged", "unchecked"),
 )
 
 # A word in capitals stands for many counters.
@@ -82,6 +84,7 @@ MEANINGS = {
     "links/nofollow": "New links in scope on pages that said `nofollow`",
     "links/too_deep": "A spider's requests that were past `--depth`",
     "links/malformed": "Links that are not URLs",
+    OUTSIDE_ASSETS: "Files on other sites that `check --assets` did not try, each time it met them",
     "pages/nofollow": "Pages that said `nofollow`",
     PDFS_PASSED_OVER: "PDFs that were not read, as `--types` does not have `pdf`",
     CONTENT_MATCHED: "Pages in which the selector of `--content` found something",

@@ -29,6 +29,7 @@ class Identity:
         self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
         self._private = {name.title(): value for name, value in settings.headers.items()}
         self._private.pop("User-Agent", None)
+        self.cookie_header = self._private.get("Cookie")  # from -H
         self._is_complete = is_complete
         self._hosts: set[str] = set()
         self._origins: set[str] = set()  # of the seeds that are known beforehand

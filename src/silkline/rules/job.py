@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct, field
 
 from silkline.options.request import RequestOptions
+from silkline.rules.shapes import Lead
 
 
 class RetryHistory(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +47,7 @@ class Job(RequestOptions):
     is_put_off: bool = False  # unfetched, until there is a tab, as so many of its site need one
     stays: bool = False  # where its scripts lead has proved to be no page, so it is not left
     file: bytes = b""  # for an item's download, the key that its result is to have
+    lead: Lead | None = None  # for a link of a site crawl
     replacements: int = 0  # how often a hook has put another request in its place
 
     # For a hop of a redirect:

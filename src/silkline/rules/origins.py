@@ -103,6 +103,13 @@ def erred(condition: Condition) -> Change:
     return unreachable(after) if after.errors % 8 == 2 else Change(after)
 
 
+def timed_out(condition: Condition, settings: Settings) -> Change | None:
+    """A host that gets less patience than one reply may take is given up at its second silence."""
+    if not condition.errors or settings.timeout <= settings.patience:
+        return None
+    return give_up(condition, "host_down", f"no reply in {settings.timeout:g} s, twice in a row")
+
+
 def passed(condition: Condition, read_at: float, crawl_delay: float, settings: Settings) -> Change:
     """After a probe that got a usable answer."""
     if crawl_delay > settings.max_crawl_delay:
@@ -151,7 +158,13 @@ def probe_failed(
         tries = 1 + settings.retries
         if kind in ("dns", "connect"):
             tries = min(tries, _DEAD_SEED_TRIES)
-        if kind == "tls" or after.probes >= tries or now - since > _DEAD_SEED_SECONDS:
+        is_out_of_patience = kind == "timeout" and settings.timeout > settings.patience
+        if (
+            kind == "tls"
+            or is_out_of_patience
+            or after.probes >= tries
+            or now - since > _DEAD_SEED_SECONDS
+        ):
             return give_up(after, kind, message)
     elif retry_after and now - since + retry_after > settings.max_wait:
         return give_up(after, "host_down", _too_long(retry_after, settings))

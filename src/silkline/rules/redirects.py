@@ -1,6 +1,8 @@
 """What a redirect makes of a request, by the Fetch standard."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import quote_from_bytes
 
 from msgspec.structs import replace
@@ -74,6 +76,13 @@ def headers_for(url: str, meant_for: str, headers: dict[str, str]) -> dict[str, 
     origins, host = (urls.origin_of(meant_for), urls.origin_of(url)), urls.host_of(url)
     has_usual_ports = origins == (f"http://{host}", f"https://{host}")
     return {k: v for k, v in headers.items() if has_usual_ports or k.lower() != "authorization"}
+
+
+def chain(left: Sequence[tuple[str, int]], end: str) -> list[dict[str, Any]]:
+    """As the field `redirects` has it."""
+    places = [*(url for url, _ in left), end][1:]
+    steps = zip(left, places, strict=True)
+    return [{"url": url, "status": status, "location": place} for (url, status), place in steps]
 
 
 def follow(job: Job, status: int, url: str) -> Job:

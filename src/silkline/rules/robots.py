@@ -22,8 +22,6 @@ _FIELDS = {
     "allow": "allow",
     **dict.fromkeys(("crawl-delay", "crawl delay"), "delay"),
     **dict.fromkeys(("sitemap", "sitemaps", "site-map"), "sitemap"),
-    "host": "host",
-    **dict.fromkeys(("request-rate", "request rate", "visit-time", "visit time"), "other"),
 }
 _PATH = re.compile(r"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)")
 _PLAIN_URL = re.compile(r"https?://[^/?#]*(/[\w.~/=-]*)", re.ASCII)
@@ -124,23 +122,25 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _meant_for(token: str, lines: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """The lines of every group that has the longest name to fit the token, or else `*`."""
-    agents = (value for field, value in lines if field == "agent")
-    fitting = [n for each in agents for n in _names(each) if n == "*" or token.startswith(n)]
-    chosen = max(fitting, key=len, default=None)
-    applies, previous = False, "agent"
+    """The lines of every group that names the token, or else of those for `*`.
+
+    Only a rule ends a group's names. Any other line is for the names that are above it.
+    """
+    is_named = any(token in _names(value) for field, value in lines if field == "agent")
+    chosen, applies, has_rules = token if is_named else "*", False, False
     for field, value in lines:
         if field == "agent":
-            applies = (applies and previous == "agent") or chosen in _names(value)
+            applies, has_rules = (applies and not has_rules) or chosen in _names(value), False
         elif applies and value:
             yield field, value
-        if field not in ("sitemap", "host"):  # these belong to no group
-            previous = field
+        has_rules |= field in ("allow", "disallow")
 
 
 def _names(agent: str) -> list[str]:
-    name = agent if agent == "*" else agent.lower().replace("*", "")
-    return [name] if name else []
+    """A name is the product token alone, so `MyBot/2.1` is `mybot`."""
+    if re.match(r"\*(\s|$)", agent):
+        return ["*"]
+    return re.findall(r"^\*?([\w-]+)", agent.lower())
 
 
 def _patterns(value: str, allows: bool) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from silkline.errors import UsageError
@@ -11,6 +12,7 @@ from silkline.rules.recent import cached
 from silkline.rules.urls import host_of, origin_of, path_of
 
 SCOPES = ("host", "domain", "prefix", "any")
+_FILE = re.compile(r"\.(?!x$)[a-zA-Z]\w*$")
 
 
 class Scope:
@@ -22,10 +24,14 @@ class Scope:
         self._kind = kind
         self._include = _patterns("--include", include)
         self._exclude = _patterns("--exclude", exclude)
-        self._prefixes: dict[str, set[str]] = {}
+        self._prefixes: dict[str, dict[str, set[str]]] = {}  # with the seeds' paths that gave each
 
     def add(self, seed: str) -> None:
-        self._prefixes.setdefault(self._site(seed), set()).add(self._prefix(seed))
+        paths = self._prefixes.setdefault(self._site(seed), {}).setdefault(
+            self._prefix(seed), set()
+        )
+        if self._kind == "prefix":
+            paths.add(_path(seed))
 
     def allows(self, url: str, home: str) -> bool:
         """Whether `url` is near an added seed or near `home`, and passes the patterns."""
@@ -41,8 +47,12 @@ class Scope:
         if self._kind != "prefix":
             return site in self._prefixes or site == self._site(home)
         path = path_of(url).partition("#")[0] + "/"
-        if any(map(path.startswith, self._prefixes.get(site, ()))):
-            return True
+        for prefix, seeds in self._prefixes.get(site, {}).items():
+            # A seed named like a file proves to be a folder if it redirects to one.
+            if path.startswith(prefix) and {f"{each}/" for each in islice(seeds, 2)} != {
+                _path(home)
+            }:
+                return True
         return site == self._site(home) and path.startswith(self._prefix(home))
 
     def _site(self, url: str) -> str:
@@ -51,9 +61,13 @@ class Scope:
     def _prefix(self, seed: str) -> str:
         if self._kind != "prefix":
             return "/"
-        folder, _, last = path_of(seed).partition("#")[0].partition("?")[0].rpartition("/")
-        # `/docs/index.html` stands for its folder, and `/docs` is one.
-        return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"
+        folder, _, last = _path(seed).rpartition("/")
+        # `/docs/index.html` stands for its folder, and `/docs` and `/docs/3.2` are folders.
+        return f"{folder}/" if _FILE.search(last) or not last else f"{folder}/{last}/"
+
+
+def _path(url: str) -> str:
+    return path_of(url).partition("#")[0].partition("?")[0]
 
 
 @cached(1 << 20)

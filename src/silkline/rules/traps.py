@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from silkline.options.settings import DEFAULTS, Settings
 from silkline.rules import urls
-from silkline.rules.recent import Recent
+from silkline.rules.shapes import Budget
 
 MAX_SEGMENTS = 40
 YEARS_BACK, YEARS_AHEAD = 30, 5
@@ -19,8 +19,6 @@ _FREE_FILTERS = 2
 _FEW_LINKS = 2
 _CATALOGUE = 10  # times --max-chain, for pages that each name an item
 _EMPTY_DATES = 4  # times --max-calendar, for all the calendars of an origin
-_REMEMBERED = 400_000  # URLs in all budgets; the budget that was longest unused starts afresh
-_BUDGET = 6  # an empty one takes as much memory as this many URLs
 _DIGITS = re.compile(r"\d+")
 _YEAR = r"(?<!\d)(1[89]\d\d|2[01]\d\d)"
 _MONTH = r"(?:0[1-9]|1[0-2])"
@@ -46,36 +44,46 @@ class Trail(NamedTuple):
     mirrored: bool = False  # the page before it seemed to be served whatever its path
 
 
+class Followed(NamedTuple):
+    """A link that is to be queued. The store has the last word if it comes under a budget."""
+
+    trail: Trail
+    budget: Budget | None = None
+
+
 class Traps:
-    """Budgets for combinations and empty dates are kept in memory, so each worker has its own."""
+    """Judges a page's links. It keeps nothing from page to page."""
 
     def __init__(self, settings: Settings, year: int) -> None:
         self._settings = settings
         self._years = range(year - YEARS_BACK, year + YEARS_AHEAD + 1)
-        # By hashes, since a path or a host may be of any length.
-        self._spent = Recent[int, set[int]](_REMEMBERED)
-        self._empty_dates = Recent[int, int](_REMEMBERED)
 
-    def judge(self, page: str, trail: Trail, links: list[str]) -> list[Trail | str]:
-        """For each of a page's new links, its own trail or the reason not to follow it."""
+    def judge(self, page: str, trail: Trail, links: list[str]) -> list[Followed | str]:
+        """For each of a page's new links, the terms of following it or the reason not to."""
         chain = trail.chain + 1 if _leads_to_the_same(page, links) else 0
         if chain > self._settings.max_chain * (_CATALOGUE if chain and _is_item(page) else 1):
             why = f"{chain - 1:,} pages in a row led only to more of the same (--max-chain)"
             return [why] * len(links)
         steps = self._calendar_steps(page, trail, links) if _is_calendar(page) else {}
+        empty_dates = self._empty_dates(page) if steps and _year(page) else None
         folder = page.partition("?")[0].rpartition("/")[0] + "/"
         mirrors = _mirrors(folder, links)
-        verdicts: list[Trail | str] = []
+        verdicts: list[Followed | str] = []
         for link in links:
             dates = steps.get(link, 0)
             filters = _filters(page, link, trail.filters) if "?" in link else ()
             mirrored = mirrors and link.startswith(folder)
+            budget = None
+            if dates and empty_dates and _year(link):
+                budget = empty_dates
+            elif len(filters) > _FREE_FILTERS:
+                budget = self._combinations(link.partition("?")[0], link)
+            elif mirrored and trail.mirrored:
+                budget = self._combinations(urls.origin_of(link), link)
             verdicts.append(
                 self._malformed(link)
                 or (dates and self._endless_calendar(link, dates))
-                or (len(filters) > _FREE_FILTERS and self._spend(link.partition("?")[0], link))
-                or (mirrored and trail.mirrored and self._spend(urls.origin_of(link), link))
-                or Trail(chain, dates, filters, mirrored)
+                or Followed(Trail(chain, dates, filters, mirrored), budget)
             )
         return verdicts
 
@@ -84,9 +92,6 @@ class Traps:
         dated, year = list(filter(_is_calendar, links)), _year(page)
         if len(dated) < len(links) and year in self._years:  # an archive with something in it
             return {}
-        if dated and year:
-            origin = hash(urls.origin_of(page))
-            self._empty_dates.put(origin, (self._empty_dates.get(origin) or 0) + 1, _BUDGET)
         return dict.fromkeys(dated, trail.dates + 1)
 
     def _malformed(self, link: str) -> str | None:
@@ -106,9 +111,7 @@ class Traps:
     def _endless_calendar(self, link: str, dates: int) -> str | None:
         if dates > self._settings.max_calendar:
             return f"{dates - 1:,} steps in a row through a calendar (--max-calendar)"
-        year, most = _year(link), _EMPTY_DATES * self._settings.max_calendar
-        if year and (self._empty_dates.get(hash(urls.origin_of(link))) or 0) > most:
-            return f"{most:,} dated pages led only to other dates (--max-calendar)"
+        year = _year(link)
         # A larger budget than the default says that the calendar is real, however far it goes.
         if year and year not in self._years and dates > _STRAY_STEPS and self._minds_years:
             return f"a calendar that has reached the year {year} (--max-calendar)"
@@ -118,13 +121,15 @@ class Traps:
     def _minds_years(self) -> bool:
         return self._settings.max_calendar <= DEFAULTS.max_calendar
 
-    def _spend(self, budget: str, link: str) -> str | None:
-        spent, page = self._spent.get(hash(budget)) or set(), hash(urls.canonical(link))
-        if page in spent or len(spent) < self._settings.max_combinations:
-            spent.add(page)
-            self._spent.put(hash(budget), spent, _BUDGET + len(spent))
-            return None
-        return f"{len(spent):,} combinations under {budget} were followed (--max-combinations)"
+    def _empty_dates(self, page: str) -> Budget:
+        most = _EMPTY_DATES * self._settings.max_calendar
+        why = f"{most:,} dated pages led only to other dates (--max-calendar)"
+        return Budget(f"dates {urls.origin_of(page)}", urls.canonical(page), most, why)
+
+    def _combinations(self, place: str, link: str) -> Budget:
+        most = self._settings.max_combinations
+        why = f"{most:,} combinations under {place[:200]} were followed (--max-combinations)"
+        return Budget(place, urls.canonical(link), most, why)
 
 
 def _leads_to_the_same(page: str, links: list[str]) -> bool:

@@ -32,10 +32,18 @@ _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 _NOISE = re.compile(
     r"(utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|srsltid|fbclid|msclkid|yclid|twclid"
     r"|ttclid|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|pk_campaign|pk_kwd|mtm_\w+"
-    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|sessionid|sessid)(=|$)"
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(=|$)"
     r"|sid=[0-9a-f]{32}$",
     re.IGNORECASE,
 )
+RULE = 2
+"""For which URLs are one page. A run keeps the rule that it began with, as its seen-set needs."""
+# A conference has sessions too, so since rule 2 the value must be empty or look like a token: a
+# long run of letters and digits. A UUID is as likely to name a talk.
+_SESSION = {
+    1: re.compile(r"(?i)(sessionid|sessid)(=|$)"),
+    2: re.compile(r"(?i)(sessionid|sessid)(=?$|=(?=.*?[a-z\d]{16})(?=.*\d)(?=.*[a-z]))"),
+}
 
 
 def resolve(link: str, base: str | None = None) -> str:
@@ -147,10 +155,10 @@ def basic_auth(pair: bytes) -> str:
     return "Basic " + b64encode(pair).decode()
 
 
-def canonical(url: str) -> str:
+def canonical(url: str, rule: int = RULE) -> str:
     """One spelling for the URLs of one page. It is compared, never fetched."""
     if "#" in url:
-        return canonical(url.partition("#")[0]) + _ESCAPE.sub(_plain_escape, route_of(url))
+        return canonical(url.partition("#")[0], rule) + _ESCAPE.sub(_plain_escape, route_of(url))
     if "%" in url:
         url = _ESCAPE.sub(_plain_escape, url)
     path, _, query = url.partition("?")
@@ -158,7 +166,8 @@ def canonical(url: str) -> str:
         path = _PATH_SESSION.sub("", path)
     if not query:
         return path
-    pairs = [pair for pair in query.split("&") if pair and not _NOISE.match(pair)]
+    session = _SESSION[rule]
+    pairs = [p for p in query.split("&") if p and not (_NOISE.match(p) or session.match(p))]
     pairs.sort(key=lambda pair: pair.partition("=")[0])  # stable: repeated names keep their order
     return f"{path}?{'&'.join(pairs)}" if pairs else path
 

@@ -20,12 +20,13 @@ from silkline.options import values
 from silkline.options.values import without_password
 from silkline.outputs.choice import is_folder
 from silkline.report import Report, Totals, Verdict
+from silkline.rules import urls
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
+from silkline.run.given_cookies import GivenCookies
 from silkline.run.sinks import sinks_of
 from silkline.run.terms import Terms
 from silkline.spider import Spider, domains
-from silkline.spider.spider import overrides
 from silkline.store import locations
 from silkline.store.protocol import Joined, Joining, Snapshot, Store, Worker
 
@@ -56,6 +57,7 @@ class Plan:
             _require_browser(settings.browser)
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
+        self.cookies = GivenCookies(spider, seeds.urls, self.identity.domains)
         if any(map(is_folder, outputs)):
             spider.prepare_for_folder()
         self._definition = Definition(spider)
@@ -109,8 +111,9 @@ class Plan:
                 [sink.name for sink in self.sinks],
                 msgspec.json.encode(Terms.of(self.spider)),
                 by_depth=settings.depth is not None,
-                login=overrides(self.spider, "login"),
+                login=self.spider.needs_login_steps(),
                 by_domain=settings.pace_by == "domain",
+                url_rule=urls.RULE,
                 again=again,
                 fresh=settings.fresh and not begun,
                 readers=[ledger.DUTY] if self.feeds else [],
@@ -126,6 +129,9 @@ class Plan:
                 f" {self._definition.differences(snapshot.definition)}."
                 f" Use another {elsewhere}, or --fresh to discard it"
             )
+        self.spider._url_rule = snapshot.url_rule
+        if self._settings.cookies and not snapshot.cleared:
+            await self.cookies.give(self.open_store(), joined.run)
         if begun:
             return replace(
                 begun, run=joined.run, cleared=joined.how == "cleared", by_domain=snapshot.by_domain

@@ -18,6 +18,7 @@ from silkline.engine.seeds.spider_control import SpiderControl
 from silkline.engine.seeds.start import StartSeeds
 from silkline.engine.visit.asking import Asking
 from silkline.engine.visit.bookings import Bookings
+from silkline.engine.visit.budgets import Budgets
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.deadline import Deadline
 from silkline.engine.visit.downloads import Downloads
@@ -127,8 +128,9 @@ def make_engine(
         steering,
         memory,
     )
+    budgets = Budgets(spider, store)
     errands = Errands(door, bookings, asking, code, batch)
-    spider._running_crawl = control = SpiderControl(spider, door, errands, batch)
+    spider._running_crawl = control = SpiderControl(spider, door, errands, batch, store)
     writers = [OutputWriter(sink, store, start.run, settings.patience) for sink in plan.sinks]
     feed = _feed(plan, start, store) if plan.feeds else None
     for sink in (*plan.sinks, *plan.feeds):
@@ -145,7 +147,8 @@ def make_engine(
             SeedOrigins(store, identity, start_seeds),
             asking,
             code,
-            Callbacks(spider, door, code, hooks, steering, downloads, logins, batch),
+            Callbacks(spider, door, code, hooks, steering, downloads, logins, budgets, batch),
+            budgets,
             downloads,
             memory,
             Lineage(store, start.run, settings.depth) if feed else None,

@@ -1,6 +1,6 @@
 """The spider behind `silkline crawl`."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -9,19 +9,23 @@ from silkline.errors import PageLimitError, Skip
 from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
 from silkline.options import values
 from silkline.options.settings import Settings
-from silkline.rules import counters, identity, media, robots
-from silkline.rules.directives import directives
+from silkline.report import ListedRequest
+from silkline.rules import counters, media, urls
 from silkline.rules.files import WEB_PAGE
 from silkline.rules.scope import Scope
-from silkline.rules.traps import Trail, Traps
-from silkline.site import documents
+from silkline.rules.shapes import Gist
+from silkline.rules.traps import Followed, Trail, Traps
+from silkline.site import documents, unique
 from silkline.site.fields import PAGE_FIELDS
+from silkline.site.gists import Comparing, canonical_of
 from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
 from silkline.spider import files
 from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
 from silkline.spider.response import Response
+from silkline.spider.site_link import SiteLink
+from silkline.spider.spider import overrides
 
 _NO_TRAIL = Trail()
 
@@ -51,19 +55,26 @@ class Site(FromSitemaps):
         drop: str | Iterable[str] = (),
         plain_links: bool = False,
         chunk_size: int = CHUNK_SIZE,
+        unique: bool = False,
+        login: str | None = None,
+        login_fields: Mapping[str, str] | Iterable[str] | None = None,
     ) -> None:
         super().__init__(seeds, seed_files)
+        self._log_in_at(login, login_fields)
         self._choose(fields, types, Choice(content, values.several(drop), plain_links, chunk_size))
-        self._sitemap = sitemap
+        self._sitemap, self._unique = sitemap, unique
         patterns = sorted(values.several(include)), sorted(values.several(exclude))
         self._terms = {"scope": scope, "include": patterns[0], "exclude": patterns[1]}
-        self._scope = Scope(scope, *patterns)
+        self._scope, self._include = Scope(scope, *patterns), patterns[0]
+        if self._lists_redirects:
+            self.skips_with_items = (*self.skips_with_items, "merged")
         for seed in self.start_urls.first:
             self._scope.add(seed)
 
     def definition(self) -> dict[str, Any]:
         seeds = [*self.start_urls.definition(), *["--sitemap"] * self._sitemap]
-        return {"command": "crawl", "seeds": seeds, **self._item_terms(), **self._terms}
+        terms = self._item_terms() | self._terms | ({"unique": True} if self._unique else {})
+        return {"command": "crawl", "seeds": seeds, **terms}
 
     def vet_settings(self, settings: Settings) -> Settings:
         if settings.pace_by is None and self._terms["scope"] in ("domain", "any"):
@@ -71,7 +82,9 @@ class Site(FromSitemaps):
         return super().vet_settings(settings)
 
     def obeys_noindex(self) -> bool:
-        return not (self.settings.ignore_meta_robots or self.settings.ignore_robots)
+        """Pages behind a login all say it, to search engines that could not get there anyway."""
+        settings = self.settings
+        return not (settings.ignore_meta_robots or settings.ignore_robots or self._is_a_member)
 
     def allows(self, url: str, home: str) -> bool:
         return self._scope.allows(url, home)
@@ -82,6 +95,21 @@ class Site(FromSitemaps):
             or media_type in media.UNTYPED
             or media_type in self._types.media_types
         )
+
+    def gist_of(self, response: Response) -> Gist | None:
+        response._choice, response._token = self._choice, self._token
+        if response._media_type() not in media.HTML:
+            is_kept = self.settings.files or response._media_type() in self._types.media_types
+            return Gist() if is_kept else None
+        if self._unique and response.request.callback == self.parse_again:
+            return None
+        if self.obeys_noindex() and "noindex" in response._directives:
+            return Gist(says_noindex=True, is_unwanted=True)
+        return Gist(self._comparing.keys(response))
+
+    @cached_property
+    def _comparing(self) -> Comparing:
+        return Comparing(self.fields if self._is_built_in else None, self._unique)
 
     def parse(self, response: Response, trail: tuple[Any, ...] = ()) -> Iterator[Any]:
         if sitemap := self.as_sitemap(response):
@@ -117,17 +145,33 @@ class Site(FromSitemaps):
         self, response: Response, trail: tuple[Any, ...], is_wanted: bool = True
     ) -> Iterator[Any]:
         """A page that is not wanted itself still leads to those that are."""
-        said = self._directives(response)
+        said = response._directives if self.obeys_noindex() else ()
         if "noindex" in said:
             yield Skip("the page says noindex", kind="noindex")
         elif is_wanted:
             self._count_content(response)
-            yield from self.describe(response)
+            yield from () if self._unique else self.describe(response)
         if "nofollow" in said:
             self.count("pages/nofollow")
             self.count("links/nofollow", len(self._new_links(response)))
         elif response.depth != self.settings.depth:
             yield from self._follow(response, Trail(*trail))
+        if self._unique and is_wanted and "noindex" not in said:
+            yield self._once(response, self._other_canonical(response))
+
+    def _once(self, page: Response, canonical: str | None) -> Later:
+        described = self.describe(page)
+        return Later(unique.once(self._running(), page, described, canonical, self.parse_again))
+
+    def _other_canonical(self, page: Response) -> str | None:
+        url = canonical_of(page)
+        is_other = url and urls.canonical(url) != urls.canonical(page.url)
+        return url if url and is_other and self.allows(url, page.home) else None
+
+    def parse_again(self, response: Response) -> Iterator[Any]:
+        """With --unique, for a page whose canonical one has now had its turn."""
+        self._begin_reading(response)
+        yield self._once(response, None)
 
     def describe(self, response: Response) -> Iterator[Any]:
         """Yield what is to be kept of a page."""
@@ -135,11 +179,6 @@ class Site(FromSitemaps):
             yield outlined(response, self.fields, self.allows)
         else:
             yield {name: PAGE_FIELDS[name](response) for name in self.fields}
-
-    def _directives(self, response: Response) -> set[str]:
-        if not self.obeys_noindex():
-            return set()
-        return directives(response.metas, response.headers.get_all("x-robots-tag"), self._token)
 
     def _new_links(self, response: Response) -> list[str]:
         found = response.links(new=True)
@@ -154,6 +193,9 @@ class Site(FromSitemaps):
         links = self._new_links(response)
         if len(links) > self.settings.max_links:
             raise PageLimitError(f"the page has {len(links):,} new links, more than --max-links")
+        if refused := self._not_to_follow(response, links):
+            yield from refused.values()
+            links = [url for url in links if url not in refused]
         verdicts = self._traps.judge(response.url, trail, links) if links else []
         for url, verdict in zip(links, verdicts, strict=True):
             if isinstance(verdict, str):
@@ -161,13 +203,31 @@ class Site(FromSitemaps):
             else:
                 yield self._request_for(url, verdict, response.home)
 
-    def _request_for(self, url: str, trail: Trail, home: str) -> Request:
-        return Request(url, cb_kwargs=None if trail == _NO_TRAIL else {"trail": tuple(trail)})
+    def _not_to_follow(self, response: Response, links: list[str]) -> dict[str, Skip]:
+        acting = self._links_that_act(response, links).items()
+        return {url: Skip(why, kind="action", url=url) for url, why in acting}
+
+    def _request_for(self, url: str, terms: Followed, home: str) -> Request:
+        trail = terms.trail
+        link = SiteLink(url, cb_kwargs=None if trail == _NO_TRAIL else {"trail": tuple(trail)})
+        if terms.budget:
+            link.budget = terms.budget
+        return link
 
     @cached_property
     def _traps(self) -> Traps:
         return Traps(self.settings, datetime.now(UTC).year)
 
-    @cached_property
-    def _token(self) -> str:
-        return robots.product_token(identity.user_agent(self.settings))
+    def gives_failure_items(self) -> bool:
+        return self._lists_redirects or overrides(self, "item_for_failure", Site)
+
+    @property
+    def _lists_redirects(self) -> bool:
+        return "redirects" in self.fields and not self._unique
+
+    def item_for_failure(self, note: ListedRequest, linked_from: list[str]) -> Any:
+        """A redirect to a page that was reached another way is in no page's `redirects`."""
+        if note.kind != "merged" or not note.redirects:
+            return None
+        found = {"url": note.url, "status": note.status, "redirects": note.redirects}
+        return {name: found.get(name) for name in self.fields}

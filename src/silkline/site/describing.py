@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,15 @@ from silkline.extract.content.choice import Choice
 from silkline.options import values
 from silkline.options.settings import Settings
 from silkline.outputs.choice import is_folder
-from silkline.rules import counters, media
+from silkline.rules import counters, identity, media, robots
 from silkline.site.documents import Document, Types
 from silkline.site.fields import CONTENT_FIELDS
-from silkline.site.seeded import FromSeeds
+from silkline.site.session import WithSession
 from silkline.spider import files
 from silkline.spider.response import Response
 
 
-class Describing(FromSeeds):
+class Describing(WithSession):
     """The base of the spiders whose items describe pages."""
 
     known_fields: Sequence[str]
@@ -42,6 +43,9 @@ class Describing(FromSeeds):
             )
             if any(map(is_folder, settings.changes)) and not self._fits_a_folder():
                 raise UsageError("a folder for --changes needs url and markdown among --fields")
+            if of_the_visit := {"headers", "seconds"}.intersection(self.fields):
+                ignored = sorted(of_the_visit.union(settings.ignore_changes))
+                settings = settings.replace(ignore_changes=ignored)
         return super().vet_settings(settings)
 
     def prepare_for_folder(self) -> None:
@@ -60,6 +64,7 @@ class Describing(FromSeeds):
         given = asdict(self._choice) | {"types": self._types.names}
         return (
             {"fields": self.fields}
+            | self._session_terms()
             | {k: v for k, v in given.items() if v != usual[k]}
             | ({"files": True} if self.settings.files else {})
         )
@@ -72,11 +77,15 @@ class Describing(FromSeeds):
 
     def _begin_reading(self, response: Response) -> str:
         """Has its content chosen as the user said, and returns its media type."""
-        response._choice = self._choice
+        response._choice, response._token = self._choice, self._token
         kind = response._media_type()
         if kind == media.PDF and kind not in self._types.media_types and not self.settings.files:
             self.count(counters.PDFS_PASSED_OVER)
         return kind
+
+    @cached_property
+    def _token(self) -> str:
+        return robots.product_token(identity.user_agent(self.settings))
 
     def _count_content(self, response: Response) -> None:
         """A selector that finds nothing would otherwise give a healthy crawl of empty items."""

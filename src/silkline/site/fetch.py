@@ -1,6 +1,6 @@
 """The spider behind `silkline fetch`."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any
 
 from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
@@ -17,7 +17,7 @@ from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
 
 _OF_READING = ("callback", "too_large", "unreadable")
-_FROM_HEAD = frozenset({"url", "status", "depth", "fetched_at"})
+_FROM_HEAD = frozenset({"url", "status", "depth", "fetched_at", "headers", "redirects", "seconds"})
 
 
 class Fetch(Describing):
@@ -39,8 +39,11 @@ class Fetch(Describing):
         drop: str | Iterable[str] = (),
         plain_links: bool = False,
         chunk_size: int = CHUNK_SIZE,
+        login: str | None = None,
+        login_fields: Mapping[str, str] | Iterable[str] | None = None,
     ) -> None:
         super().__init__(seeds, seed_files)
+        self._log_in_at(login, login_fields)
         self._choose(fields, types, Choice(content, values.several(drop), plain_links, chunk_size))
 
     @property

@@ -1,11 +1,13 @@
 """The fields of an item that describes a page. Only those asked for are computed."""
 
+import re
 from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
 from silkline.extract import text
 from silkline.extract.content import chunks
+from silkline.rules import redirects
 from silkline.site.documents import Document
 from silkline.spider.response import Response
 
@@ -19,6 +21,16 @@ def _chunks(response: Response) -> list[dict[str, Any]]:
         response.url,
         response._choice.chunk_size,
     )
+
+
+def _headers(response: Response) -> dict[str, str]:
+    """A cookie's value may be a session, and is left out."""
+    found = {name: ", ".join(response.headers.get_all(name)) for name in response.headers}
+    if cookies := response.headers.get_all("set-cookie"):
+        found["set-cookie"] = ", ".join(
+            re.sub(r"=[^;]*", "=***", each, count=1) for each in cookies
+        )
+    return found
 
 
 PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
@@ -40,6 +52,10 @@ PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "links": lambda response: response.links(),
     "headings": lambda response: text.headings(response.tree),
     "canonical": lambda response: text.canonical(response.tree, response.base_url),
+    "headers": _headers,
+    "redirects": lambda response: redirects.chain(response.redirects, response.url),
+    "robots": lambda response: ", ".join(sorted(response._directives - {""})) or None,
+    "seconds": lambda response: None if response.cached else round(response.seconds, 3),
     "html": lambda response: None if isinstance(response, Document) else response.text,
 }
 CONTENT_FIELDS = frozenset({"text", "markdown", "chunks", "hash"})

@@ -4,10 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from selectolax.lexbor import LexborNode
-
 from silkline.extract.allowance import USUAL_URL, Allowance
-from silkline.extract.text import tidy
+from silkline.extract.references import label
 from silkline.rules import urls
 from silkline.search_index.items import Item
 from silkline.search_index.page import TEXT_FIELDS, Outline
@@ -40,7 +38,7 @@ def outlined(
 def _links(response: Response, anchors: list[_Anchor]) -> list[tuple[str, str]]:
     """Menus count too, as they often give a page its plainest name."""
     targets = {href: _target(response, href) for href in dict(anchors) if href}
-    pairs = ((url, label[:_MAX_LABEL]) for href, label in anchors if (url := targets.get(href)))
+    pairs = ((url, text[:_MAX_LABEL]) for href, text in anchors if (url := targets.get(href)))
     links = list(dict.fromkeys(pairs))[:_MAX_LINKS]
     Allowance(response.tree, "outline").spend(sum(max(len(url) - USUAL_URL, 0) for url, _ in links))
     return links
@@ -48,16 +46,8 @@ def _links(response: Response, anchors: list[_Anchor]) -> list[tuple[str, str]]:
 
 def _anchors(response: Response) -> list[_Anchor]:
     nodes, take = response.tree.css("a[href]"), Allowance(response.tree, "outline").take
-    found = (((node.attrs["href"] or "").partition("#")[0], _label(node, take)) for node in nodes)
+    found = (((node.attrs["href"] or "").partition("#")[0], label(node, take)) for node in nodes)
     return [anchor for anchor in dict.fromkeys(found) if anchor[1]]
-
-
-def _label(link: LexborNode, take: Callable[[str], str]) -> str:
-    """Links can nest, and then each has all the text of those inside it."""
-    label = tidy(take(link.text()))
-    if not label and (image := link.css_first("img[alt]")):
-        label = tidy(take(image.attrs["alt"] or ""))
-    return label
 
 
 def _target(response: Response, href: str) -> str | None:
@@ -70,7 +60,7 @@ def _target(response: Response, href: str) -> str | None:
 
 def _listing(text: str, anchors: list[_Anchor]) -> float:
     """The share of the text that is entries: links that stand alone or lead a short line."""
-    linked = {entry for _, label in anchors for entry in _BETWEEN_ENTRIES.split(label)}
+    linked = {entry for _, words in anchors for entry in _BETWEEN_ENTRIES.split(words)}
     listed = 0
     for line in text.split("\n"):
         entries = _BETWEEN_ENTRIES.split(line)

@@ -1,7 +1,7 @@
 """Reads what a spider's method gives, the same way in a crawl and in a user's test."""
 
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Collection, Generator, Iterable
 from contextlib import aclosing
 from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
@@ -17,9 +17,20 @@ from silkline.spider.spider import Spider
 
 
 class Link(NamedTuple):
-    """Yielded by a callback to have the store remember that its page links to `url`."""
+    """Yielded by a callback to have the store remember that its page links to `url`.
+
+    With a `fragment`, the link is to that place on the page, which its `Anchors` must have.
+    """
 
     url: str
+    text: str = ""
+    fragment: str = ""
+
+
+class Anchors(NamedTuple):
+    """Yielded by a callback with the places on its page, or None if only a browser could tell."""
+
+    names: Collection[str] | None
 
 
 class Modified(NamedTuple):
@@ -53,7 +64,7 @@ class KeptItem(Struct):
     encoded: bytes
 
 
-Given: TypeAlias = Request | Skip | Link | Modified | KeptItem
+Given: TypeAlias = Request | Skip | Link | Anchors | Modified | KeptItem
 
 
 async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) -> None:
@@ -64,7 +75,7 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
     async with aclosing(each_of(returned)) as values:
         async for value in values:
             try:
-                if isinstance(value, (Request, Skip, Link, Modified)):
+                if isinstance(value, (Request, Skip, Link, Anchors, Modified)):
                     take(value)
                     continue
                 if isinstance(value, Later):

@@ -14,10 +14,11 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import PageLimitError, UsageError
-from silkline.extract import document, element, forms, links
+from silkline.extract import document, element, forms, links, references
 from silkline.extract.content.choice import Choice
 from silkline.extract.routes import Routes
 from silkline.rules import media, urls
+from silkline.rules.directives import directives
 from silkline.rules.headers import Headers, media_type
 from silkline.spider.download import Download, download_of
 from silkline.spider.request import Callback, Request
@@ -69,6 +70,7 @@ class Response:
     _keeps_routes = False
     # The built-in spiders set this from `--content` and the like, and read `_content`.
     _choice = Choice()
+    _token = "*"  # and this to the name that robots.txt knows them by
 
     def __init__(
         self,
@@ -268,6 +270,15 @@ class Response:
         refresh = self.headers.get("refresh")
         route_of = self._route_of if self._keeps_routes else None
         return links.find_links(self.tree, self.url, self.encoding, refresh, route_of)
+
+    @cached_property
+    def _references(self) -> list[references.Reference]:
+        return [*references.links(self.tree, self._resolver)]
+
+    @cached_property
+    def _directives(self) -> set[str]:
+        """What the page says to this robot, such as `noindex`."""
+        return directives(self.metas, self.headers.get_all("x-robots-tag"), self._token)
 
     def _route_of(self, href: str) -> str:
         return self._routes.of(href)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 
-from silkline.errors import UsageError
+from silkline.errors import Skip, UsageError
 from silkline.options import values
 from silkline.options.settings import Settings
 from silkline.report import ListedRequest, Report
 from silkline.rules import urls
+from silkline.rules.shapes import Gist
 from silkline.spider import tally
 from silkline.spider.redis_seed import request_from
 from silkline.spider.request import Request
@@ -26,6 +27,7 @@ _INSTEAD = {
     "custom_settings": ("settings", "settings = Settings(...)"),
     "handle_httpstatus_list": ("settings", "settings = Settings(accept_status=...)"),
 }
+HOOKS = ("before_send", "after_reply", "after_fault")
 
 
 class KnownSeeds(NamedTuple):
@@ -44,6 +46,8 @@ class RunningCrawl(Protocol):
     def stop_crawl(self, reason: str, at_limit: bool) -> None: ...
 
     async def fetch(self, request: Request) -> Response | Failure: ...
+
+    async def reserve(self, key: bytes, value: str, take: bool) -> str: ...
 
 
 class Spider:
@@ -85,7 +89,12 @@ class Spider:
     """A page that is empty until scripts fill it counts against health, whatever its items hold."""
     keeps_unread_files: bool = False
     """With `--files`, a body that `wants_body` turns down is streamed to disk all the same."""
+    tries_every_link: bool = False
+    """A site crawl cuts no link for its shape, unless the page that it is on gave nothing new."""
+    one_item_per_url: bool = False
+    """`item_for_failure` gives one item for a URL, even if several requests for it have failed."""
     _running_crawl: RunningCrawl | None = None
+    _url_rule = urls.RULE  # that of the run, once it has been joined
 
     def __init_subclass__(cls) -> None:
         if not any("name" in vars(each) for each in cls.__mro__ if each is not Spider):
@@ -115,6 +124,10 @@ class Spider:
 
     def login(self) -> Any:
         """Yield the requests that log in. They and all that they lead to end before any other."""
+
+    def needs_login_steps(self) -> bool:
+        """Whether `login` is to be called."""
+        return overrides(self, "login")
 
     def parse(self, response: Response) -> Any:
         """The default callback."""
@@ -146,7 +159,7 @@ class Spider:
 
     @cached_property
     def _overrides_a_hook(self) -> bool:
-        return any(overrides(self, name) for name in ("before_send", "after_reply", "after_fault"))
+        return any(overrides(self, name) for name in HOOKS)
 
     def process_item(self, item: Any) -> Any:
         """Return the item, changed or not, or None to drop it."""
@@ -205,9 +218,21 @@ class Spider:
         """Whether pages that say `noindex` give no item, so that a run of them may be a wall."""
         return False
 
+    def gist_of(self, response: Response) -> Gist | None:
+        """For a site crawl, what tells whether a page is new. It is asked before the callback."""
+        return None
+
+    def settings_at(self, url: str, home: str) -> Settings:
+        """The timeout, retries and waits for a request. `home` is where its seed led."""
+        return self.settings
+
+    def excuse_for(self, failure: Failure, url: str, home: str) -> Skip | None:
+        """Why a request that has failed at `url` is to be listed as skipped instead, if it is."""
+        return None
+
     def fingerprint(self, url: str, method: str, body: bytes | None) -> bytes:
         """Requests with equal fingerprints are the same request."""
-        return urls.fingerprint(urls.canonical(url), method, body)
+        return urls.fingerprint(urls.canonical(url, self._url_rule), method, body)
 
     def fingerprint_request(self, request: Request) -> bytes:
         """Override this in place of `fingerprint` if headers or `cb_kwargs` tell requests apart."""
@@ -249,12 +274,16 @@ class Spider:
         return [request_from(seed, self.parse)]
 
     def item_for_failure(self, note: ListedRequest, linked_from: list[str]) -> Any:
-        """If overridden, it returns an item for each failure once the queue is empty."""
+        """If overridden, it returns an item or None for each failure once the queue is empty."""
+
+    def gives_failure_items(self) -> bool:
+        """Whether `item_for_failure` is to be called."""
+        return overrides(self, "item_for_failure")
 
 
-def overrides(spider: Spider, method: str) -> bool:
+def overrides(spider: Spider, method: str, of: type[Spider] = Spider) -> bool:
     found = getattr(spider, method)
-    return callable(found) and getattr(found, "__func__", found) is not getattr(Spider, method)
+    return callable(found) and getattr(found, "__func__", found) is not getattr(of, method)
 
 
 class _ClassName:

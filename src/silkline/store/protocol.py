@@ -145,6 +145,17 @@ class Shelving(Struct):
     reached: list[bytes] = []  # keys of `PAGES` that this run has use for, besides those put
 
 
+class Scoring(Struct, array_like=True):
+    """Raises some numbers on `Shelf.RUN` by 1. They are kept as decimal digits.
+
+    The keys in `unless_seen` count as seen from then on. If any already did, `instead` is raised.
+    """
+
+    raised: list[bytes]
+    unless_seen: list[bytes] = []
+    instead: list[bytes] = []
+
+
 class Settlement(Struct):
     """The end of a lease. It has no effect unless the lease still holds."""
 
@@ -156,6 +167,7 @@ class Settlement(Struct):
     cookies: Cookies = {}  # ignored if a login has begun since the lease
     site: SiteTally | None = None
     shelving: Shelving | None = None
+    scoring: Scoring | None = None
 
 
 class Vacating(Struct):
@@ -253,6 +265,7 @@ class Batch(Struct):
     tabs: int = 0  # how many of the leases may need one; other requests pass those that must wait
     vacating: list[Vacating] = []
     errands: list[Errand] = []  # one that is not granted is forgotten
+    cookies: Cookies = {}  # from no page
 
 
 class Lease(Struct, gc=False):
@@ -317,6 +330,7 @@ class Joining(Struct):
     by_depth: bool = False  # finish each level of a host before the next
     login: bool = False
     by_domain: bool = False  # only kept, so that all of a run's entries name their hosts alike
+    url_rule: int = 1  # likewise, so that they have the same fingerprints
     again: bool = False
     fresh: bool = False
     readers: list[str] = []  # duties that read the item log as outputs do, and write nowhere
@@ -357,7 +371,8 @@ class Snapshot(Struct):
     baseline: int = 0  # the `healthy_items` of the last healthy run before this one
     halt: str | None = None
     paused: bool = False
-    by_domain: bool = False  # as the run began
+    by_domain: bool = False  # these two are as the run began
+    url_rule: int = 1
     dropped: int = 0  # items that are no longer in the log, because every output has them
     totals: Totals = field(default_factory=Totals)
     counters: dict[str, int] = {}
@@ -475,6 +490,14 @@ class Store(Protocol):
 
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         """The value of each key, or else nothing."""
+
+    async def reserve(
+        self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None
+    ) -> bytes:
+        """Give a key of `Shelf.RUN` a value unless it has one, and return the one that it has.
+
+        It gets none if `limit` other keys have been given theirs under the same `budget`.
+        """
 
     async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
         """Some of a shelf, from cursor 0. The next cursor is 0 after the last.

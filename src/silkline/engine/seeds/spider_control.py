@@ -12,19 +12,22 @@ from silkline.spider import Spider
 from silkline.spider.callbacks import awaited
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
-from silkline.store.protocol import Results
+from silkline.store.protocol import Results, Store
 
 
 class SpiderControl:
     """The engine's side of a spider's `add_request`, `stop_crawl`, `on_open` and `on_idle`."""
 
-    def __init__(self, spider: Spider, door: Door, errands: Errands, batch: NextBatch) -> None:
+    def __init__(
+        self, spider: Spider, door: Door, errands: Errands, batch: NextBatch, store: Store
+    ) -> None:
         self.loop: asyncio.Task[Any] | None = None  # the engine's, which must not wait for itself
         self._errands = errands
         self.limit: str | None = None  # the spider's reason for this worker alone to stop
         self._spider = spider
         self._door = door
         self._batch = batch
+        self._store = store
         self._idled_at: int | None = None
 
     def add_request(self, request: Request) -> None:
@@ -44,6 +47,10 @@ class SpiderControl:
         if self.loop is asyncio.current_task():
             raise UsageError("no request can be waited for while the crawl is idle or has ended")
         return await self._errands.fetch(request)
+
+    async def reserve(self, key: bytes, value: str, take: bool) -> str:
+        """The first value that any worker has given a key in this run. Without `take`, only ask."""
+        return (await self._store.reserve(key, value.encode(), limit=None if take else 0)).decode()
 
     async def open(self) -> str | None:
         """Returns what went wrong with `on_open`, if anything."""

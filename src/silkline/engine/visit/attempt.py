@@ -29,6 +29,7 @@ from silkline.store.protocol import (
     Lease,
     Moved,
     Outcome,
+    Scoring,
     Settlement,
     Shelving,
     SiteTally,
@@ -82,12 +83,13 @@ class Attempt:
         self.condition = _decode_condition(lease.condition) if lease.condition else Condition()
         self.session = turn.session  # the login that is current
         self.first_session = job.session if job.hops else turn.session  # before any redirect
-        self.merges_redirects = merge_redirects and not (job.dont_filter or job.file)
+        self.merges_redirects = merge_redirects and not (job.dont_filter or job.file or lease.login)
         if (render := (job.first or job).render) and acting_steps(render):
             self.merges_redirects = False  # where its steps lead is for its callback alone
         self.leased_at = leased_at  # on the monotonic clock
         self._clock_offset = turn.now - leased_at
 
+        self.settings = door.settings_for(job)
         self.history = job.history or _NO_HISTORY
         self.has_slot = True  # it has not given that up for an errand
         self.hooked: Hooked | None = None  # if the spider has hooks
@@ -113,6 +115,8 @@ class Attempt:
 
         # For the settlement:
         self.shelving = Shelving()
+        self.shape = b""  # of a site crawl's link, if that has been worked out
+        self.scoring: Scoring | None = None
         self.next_start: float | None = None
         self.counters: dict[str, int] = {}
         self.cookies: Cookies = {}
@@ -185,9 +189,8 @@ class Attempt:
     def settlement(self, outcome: Outcome) -> Settlement:
         key, token, site = self.lease.key, self.lease.token, self._tally(outcome)
         shelving = self.shelving if self.shelving.put or self.shelving.reached else None
-        return Settlement(
-            key, token, outcome, self.next_start, self.counters, self.cookies, site, shelving
-        )
+        learnt = self.counters, self.cookies, site, shelving, self.scoring
+        return Settlement(key, token, outcome, self.next_start, *learnt)
 
     def _tally(self, outcome: Outcome) -> SiteTally | None:
         is_stood_in = counters.STOOD_IN in self.counters  # so its failure costs the site no items

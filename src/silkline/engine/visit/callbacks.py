@@ -10,8 +10,10 @@ from msgspec import Struct, field
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Page
+from silkline.engine.finish import anchors
 from silkline.engine.visit import failures, hops
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.budgets import Budgets
 from silkline.engine.visit.downloads import Downloads
 from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.login import Logins
@@ -23,14 +25,15 @@ from silkline.engine.visit.steering import Steering
 from silkline.errors import LoggedOut, Skip, Stop
 from silkline.fetch.protocol import Reply
 from silkline.outputs.item_log import identified
+from silkline.report import LinkingPage
 from silkline.rules import counters, freshness, lineage, urls
 from silkline.rules.job import Job
 from silkline.spider import Spider, stored_arguments
-from silkline.spider.callbacks import Given, KeptItem, Link, Modified, drain
+from silkline.spider.callbacks import Anchors, Given, KeptItem, Link, Modified, drain
 from silkline.spider.items import missing_fields
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
-from silkline.store.protocol import Done, Moved, Outcome, Results, Shelf
+from silkline.store.protocol import Done, Moved, Outcome, Results, Scoring, Shelf
 
 
 class _Gathered(Struct):
@@ -40,7 +43,8 @@ class _Gathered(Struct):
     page: Page
     results: Results = field(default_factory=Results)
     skip: Skip | None = None  # the page itself is to be listed as skipped
-    lastmods: list[Modified] = []
+    shelved: list[tuple[Shelf, bytes, bytes]] = []
+    scoring: Scoring | None = None
     items: list[bytes] = []  # with those that wait for files
 
     def take(self, given: Given) -> None:
@@ -50,13 +54,28 @@ class _Gathered(Struct):
         elif isinstance(given, KeptItem):
             self.results.items.append(given.encoded)
         elif isinstance(given, Link):
-            self.results.links.append((self.door.key(Job(given.url, job.seed)), job.url))
+            self._link(given)
+        elif isinstance(given, Anchors):
+            pages = (self._key(each.url) for each in (job.first, job) if each)
+            self.shelved += [anchors.of_page(key, given.names) for key in pages]
         elif isinstance(given, Modified):
-            self.lastmods.append(given)
+            if freshness.is_a_time(given.lastmod):
+                self.shelved.append((Shelf.RUN, lastmod_key(given.url), given.lastmod.encode()))
         elif given.url is None:
             self.skip = given
         else:
             self.results.records.append(records.skip_record(given, job.url))
+
+    def _link(self, link: Link) -> None:
+        key = self._key(link.url)
+        if link.fragment:
+            url = f"{link.url}#{link.fragment}"
+            self.shelved.append(anchors.wanted(url, key))
+            key = anchors.link_key(url)
+        self.results.links.append((key, LinkingPage.stored(self.page.job.url, link.text)))
+
+    def _key(self, url: str) -> bytes:
+        return self.door.key(Job(url, self.page.job.seed))
 
 
 @dataclass(frozen=True)
@@ -70,6 +89,7 @@ class Callbacks:
     steering: Steering
     downloads: Downloads
     logins: Logins
+    budgets: Budgets
     batch: NextBatch
 
     async def call_back(self, attempt: Attempt, response: Response) -> Outcome | Problem:
@@ -81,10 +101,8 @@ class Callbacks:
         except (Exception, SystemExit) as error:
             reply = Reply(response.status, response.headers, response.body)
             return await self.steering.after_callback(attempt, error, reply)
-        results = gathered.results
-        for url, lastmod in gathered.lastmods:
-            if freshness.is_a_time(lastmod):
-                attempt.shelving.put.append((Shelf.RUN, lastmod_key(url), lastmod.encode()))
+        results, attempt.scoring = gathered.results, gathered.scoring
+        attempt.shelving.put += gathered.shelved
         if required := self.spider.settings.required_fields:
             for item in gathered.items:
                 for name in missing_fields(item, required):
@@ -108,6 +126,12 @@ class Callbacks:
         results, errback_error, attempt.offered = Results(), None, {}
         try:
             name, failure = attempt.job.errback or "on_error", failure_of(attempt, problem)
+            job = attempt.job
+            is_excusable = not (problem.skipped or attempt.lease.login)
+            if why := is_excusable and self.spider.excuse_for(
+                failure, job.url, job.home or job.seed
+            ):
+                problem = Problem(why.kind, str(why), skipped=True)
             results = (await self._run(attempt, name, failure, {})).results
         except Stop as reason:
             self.batch.halt(str(reason))
@@ -165,6 +189,13 @@ class Callbacks:
         gathered = _Gathered(self.door, page)
 
         async def call() -> None:
+            is_beside = page.login or page.job.aside
+            if (
+                isinstance(subject, Response)
+                and not is_beside
+                and (gist := self.spider.gist_of(subject))
+            ):
+                gathered.scoring, page.lead = self.budgets.score(attempt, gist)
             returned = getattr(self.spider, name)(subject, **arguments)
             await drain(self.spider, returned, gathered.take)
 

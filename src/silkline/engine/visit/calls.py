@@ -21,7 +21,6 @@ class Calls:
 
     def __init__(self, spider: Spider, identity: Identity, local: LocalFaults) -> None:
         self._spider = spider
-        self._settings = spider.settings
         self._identity = identity
         self._local = local
         self._files = Path(spider.settings.files) if spider.settings.files else None
@@ -99,7 +98,7 @@ class Calls:
 
         `page` is the rendered page that asks for it, if that is not one that the job came from.
         """
-        settings, job, host = self._settings, attempt.job, urls.host_of(url)
+        settings, job, host = attempt.settings, attempt.job, urls.host_of(url)
         filled = options_of(options)
         filled["timeout"] = options.timeout or settings.timeout
         filled["max_size"] = max(options.max_size or int(settings.max_size), 1)

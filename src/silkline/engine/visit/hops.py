@@ -1,5 +1,7 @@
 """Queues the next hop of a redirect, whether the server made it or a rendered page did."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from silkline.engine.records import record
@@ -51,7 +53,7 @@ def follow(attempt: Attempt, reply: Reply, retry_after: float | None) -> Moved |
     if key is None:  # next in line, so that a lost login shows before the whole queue meets it
         moved.priority += 1
         return Moved(moved)
-    return Moved(moved, _if_merged(job, f"redirects to {url}", hop.redirects[-1][1]))
+    return Moved(moved, _if_merged(job, f"redirects to {url}", redirects.chain(hop.redirects, url)))
 
 
 def instead(attempt: Attempt, request: Request) -> Moved | Problem:
@@ -68,14 +70,15 @@ def instead(attempt: Attempt, request: Request) -> Moved | Problem:
         return Problem.raised(error)
     if key == attempt.lease.key:
         return Problem("rejected", "it was replaced by the same request, without dont_filter")
-    return Moved(attempt.entry(new, key), _if_merged(job, f"is replaced by {new.url}", None))
+    return Moved(attempt.entry(new, key), _if_merged(job, f"is replaced by {new.url}", []))
 
 
-def _if_merged(job: Job, what: str, status: int | None) -> Record:
+def _if_merged(job: Job, what: str, chain: list[dict[str, Any]]) -> Record:
     merged = ListedRequest(
         url=(job.first or job).url,
         kind="merged",
-        status=status,
+        status=chain[-1]["status"] if chain else None,
+        redirects=chain,
         message=f"{what}, which another request has got or will get",
         referrer=job.referrer,
     )

@@ -15,7 +15,6 @@ from silkline.options.values import without_password
 from silkline.spider import Spider, tally
 from silkline.spider.callbacks import each_of
 from silkline.spider.request import Request
-from silkline.spider.spider import overrides
 from silkline.store.protocol import Login, Results
 
 log = logging.getLogger("silkline")
@@ -74,7 +73,7 @@ class Logins:
     def log_in_again(self, attempt: Attempt) -> str | None:
         """After `LoggedOut`. Returns why the request is not to be repeated, if it is not."""
         job, session, logouts = attempt.job, attempt.first_session, attempt.history.logouts
-        if not overrides(self._spider, "login"):
+        if not self._spider.needs_login_steps():
             return "logged out, and the spider has no login()"
         if attempt.lease.login:
             return "still logged out"

@@ -20,7 +20,6 @@ class Pacing:
     """Hears of every reply and fault, before anything else is made of it."""
 
     def __init__(self, settings: Settings, batch: NextBatch) -> None:
-        self._settings = settings
         self._batch = batch
         self._loads = ByName(Load, 500, 8 << 20)
         self._usual = Allowed(settings.delay, settings.per_host, settings.timeout)
@@ -54,7 +53,7 @@ class Pacing:
     def _heed_retry_after(self, attempt: Attempt, reply: Reply) -> None:
         """It pauses the host whatever the status. A 429 or a 503 is left to `replies.py`."""
         wait = pace.retry_after(reply.headers, attempt.store_time())
-        if wait and wait <= self._settings.max_wait and reply.status not in (429, 503):
+        if wait and wait <= attempt.settings.max_wait and reply.status not in (429, 503):
             change = Change(attempt.condition, pause=wait, good=True)
             why = paused(attempt, reply.status, wait, wait)
             self._batch.update_origin(attempt.lease, change, why=why)

@@ -32,7 +32,7 @@ class Replies:
         """A `Response` is for the callback."""
         if isinstance(result, Fault):
             return self._fault(attempt, result)
-        job, settings = attempt.job_as_sent, self._settings
+        job, settings = attempt.job_as_sent, attempt.settings
         status, headers = result.status, result.headers
         attempt.status, attempt.reply = status, result.original or result
         attempt.response = response_of(attempt, result)
@@ -102,6 +102,11 @@ class Replies:
             return problem
         if fault.call and fault.call.setback:
             return self._after_call(attempt, fault.call.url, fault.call.setback) or problem
+        is_silent = fault.kind == "timeout" and not fault.status
+        if is_silent and (change := origins.timed_out(attempt.condition, attempt.settings)):
+            self._batch.update_origin(attempt.lease, change)
+            attempt.add_to_history(sent=1)
+            return problem
         if attempt.was_sent or fault.status:
             trouble = Trouble.PAGE if fault.status else Trouble.UNCLEAR
         elif attempt.job_as_sent.proxy not in (None, "", DIRECT) or len(self._settings.proxy) > 1:
@@ -134,7 +139,7 @@ class Replies:
 
         `rules/retry.py` decides both things. With `is_paused`, a pause has been reported already.
         """
-        job, lease, settings = attempt.job_as_sent, attempt.lease, self._settings
+        job, lease, settings = attempt.job_as_sent, attempt.lease, attempt.settings
         decision = RetryRule(
             lease.key,
             attempt.history,

@@ -119,7 +119,7 @@ class RobotsProbe:
     def _failed(self, attempt: Attempt, kind: str, message: str, retry_after: float | None) -> None:
         now, chance = attempt.store_time(), random.random()
         change = origins.probe_failed(
-            attempt.condition, kind, message, retry_after, self._settings, now, chance
+            attempt.condition, kind, message, retry_after, attempt.settings, now, chance
         )
         if not attempt.condition.probes and not change.condition.given_up:
             log.warning("%s is on hold: %s", attempt.lease.origin, message)

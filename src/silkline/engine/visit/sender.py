@@ -39,6 +39,7 @@ class Sender:
         self._batch = batch
         self._local = LocalFaults(spider.settings)
         self.calls = Calls(spider, identity, self._local)
+        self._typed_cookies = identity.cookie_header
         self._stalls = StallClock()
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
@@ -95,6 +96,10 @@ class Sender:
         """`booked` has the host's slot."""
         if call.cookie_jar is not None:
             call.cookie_lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
+        if call.cookie_lines and self._typed_cookies == call.headers.get("Cookie", ""):
+            left = cookies.without_those_set(self._typed_cookies or "", call.cookie_lines, call.url)
+            call.headers = {k: v for k, v in call.headers.items() if k != "Cookie"}
+            call.headers |= {"Cookie": left} if left else {}
         attempt.call, in_jar, passing = call, call.cookie_lines, []
         if call.cookies:
             host = cookies.host_for(call.url, call.headers)

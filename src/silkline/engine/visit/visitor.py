@@ -9,6 +9,7 @@ from silkline.engine.seeds.origins import SeedOrigins
 from silkline.engine.visit import failures
 from silkline.engine.visit.asking import Asking
 from silkline.engine.visit.attempt import Attempt, Problem
+from silkline.engine.visit.budgets import Budgets
 from silkline.engine.visit.callbacks import Callbacks
 from silkline.engine.visit.downloads import Downloads
 from silkline.engine.visit.lineage import Lineage
@@ -33,6 +34,7 @@ class Visitor:
     asking: Asking
     code: SpiderCode
     callbacks: Callbacks
+    budgets: Budgets
     downloads: Downloads
     memory: PageMemory | None
     lineage: Lineage | None
@@ -62,6 +64,7 @@ class Visitor:
             or attempt.too_early()
             or self.downloads.refusal(attempt)
             or await self.asking.robots.refusal(attempt)
+            or await self.budgets.refusal(attempt)
             or await self.asking.ask(attempt)
         )
         is_a_file = bool(attempt.job.file)

@@ -130,7 +130,7 @@ class WallProbe:
         wall = condition.wall
         assert wall
         now = attempt.store_time()
-        change = origins.wall_held(condition, wall, self.settings, now, random.random())
+        change = origins.wall_held(condition, wall, attempt.settings, now, random.random())
         self._tell(attempt, change, result, wall.why)
 
     def _over(self, attempt: Attempt, wall: Wall) -> None:
@@ -153,7 +153,7 @@ class WallProbe:
     ) -> None:
         if isinstance(result, Reply) and result.status >= 300:
             wait = pace.retry_after(result.headers, attempt.store_time())
-            if wait and wait <= self.settings.max_wait:
+            if wait and wait <= attempt.settings.max_wait:
                 change, why = replace(change, pause=wait), why or f"it answered {result.status}"
         self.batch.update_origin(attempt.lease, change, why=why)
 

@@ -15,7 +15,7 @@ from silkline.rules import answers, counters, origins, pace, walls
 from silkline.rules.answers import CHALLENGE, ERROR, PAGE, REDIRECT, Answer
 from silkline.rules.recent import ByName
 from silkline.rules.walls import GoodPage, State, Wall, Watch
-from silkline.spider.spider import Spider, overrides
+from silkline.spider.spider import Spider
 from silkline.store.protocol import Again, Done, Outcome, Store
 
 _MAX_WITHHELD = 10  # replies of one request
@@ -35,7 +35,7 @@ class Walls:
         self.withheld = Withheld()
         self._settings = spider.settings
         self._obeys_noindex = spider.obeys_noindex()
-        self._has_login = overrides(spider, "login")
+        self._has_login = spider.needs_login_steps()
         self._store = store
         self._sender = sender
         self._batch = batch

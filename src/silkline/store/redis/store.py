@@ -162,7 +162,7 @@ class RedisStore:
 
     async def snapshot(self) -> Snapshot:
         run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("snapshot")
-        totals, counters, workers, duties, outputs, settled_at, errors, by_domain = rest
+        totals, counters, workers, duties, outputs, settled_at, errors, by_domain, url_rule = rest
         totals = _totals(totals)
         definition, terms, verdict, baseline = kept
         pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
@@ -177,6 +177,7 @@ class RedisStore:
             halt=_text(halt),
             paused=paused,
             by_domain=by_domain,
+            url_rule=url_rule,
             dropped=trimmed,
             totals=totals,
             latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
@@ -225,6 +226,11 @@ class RedisStore:
 
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         return list(await self._call("read", what="shelved", shelf=shelf, keys=keys))
+
+    async def reserve(
+        self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None
+    ) -> bytes:
+        return bytes(await self._call("reserve", key=key, value=value, budget=budget, limit=limit))
 
     async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
         onward, found = await self._call("read", what="shelf", shelf=shelf, cursor=cursor)

@@ -99,6 +99,7 @@ class Run(msgspec.Struct):
     id: str = ""
     by_depth: bool = False
     by_domain: bool = False
+    url_rule: int = 1
     finished: bool = False
     cleared: bool = False
     paused: bool = False

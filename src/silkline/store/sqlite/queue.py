@@ -14,6 +14,7 @@ from silkline.store.protocol import (
     SAMPLES,
     SPARSE,
     Again,
+    Cookies,
     Done,
     Entry,
     Failed,
@@ -28,6 +29,7 @@ from silkline.store.protocol import (
     Vacating,
     rank,
 )
+from silkline.store.sqlite import shelves
 from silkline.store.sqlite.database import Database, Run, encode
 
 LOGIN = ""  # what an origin is parked on while a login is under way
@@ -76,6 +78,7 @@ class Queue:
         self._items: list[tuple[int, bytes]] = []
         self._sites: dict[str, SiteTally] = {}
         self._freed: set[str] = set()
+        self._scores: Counter[bytes] = Counter()
         self.counters: Counter[str] = Counter()
 
     def add(self, entry: Entry, take: bool = False) -> bool:
@@ -230,13 +233,10 @@ class Queue:
         for name, change in settlement.counters.items():
             self.counters[name] += change
         if settlement.cookies and session == self._run.session:
-            self._run.cookie_version += 1
-            self._db.executemany(
-                "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?)",
-                [(*cookie, self._run.cookie_version) for cookie in settlement.cookies.items()],
-            )
-            forgotten = self._run.cookie_version - COOKIE_HISTORY
-            self._db.execute("DELETE FROM cookies WHERE version = ? AND value = x''", [forgotten])
+            self.keep_cookies(settlement.cookies)
+        if scoring := settlement.scoring:
+            are_new = [self._is_new(key) for key in scoring.unless_seen]
+            self._scores.update(scoring.raised if all(are_new) else scoring.instead)
         if site := settlement.site:
             tally = self._sites.setdefault(site.name, SiteTally(site.name))
             tally.items += site.items
@@ -277,6 +277,15 @@ class Queue:
             self.host(host).ended += 1
             self.step(login, -1)
         return True
+
+    def keep_cookies(self, cookies: Cookies) -> None:
+        self._run.cookie_version += 1
+        self._db.executemany(
+            "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?)",
+            [(*cookie, self._run.cookie_version) for cookie in cookies.items()],
+        )
+        forgotten = self._run.cookie_version - COOKIE_HISTORY
+        self._db.execute("DELETE FROM cookies WHERE version = ? AND value = x''", [forgotten])
 
     def vacate(self, vacating: Vacating, worker: str) -> None:
         query = "SELECT booked FROM leases WHERE key = ? AND worker = ? AND token = ?"
@@ -416,6 +425,7 @@ class Queue:
                 " ON CONFLICT DO UPDATE SET items = items + ?2, failures = failures + ?3",
                 astuple(site),
             )
+        shelves.raise_numbers(self._db, self._scores)
         for counter in self.counters.items():
             self._db.execute(
                 "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",

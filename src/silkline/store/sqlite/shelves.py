@@ -1,5 +1,7 @@
 """The shelves, within one transaction. `store/protocol.py` says what each is for."""
 
+from collections.abc import Mapping
+
 from silkline.store.protocol import Shelf, Shelving
 from silkline.store.sqlite.database import Database
 
@@ -26,6 +28,27 @@ def shelve(database: Database, shelving: Shelving, run: int) -> None:
 def recall(database: Database, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
     query = "SELECT value FROM shelves WHERE shelf = ? AND key = ?"
     return [(database.row(query, shelf, key) or (b"",))[0] for key in keys]
+
+
+def raise_numbers(database: Database, changes: Mapping[bytes, int]) -> None:
+    for key, change in changes.items():
+        database.execute(
+            "INSERT INTO shelves VALUES (?1, ?2, CAST(?3 AS BLOB))"
+            " ON CONFLICT DO UPDATE SET value = CAST(CAST(value AS INT) + ?3 AS BLOB)",
+            (Shelf.RUN, key, change),
+        )
+
+
+def reserve(
+    database: Database, key: bytes, value: bytes, budget: bytes, limit: int | None
+) -> bytes:
+    held, spent = recall(database, Shelf.RUN, [key, budget])
+    if held or (limit is not None and int(spent or 0) >= limit):
+        return held
+    if limit is not None:
+        raise_numbers(database, {budget: 1})
+    database.execute("INSERT INTO shelves VALUES (?, ?, ?)", (Shelf.RUN, key, value))
+    return value
 
 
 def browse(database: Database, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:

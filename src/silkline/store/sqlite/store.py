@@ -103,7 +103,7 @@ class SqliteStore:
             crawl.baseline = crawl.healthy_items
         crawl.healthy_items = None
         crawl.definition, crawl.runs = joining.definition, crawl.runs + 1
-        crawl.run = Run(joining.run, joining.by_depth, joining.by_domain)
+        crawl.run = Run(joining.run, joining.by_depth, joining.by_domain, joining.url_rule)
 
     async def settle(self, batch: Batch) -> Turn:
         self._token += 1
@@ -118,6 +118,8 @@ class SqliteStore:
             for host_update in batch.host_updates:
                 queue.update_host(host_update)
             self._keep(batch.memos)
+            if batch.cookies:
+                queue.keep_cookies(batch.cookies)
             if batch.logged_out and batch.logged_out == run.session:
                 queue.log_in_again()
             for vacating in batch.vacating:
@@ -206,6 +208,7 @@ class SqliteStore:
                 halt=crawl.run.halt,
                 paused=crawl.run.paused,
                 by_domain=crawl.run.by_domain,
+                url_rule=crawl.run.url_rule,
                 totals=crawl.run.totals,
                 counters=dict(self._db.rows("SELECT * FROM counters WHERE value != 0")),
                 workers=self._workers(),
@@ -262,6 +265,14 @@ class SqliteStore:
     async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
         with self._db.transaction(write=False):
             return shelves.recall(self._db, shelf, keys)
+
+    async def reserve(
+        self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None
+    ) -> bytes:
+        with self._db.transaction() as crawl:
+            return (
+                b"" if self._gone(crawl) else shelves.reserve(self._db, key, value, budget, limit)
+            )
 
     async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:
         with self._db.transaction(write=False):

@@ -17,7 +17,7 @@ from silkline.fetch.protocol import Call, Fault, Reply
 from silkline.options import values
 from silkline.rules import answers, copies, counters, freshness
 from silkline.rules.copies import Copy, Use
-from silkline.spider.spider import Spider, overrides
+from silkline.spider.spider import Spider
 from silkline.store.protocol import Outcome
 
 
@@ -28,7 +28,7 @@ class PageMemory:
         self.keeping = Keeping(run, spider.obeys_noindex())
         self._max_age = values.span(spider.settings.max_age or 0)
         # A spider that logs in has to see the login page, to know that it must do so again.
-        self._follows_any_redirect = spider.settings.ignore_walls or overrides(spider, "login")
+        self._follows_any_redirect = spider.settings.ignore_walls or spider.needs_login_steps()
         self._recalling = recalling
         self._run = run
 

@@ -26,7 +26,7 @@ if began and not repeated then
   call('HDEL', crawl, 'healthy_items')
   call('HSET', crawl, 'definition', input.definition)
   replace_run(input.run)
-  run.by_depth, run.by_domain = input.by_depth, input.by_domain
+  run.by_depth, run.by_domain, run.url_rule = input.by_depth, input.by_domain, input.url_rule
   run.number = call('HINCRBY', crawl, 'runs', 1)
 elseif run.cleared then
   return pack({'cleared', run.id})

@@ -70,6 +70,13 @@ local function keep_cookies(cookies)
   end
 end
 
+local function score(raised, unless_seen, instead)
+  for _, key in ipairs(unless_seen) do
+    if not see(key) then raised = instead end
+  end
+  for _, key in ipairs(raised) do call('HINCRBY', shelf_key(RUN), key, 1) end
+end
+
 local function vacate(vacating)
   local lease = Lease.get(R .. 'leases:' .. me, vacating.key)
   if not lease or lease.token ~= vacating.token or lease.booked == '' then return end
@@ -100,6 +107,7 @@ local function settle(settlement)
   end
   if settlement.site then tally(settlement.site) end
   if settlement.shelving then shelve(settlement.shelving) end
+  if settlement.scoring then score(unpack(settlement.scoring)) end
 
   if lease.errand then
     if outcome.type == 'done' then run.done = run.done + 1 end
@@ -169,6 +177,7 @@ local lost, leases, errands, log_in, cookies = {}, {}, {}, false, {}
 for _, update in ipairs(batch.updates) do update_origin(update) end
 for _, update in ipairs(batch.host_updates) do update_host(update) end
 keep(batch.memos)
+if next(batch.cookies) then keep_cookies(batch.cookies) end
 if batch.logged_out > 0 and batch.logged_out == run.session then log_in_again() end
 for _, vacating in ipairs(batch.vacating) do vacate(vacating) end
 for _, settlement in ipairs(batch.settlements) do

@@ -1,0 +1,11 @@
+"""The request that a site crawl makes for a link."""
+
+from silkline.rules.shapes import Budget
+from silkline.spider.request import Request
+
+
+class SiteLink(Request):
+    """The crawl may drop it as a trap when its turn comes. `Lead` says what the two fields mean."""
+
+    budget: Budget | None = None
+    is_alias: bool = False
