@@ -13,7 +13,7 @@ from w3lib.encoding import html_to_unicode
 _LARGEST = 10 << 20
 _HTTP_ONLY = "#HttpOnly_"
 _NETSCAPE = re.compile(
-    r"(?i)(\S+)\s+(true|false)\s+(\S*)\s+(true|false)(?:[ \t]+(-?[\d.]+)[ \t]+|\t\t)(\S+)[ \t]*(.*)"
+    r"(?i)(\S+)\s+(true|false)\s+(\S*)\s+(true|false)(?:\t\t|[ \t]+(-?[\d.]+)[ \t]+)(\S+)[ \t]*(.*)"
 )
 _HEADER = re.compile(r"(?i)(?:cookie:\s*)?([^\s=;{\[]+=.*)")
 # What browsers, their add-ons and their drivers call each part.
