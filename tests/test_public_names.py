@@ -57,9 +57,9 @@ MEMBERS = {
         add_request after_fault after_reply allowed_domains allows always_publish before_send
         builder_for can_retry_failed count counts_every_attempt definition excuse_for fingerprint
         fingerprint_request gist_of gives_failure_items gives_outlines has_hooks item_for_failure
-        keeps_unread_files logger login merge_redirects name name_in_redis needs_login_steps
-        needs_visible_text obeys_noindex on_attempt on_close on_error on_idle on_open
-        one_item_per_url outputs parse prepare_for_folder process_item requests_from_seed
+        keeps_unread_files logger login member_name merge_redirects name name_in_redis
+        needs_login_steps needs_visible_text obeys_noindex on_attempt on_close on_error on_idle
+        on_open one_item_per_url outputs parse prepare_for_folder process_item requests_from_seed
         seeds_known_beforehand settings settings_at skips_with_items start start_urls stop_crawl
         tries_every_link vet_settings wants_body
     """,

@@ -49,6 +49,10 @@ def test_each_export_gives_the_same_cookie(kind, encoding):
         ("a.test\tFALSE\t/\tFALSE\t\t7\tv", Cookie("7", "v", "a.test")),
         ('[{"name":"n","value":"v","domain":"a.test","expires":-1}]', Cookie("n", "v", "a.test")),
         ("Cookie: n=v;", Cookie("n", "v")),
+        ('"n=v"', Cookie("n", "v")),
+        ("GET /?a=b HTTP/1.1\r\nHost: a.test\r\ncookie\r\nn=v\r\nAccept: */*", Cookie("n", "v")),
+        ("curl 'http://a.test/' \\\n  -H 'accept: */*' \\\n  -b 'n=v'", Cookie("n", "v")),
+        ("n\tv\ta.test\t/\tSession\t2\t✓", Cookie("n", "v", "a.test")),
         ('{"Request Cookies": {"n": "v"}}', Cookie("n", "v")),
     ],
 )
@@ -60,7 +64,7 @@ def test_parts_may_be_missing(text, cookie):
     ("data", "why"),
     [
         ("# Netscape HTTP Cookie File\n", "no cookie"),
-        (f"{LINE}\nhunter2", "line 2 is not a cookie"),
+        (f"{LINE}\nhunter2", "line 2 is neither"),
         ('[{"name": "sid", "value": "hunter2"', "not valid JSON"),
         ('[{"title": "hunter2"}]', "entry 1"),
         ('[{"name": "sid", "value": "hunter2\\r\\nX: 1"}]', "line break"),

@@ -20,6 +20,10 @@ ORIGIN = "http://shop.test"
         "/admin/user/7/delete/",
         "/delete_user.php?id=7",
         "/deleteUser",
+        "/delete_all_users.php",
+        "/?do=deleteAllMessages",
+        "/orders/7/mark-paid",
+        "/quit.php",
         "/post.php?post=7&action=trash",
         "/orders/7/cancel",
         "/shop?add-to-cart=7",
@@ -49,6 +53,13 @@ def test_a_url_that_acts_is_known(path):
         "/icons/remove.png",
         "/page?next=/logout",
         "/delivery",
+        "/wiki/Kill_Bill",
+        "/wiki/Delete_key",
+        "/brands/ray-ban",
+        "/products/trash-can",
+        "/help/reset-password",
+        "/blog/sign-off-process",
+        "/2020/archive",
         "/model/del-rey-sedan",
         "/users?is_active=1",
     ],
@@ -66,13 +77,14 @@ def test_a_url_that_only_reads_is_not_taken_for_one(path):
         ("Delete this post", {}, True),
         ("×", {"data-turbo-method": "delete"}, True),
         ("Go", {"onclick": "return confirm('Sure?')"}, True),
+        ("Del Smith", {}, False),
         ("Next", {"data-method": "get"}, False),
         ("Delete an account in three steps", {}, False),
         ("How to log out of every device", {}, False),
     ],
 )
 def test_a_link_is_known_by_its_label_or_its_script(text, attributes, acts):
-    assert bool(actions.in_link(text, attributes)) is acts
+    assert bool(actions.in_link(ORIGIN + "/7", text, attributes)) is acts
 
 
 @pytest.mark.parametrize(

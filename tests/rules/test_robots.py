@@ -50,6 +50,7 @@ def test_crawl_delay(text, delay):
 def test_a_crawl_delay_is_for_the_names_above_it():
     body = b"User-agent: a\nCrawl-delay: 9\nUser-agent: b\nDisallow: /x"
     assert [Robots(body, name).crawl_delay for name in "ab"] == [9, 0]
+    assert Robots(body.replace(b"Disallow: /x", b"Crawl-delay: 500"), "a").crawl_delay == 9
 
 
 def test_sitemaps_are_listed():

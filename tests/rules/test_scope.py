@@ -14,6 +14,7 @@ HOME = "https://a.test/"
         ("domain", "https://shop.example.co.uk/", "http://example.co.uk/", "http://other.co.uk/"),
         ("domain", "http://127.0.0.1/", "http://127.0.0.1:81/", "http://127.1.0.1/"),
         ("prefix", HOME + "docs", HOME + "docs/x", HOME + "docs2"),
+        ("prefix", HOME + "man/ls.1", HOME + "man/cp.1", HOME),
         ("prefix", HOME + "docs/index.html", HOME + "docs", HOME),
     ],
 )

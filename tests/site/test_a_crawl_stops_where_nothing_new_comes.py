@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from silkline import Site, crawl
 from support.command import QUICK, json_lines
-from support.site import Gate, Reply, page
+from support.site import Gate, Reply, page, plain, redirect
 
 NOINDEX = '<meta name="robots" content="noindex">'
 SAME = "The very same words are here."
@@ -102,9 +103,37 @@ def test_noindex_lists_that_lead_to_real_pages_are_followed_to_their_end(site, c
     assert (len(cli.items()), traps(cli)) == (81, [])
 
 
+@pytest.mark.parametrize("mark", [lambda html: NOINDEX + html, lambda html: canonical("/", html)])
+def test_a_long_list_is_read_on_past_the_entries_that_a_sitemap_has(site, cli, mark):
+    posts = [f"/post/{n}" for n in range(100)]
+    site.routes = {path: article(path) for path in posts} | {"/": page("/page/0")}
+    for n in range(20):
+        site.routes[f"/page/{n}"] = mark(page(*posts[5 * n :][:5], f"/page/{(n + 1) % 20}"))
+    site.routes["/sitemap.xml"] = plain("\n".join(map(site.url, posts[:80])))
+    cli.crawl(site.url(), "--sitemap", "--max-barren", 1, "--ignore-walls")
+    assert set(posts) <= set(cli.paths())
+
+
+def test_a_subclass_that_reads_noindex_pages_gets_them_all(site):
+    class Every(Site):
+        def parse(self, response):
+            yield {"url": response.url}
+            yield from super().parse(response)
+
+    site.routes = {f"/{n}": NOINDEX + page() for n in range(20)}
+    site.routes["/"] = NOINDEX + page(*site.routes)
+    assert crawl(Every(site.url()), output="all.jsonl", delay=0, max_barren=1).items == 21
+
+
 REAL = {
     "one canonical by mistake": (lambda n: canonical("/", article(n)), "url,text"),
     "canonical pages that no link leads to": (lambda n: canonical(f"/p/{n}", page()), "url,text"),
+    "a canonical without the number": (lambda n: canonical("/item", page(text=n)), "url,text"),
+    "posts under one canonical": (lambda n: canonical("/", page(text=f"post{n} " * 30)), "url"),
+    "pictures with one caption": (
+        lambda n: page(text=f"{SAME}<img src={n}.jpg alt=A>"),
+        "markdown",
+    ),
     "photos": (lambda n: page(text=f"<img src={n}.jpg>"), "url,text"),
     "data in scripts": (lambda n: page(text=f"{SAME}<script>id={n}</script>"), "url,html"),
 }
@@ -138,7 +167,8 @@ def test_unique_prefers_the_canonical_page_and_lists_the_rest(site, cli, state):
     site.routes = {
         "/": article("home", "/a?print", "/copy", "/b?old", "/list?page=2", "/c?x"),
         "/a?print": canonical("/a", article("a")),
-        "/a": canonical("/a", article("a")),
+        "/a": redirect("/a/"),
+        "/a/": Reply(body=canonical("/a/", article("a")), delay=0.05),
         "/copy": article("home", "/d", "/d", "/e", "/f", "/g"),
         "/b?old": canonical("/gone", article("b")),
         "/list?page=2": canonical("/list", article("page 2")),
@@ -146,13 +176,23 @@ def test_unique_prefers_the_canonical_page_and_lists_the_rest(site, cli, state):
         "/c?x": canonical("http://elsewhere.localhost/c", article("c")),
         "/d": article("d"),
     }
-    cli.crawl(site.url(), "--unique", "--content", "p", "--state", state, "--max-failed", 100)
-    assert cli.paths() == ["/", "/a", "/b?old", "/c?x", "/d", "/list", "/list?page=2"]
+    cli.crawl(site.url(), "--unique", "--content", "p", "--state", state)
+    assert cli.paths() == ["/", "/a/", "/b?old", "/c?x", "/d", "/list?page=2"]
     repeats = {line["url"]: line["message"] for line in cli.skipped("--state", state)}
     assert repeats == {
-        site.url("/a?print"): f"it repeats {site.url('/a')}",
+        site.url("/a?print"): f"it repeats {site.url('/a/')}",
         site.url("/copy"): f"it repeats {site.url()}",
     }
+
+
+def test_unique_keeps_a_text_at_the_url_that_it_had_last_time(site, cli, state):
+    site.routes = dict.fromkeys(["/a", "/b"], article("it"))
+    for links in ("/a", "/b"), ("/b", "/a"), ("/b",):
+        site.routes["/"] = page(*links)
+        options = "--unique", "--content", "p", "--per-host", 1, "--again", "--state", state
+        cli.crawl(site.url(), *options, "--changes", "changes.jsonl")
+        assert cli.paths() == ["/", "/a"]
+    assert cli.items("changes.jsonl") == []
 
 
 def test_unique_gives_each_text_once_through_a_kill(site, silkline, state):

@@ -60,6 +60,7 @@ WALLS = {
     "form in place": FORM.format(""),
     "401": Reply(401),
     "403": Reply(403),
+    "a guest's page": page("/login", title="For guests"),
 }
 
 
@@ -70,7 +71,7 @@ def test_a_session_that_ends_costs_no_page(club, site, cli, wall):
     assert sorted(item["title"] for item in cli.items()) == ["/", *PAGES]
     assert club.logins == 2
     assert [(line["kind"], line["url"]) for line in cli.skipped()] == [
-        ("action", site.url("/logout"))
+        ("logout", site.url("/logout"))
     ]
 
 
@@ -80,6 +81,39 @@ def test_a_fleet_logs_in_again_once_and_stores_no_password(club, site, silkline,
     assert (silkline.paths(), club.logins) == (["/", *PAGES], 2)
     kept = b"".join(path.read_bytes() for path in Path().glob(".silkline/*"))
     assert b"s3cret" not in kept + result.stderr.encode()
+
+
+def test_pages_that_a_member_may_not_see_cost_no_login(club, site, cli):
+    barred = [f"/staff/{n}" for n in range(6)]
+    site.routes |= dict.fromkeys(barred, club.wall) | {"/blog": page("/login")}
+    club.links += [*barred, "/blog"]
+    cli.crawl(site.url(), *club.logging_in(), "--max-failed", 50)
+    assert (cli.paths(), club.logins) == (["/", "/blog", *PAGES], 1)
+    assert [line["status"] for line in cli.failures()] == [403] * 6
+
+
+@pytest.mark.parametrize("way", ["login", "cookies"])
+def test_a_crawl_that_is_only_a_guest_is_unhealthy(club, site, cli, way):
+    site.routes["/login"] = lambda hit: redirect("/") if hit.body else FORM
+    club.wall = lambda hit: page("/login", *PAGES, title=hit.path)
+    options = club.logging_in() if way == "login" else save("old")
+    assert "offer to log in" in cli.crawl(site.url(), *options, exits=1).stderr
+
+
+def test_a_cache_keeps_members_apart_and_no_login(club, site, cli):
+    club.wall = page(title="For guests")
+    cli.crawl(site.url(), "--cache", "kept")
+    cli.crawl(site.url(), "--cache", "kept", *club.logging_in(), "--overwrite")
+    assert cli.paths() == ["/", *PAGES]
+    assert not [
+        path for path in Path("kept").rglob("*") if path.is_file() and b"t0ken" in path.read_bytes()
+    ]
+
+
+def test_another_member_does_not_resume_the_crawl(club, site, cli):
+    cli.crawl(site.url(), *club.logging_in(), "--name", "club", "--max-pages", 2)
+    other = *club.logging_in(), "--login-field", "user=bo", "--name", "club"
+    assert "a different crawl" in cli.crawl(site.url(), *other, exits=2).stderr
 
 
 def test_fetch_and_check_log_in_too(club, site, cli):
@@ -121,14 +155,14 @@ def test_a_field_needs_a_login_and_a_name(site, cli):
 
 
 def test_links_that_act_are_listed_unless_a_pattern_names_them(site, cli):
-    acting = ["/7/delete/", "/bye", "/x?op=3", "/y", "/cancel"]
+    acting = ["/7/delete/", "/bye", "/x?op=3", "/y", "/7/cancel"]
     home = """<a href=/7/delete/>7</a> <a href=/bye>Bye</a> <a href="/x?op=3">Sign out</a>
-    <a href=/y data-method=put>Go</a> <a href=/cancel>Terms</a>
+    <a href=/y data-method=put>Go</a> <a href=/7/cancel>Terms</a>
     <a href=/how-to-delete-a-user>?</a>"""
     site.routes, site.fallback = {"/": home, "/bye": redirect("/logout")}, page()
     site.routes["/robots.txt"] = Reply(404)
     cli.crawl(site.url(), "-H", "Cookie: a=1", "--include", "/.*", "--include", "cancel")
-    assert site.paths() == ["/", "/bye", "/cancel", "/how-to-delete-a-user"]
+    assert site.paths() == ["/", "/7/cancel", "/bye", "/how-to-delete-a-user"]
     assert {line["url"] for line in cli.skipped()} == set(
         map(site.url, ["/7/delete/", "/logout", "/x?op=3", "/y"])
     )
@@ -147,7 +181,10 @@ def test_cookies_that_run_out_can_be_replaced(club, site, cli, state):
     command = site.url(), "--state", state
     result = cli.crawl(*command, *save("old"), exits=3)
     assert "the cookies do not log in" in result.stderr
-    cli.crawl(*command, *save("new"))
+    club.ends_after = PAGES[4]
+    assert "have run out" in cli.crawl(*command, *save("new"), exits=3).stderr
+    club.sessions = {"sid=newer"}
+    cli.crawl(*command, *save("newer"))
     assert cli.paths() == ["/", *PAGES]
 
 

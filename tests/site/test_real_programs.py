@@ -24,7 +24,7 @@ def test_check_ends_on_a_wiki_and_finds_what_is_lost(site, cli, tmp_path_factory
     assert site.count() < 600
     assert found["Atlantis"]["status"] == found["Map.png"]["status"] == 404
     assert site.url("/index.php/Towns") in found["Map.png"]["linked_from"]
-    assert [name for name in found if "#" in name] == ["Rivers#Mouth"]
+    assert [name for name in found if name.partition("#")[0] in PLACES] == ["Rivers#Mouth"]
     assert {f"/index.php/{title}" for title in PLACES} <= set(site.paths())
 
 

@@ -122,7 +122,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     crawl.add_argument(
         "--unique",
         action="store_true",
-        help="give one item for each distinct main text, at its canonical URL if it has one",
+        help="give one item for each distinct main text, preferring its canonical URL",
     )
     _login(crawl)
     _crawling(crawl)

@@ -33,7 +33,7 @@ from silkline.site.check import BROKEN_SKIPS
 _STDOUT = "standard output"
 _FLAGGED = {
     "trap": "links cut off as a likely trap",
-    "action": "links left alone, as they would log out or act",
+    "action": "links left alone, as they seem to act",
     "unjudged": "links that could not be judged",
     "call": "failed calls that pages were kept without",
     "private": "links to private addresses",

@@ -92,8 +92,7 @@ class Door:
             self._seed(request, source, into)
 
     def _link(self, request: Request, page: Page, into: Results) -> None:
-        lead = _lead_of(request, page.lead) if isinstance(request, SiteLink) else None
-        depth = page.depth + (not (request.aside or page.job.aside or (lead and lead.is_alias)))
+        depth = page.depth + (not (request.aside or page.job.aside))
         page.leads_to_a_post |= request.method not in ("GET", "HEAD")
         is_plain = (
             self._goes_by_url
@@ -119,7 +118,11 @@ class Door:
         elif limit is not None and depth > limit:
             tally.count("links/too_deep")
         elif self.is_in_scope(job := self._job(request, url, page.job)):
-            job.parent, job.lead = page.node, lead
+            job.parent = page.node
+            if isinstance(request, SiteLink):
+                job.lead = (
+                    replace(page.lead, budget=request.budget) if request.budget else page.lead
+                )
             into.entries.append(self.entry(job, None if job.dont_filter else self.key(job), depth))
             if is_plain:
                 page.offered[url] = depth
@@ -298,11 +301,6 @@ class Door:
             cb_kwargs=stored_arguments.unpack(job.cb_kwargs),
             **options_of(replace(job, priority=0) if job.priority == DOWNLOAD else job),
         )
-
-
-def _lead_of(link: SiteLink, usual: Lead) -> Lead:
-    is_usual = not (link.budget or link.is_alias)
-    return usual if is_usual else replace(usual, budget=link.budget, is_alias=link.is_alias)
 
 
 def _web_url(link: str, base: str) -> str | None:

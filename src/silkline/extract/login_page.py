@@ -1,6 +1,7 @@
 """What a page shows of a login: its form, its complaint, or a way to log out."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -8,6 +9,7 @@ from silkline.extract.text import tidy
 from silkline.rules import actions
 
 _PASSWORD = "input[type=password i]"
+_LOG_IN = re.compile(r"(?i)(log|sign)[ _-]?[io]n|anmelden|connexion|iniciar sesión|войти")
 _TYPED_IN = ("text", "email", "tel", "password")
 _COMPLAINT = "[role=alert], [class*=error i], [class*=danger i], [id*=error i]"
 
@@ -49,13 +51,20 @@ def asks_to_log_in(tree: LexborHTMLParser, names: Collection[str]) -> bool:
 
 
 def offers_to_log_out(tree: LexborHTMLParser) -> bool:
+    return any(map(actions.says_log_out, _controls(tree)))
+
+
+def offers_to_log_in(tree: LexborHTMLParser) -> bool:
+    return bool(tree.css_first(_PASSWORD)) or any(map(_LOG_IN.fullmatch, _controls(tree)))
+
+
+def _controls(tree: LexborHTMLParser) -> Iterator[str]:
+    """What each link or button shows, and the last part of its path."""
     for node in tree.css("a, button, form[action], input[type=submit i]"):
         attributes = node.attributes
         target = (attributes.get("href") or attributes.get("action") or "").partition("?")[0]
-        shown = attributes.get("value") or ("" if node.tag == "form" else node.text()[:100])
-        if actions.says_log_out(shown) or actions.says_log_out(target.rstrip("/").split("/")[-1]):
-            return True
-    return False
+        yield (attributes.get("value") or ("" if node.tag == "form" else node.text()))[:100].strip()
+        yield target.rstrip("/").rpartition("/")[2]
 
 
 def asks_for_a_code(tree: LexborHTMLParser) -> bool:

@@ -21,6 +21,7 @@ _SOURCES = {
     **dict.fromkeys(("script", "audio", "track", "embed", "input"), ("src",)),
     "object": ("data",),
     "link": ("href",),
+    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
 }
 _CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,+|[^,]*+)")  # a URL may hold commas
 # Scripts read these as routes or as settings. They name no element.

@@ -24,7 +24,7 @@ class _Kept(msgspec.Struct):
 class CachingFetcher:
     """Only a request's `max_age` makes a reply expire.
 
-    Errors that may pass are not kept, nor are files, and cookies are not replayed.
+    Files, a login's steps and errors that may pass are not kept. Cookies are not replayed.
     """
 
     def __init__(self, folder: Path, fetcher: Fetcher) -> None:
@@ -42,7 +42,9 @@ class CachingFetcher:
         if not call.fresh and (reply := _read(path, call)):
             return reply
         result = await self._fetcher.fetch(call)
-        if isinstance(result, Reply) and _is_lasting(result.status) and not result.is_cut:
+        if call.secret or not isinstance(result, Reply):
+            return result
+        if _is_lasting(result.status) and not result.is_cut:
             body = result.body if _wants(call, result.status, result.headers) else None
             _write(path, _Kept(result.status, result.headers.pairs, body))
         return result

@@ -15,7 +15,9 @@ _HTTP_ONLY = "#HttpOnly_"
 _NETSCAPE = re.compile(
     r"(?i)(\S+)\s+(true|false)\s+(\S*)\s+(true|false)(?:\t\t|[ \t]+(-?[\d.]+)[ \t]+)(\S+)[ \t]*(.*)"
 )
-_HEADER = re.compile(r"(?i)(?:cookie:\s*)?([^\s=;{\[]+=.*)")
+_PAIRS = re.compile(r"""(['"]?)([^\s=;'"]+=.*)\1""")
+# In a block of request headers, or in a command for curl.
+_AMONG_HEADERS = re.compile(r"""(?im)(['"])(?:cookie: *|(?<=-b .))(.*?)\1|^cookie:?\s+([^\r\n]*)""")
 # What browsers, their add-ons and their drivers call each part.
 _NAMES = {
     "name": ("name", "name raw", "key"),
@@ -61,9 +63,11 @@ def read(path: Path) -> list[Cookie]:
 
 
 def _of_lines(text: str) -> Iterator[Cookie]:
+    if header := _AMONG_HEADERS.search(text):
+        text = header[2] or header[3] or ""
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = written.strip().removeprefix(_HTTP_ONLY)
-        if not line or line.startswith("#"):
+        line, cells = written.strip().removeprefix(_HTTP_ONLY), written.split("\t")
+        if not line or line.startswith("#") or cells[:2] == ["Name", "Value"]:
             continue
         if found := _NETSCAPE.fullmatch(line):
             host, wide, path, secure, expires, name, value = found.groups()
@@ -71,11 +75,14 @@ def _of_lines(text: str) -> Iterator[Cookie]:
             yield Cookie(
                 name, value, domain, path or "/", _time(expires), _is_true(secure), http_only
             )
-        elif found := _HEADER.fullmatch(line):
-            pairs = (pair.strip().partition("=") for pair in found[1].split(";"))
+        elif len(cells) >= 5 and cells[3].startswith("/"):  # a row of a browser's own table
+            name, value, host, path, expires = cells[:5]
+            yield Cookie(name, value, _domain(host, host[:1] != "."), path, _time(expires))
+        elif found := _PAIRS.fullmatch(line):
+            pairs = (pair.strip().partition("=") for pair in found[2].split(";"))
             yield from (Cookie(name, value) for name, mark, value in pairs if mark)
-        elif len(line.split("\t")) != 7:  # or else it is a cookie with no name
-            raise ValueError(f"line {number} is not a cookie in the Netscape format")
+        elif len(cells) != 7:  # or else it is a cookie with no name
+            raise ValueError(f"line {number} is neither of a cookies.txt nor a Cookie header")
 
 
 def _of_json(text: str) -> Iterator[Cookie]:

@@ -8,6 +8,7 @@ CALLBACK_ERRORS = "callback/errors"
 MISSING = "items/missing/"
 ERRBACK_ITEMS = "items/from_errbacks"
 PLAIN_STATUSES = "items/plain_statuses"
+GUEST_PAGES = "login/guest_pages"
 OUTSIDE_ASSETS = "links/outside_assets"
 PDFS_PASSED_OVER = "pages/pdfs_passed_over"
 CONTENT_MATCHED = "content/matched"
@@ -44,7 +45,7 @@ FAILURE_KINDS = (
 SKIP_KINDS = (
     *("robots", "scope", "not_html", "noindex", "trap", "private", "sitemap"),
     *("bad_seed", "bad_url", "placeholder", "merged", "call"),
-    *("duplicate", "action", "no_anchor", "unjudged", "unchecked"),
+    *("duplicate", "logout", "action", "no_anchor", "unjudged", "unchecked"),
 )
 
 # A word in capitals stands for many counters.
@@ -77,6 +78,7 @@ MEANINGS = {
     STOOD_IN_ITEMS: "The items that those gave",
     UNUSABLE: "Pages that came in full, as they have no validator, vary or forbid a copy",
     "login/count": "Logins",
+    GUEST_PAGES: "Pages that offered to log in despite `--login` or `--cookies`",
     "duplicates": "Links that were dropped as seen",
     BROKEN_LINKS: "Links on pages that gave 404 or 410",
     FORBIDDEN_LINKS: "Links on pages that gave 401 or 403, while other pages still worked",

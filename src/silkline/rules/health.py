@@ -20,6 +20,7 @@ from silkline.rules.counters import (
     FILES_KEPT,
     FILES_MISSING,
     FORBIDDEN_LINKS,
+    GUEST_PAGES,
     ITEMS_INCOMPLETE,
     ITEMS_WAITING,
     LEFT_OUT,
@@ -118,6 +119,12 @@ def problems(
         found.append(
             f"{old:,} of {items:,} items are from the copies of pages that failed,"
             f" more than --max-missing {most_missing(settings):g}%"
+        )
+    guests = min(counters.get(GUEST_PAGES, 0), totals.done)
+    if whole and guests * 100 > totals.done * most_missing(settings):
+        found.append(
+            f"{guests:,} pages offer to log in, so the login or the cookies may not have worked"
+            " (--max-missing 100 accepts that)"
         )
     found += filter(None, [_missing_files(totals, counters, settings, whole)])
     if names := left_out(counters, settings):

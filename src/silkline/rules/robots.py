@@ -124,16 +124,20 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
 def _meant_for(token: str, lines: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     """The lines of every group that names the token, or else of those for `*`.
 
-    Only a rule ends a group's names. Any other line is for the names that are above it.
+    Only a rule ends a group's names. A Crawl-delay is for the names just above it.
     """
     is_named = any(token in _names(value) for field, value in lines if field == "agent")
-    chosen, applies, has_rules = token if is_named else "*", False, False
+    chosen, previous = token if is_named else "*", "agent"
+    in_group = is_just_above = has_rules = False
     for field, value in lines:
+        is_rule = field in ("allow", "disallow")
         if field == "agent":
-            applies, has_rules = (applies and not has_rules) or chosen in _names(value), False
-        elif applies and value:
+            is_ours = chosen in _names(value)
+            is_just_above = is_ours or (is_just_above and previous != "delay" and not has_rules)
+            in_group, has_rules = is_ours or (in_group and not has_rules), False
+        elif value and (in_group if is_rule else is_just_above):
             yield field, value
-        has_rules |= field in ("allow", "disallow")
+        previous, has_rules = field, has_rules or is_rule
 
 
 def _names(agent: str) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import islice
 from typing import Any
 
 from silkline.errors import UsageError
@@ -12,7 +11,7 @@ from silkline.rules.recent import cached
 from silkline.rules.urls import host_of, origin_of, path_of
 
 SCOPES = ("host", "domain", "prefix", "any")
-_FILE = re.compile(r"\.(?!x$)[a-zA-Z]\w*$")
+_VERSION = re.compile(r"v?\d+(\.(\d+|x))+")
 
 
 class Scope:
@@ -48,10 +47,7 @@ class Scope:
             return site in self._prefixes or site == self._site(home)
         path = path_of(url).partition("#")[0] + "/"
         for prefix, seeds in self._prefixes.get(site, {}).items():
-            # A seed named like a file proves to be a folder if it redirects to one.
-            if path.startswith(prefix) and {f"{each}/" for each in islice(seeds, 2)} != {
-                _path(home)
-            }:
+            if path.startswith(prefix) and not _proved_a_folder(seeds, home):
                 return True
         return site == self._site(home) and path.startswith(self._prefix(home))
 
@@ -63,7 +59,17 @@ class Scope:
             return "/"
         folder, _, last = _path(seed).rpartition("/")
         # `/docs/index.html` stands for its folder, and `/docs` and `/docs/3.2` are folders.
-        return f"{folder}/" if _FILE.search(last) or not last else f"{folder}/{last}/"
+        return (
+            f"{folder}/"
+            if not last or ("." in last and not _VERSION.fullmatch(last))
+            else f"{folder}/{last}/"
+        )
+
+
+def _proved_a_folder(seeds: set[str], home: str) -> bool:
+    """Whether a prefix came only from a seed like `/docs/node.js`, which then led into itself."""
+    last = next(iter(seeds)) if len(seeds) == 1 else ""
+    return "." in last.rpartition("/")[2] and _path(home).startswith(f"{last}/")
 
 
 def _path(url: str) -> str:

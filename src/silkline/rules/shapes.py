@@ -17,7 +17,7 @@ from msgspec import Struct
 from silkline.rules import urls
 
 _GENEROUS = 5  # times the budget
-_NAMED_FOLDERS = 2
+_NAMED_FOLDERS = 4
 _MOST_VIA = 4
 _SHUFFLED = 2**20
 _FEW_WORDS = 3
@@ -41,7 +41,6 @@ class Lead(Struct, frozen=True, omit_defaults=True):
     via: tuple[bytes, ...] = ()  # the shapes of the barren pages in a row that led to it
     all_noindex: bool = False  # every page since the seed said so, as on a staging site
     budget: Budget | None = None
-    is_alias: bool = False  # it is its page under another URL, so it has no depth or shape to judge
     is_put_back: bool = False
 
 
@@ -60,12 +59,12 @@ class Score(NamedTuple):
     barren: int
     put_back: int
 
-    def room(self, budget: int, lead: Lead) -> int:
+    def room(self, most: int, lead: Lead) -> int:
         """How many more barren pages it may give. The more that a cut would cost, the more.
 
         Links on new pages cannot multiply by themselves, and get more benefit of the doubt.
         """
-        allowed = budget * (1 + self.new) * (1 if lead.via else _GENEROUS)
+        allowed = most * (1 + self.new) * (1 if lead.via else _GENEROUS)
         return allowed + isqrt(self.put_back) * lead.is_put_back - self.barren
 
 
@@ -74,7 +73,7 @@ def score_keys(shape: bytes) -> tuple[bytes, bytes, bytes]:
     return b"new " + shape, b"barren " + shape, b"put back " + shape
 
 
-def spelt(url: str) -> str:
+def pattern_of(url: str) -> str:
     """A URL's shape, as in `https://example.com/wiki/Help:*?action`."""
     path, _, query = urls.path_of(url).partition("#")[0].partition("?")
     *folders, last = path.rstrip("/").split("/")
@@ -108,7 +107,7 @@ def _parameters(query: str) -> set[str]:
 
 
 def shape_of(url: str) -> bytes:
-    return urls.fingerprint(spelt(url), "KIND")
+    return urls.fingerprint(pattern_of(url), "KIND")
 
 
 def shares_a_budget(url: str, lead: Lead, score: Score) -> bool:
@@ -119,9 +118,9 @@ def shares_a_budget(url: str, lead: Lead, score: Score) -> bool:
     return bool(lead.via) and not score.new and not is_plain_path(url)
 
 
-def shared_limit(budget: int, lead: Lead, put_back: int) -> int:
+def shared_limit(most: int, lead: Lead, put_back: int) -> int:
     """How many of those links may be tried."""
-    return budget * _GENEROUS + isqrt(put_back) * lead.is_put_back
+    return most * _GENEROUS + isqrt(put_back) * lead.is_put_back
 
 
 def onward(lead: Lead, shape: bytes, is_barren: bool, all_noindex: bool) -> Lead:
@@ -143,5 +142,5 @@ def text_keys(title: str, text: str, in_any_order: bool) -> tuple[bytes, ...]:
 
 
 def canonical_key(canonical: str, title: str) -> bytes:
-    """With the title, since many sites give all their pages one canonical URL by mistake."""
+    """With the title, since some sites give all their pages one canonical URL."""
     return urls.fingerprint(f"{urls.canonical(canonical)}\n{title}", "CANONICAL")

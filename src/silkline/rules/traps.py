@@ -61,7 +61,7 @@ class Traps:
     def judge(self, page: str, trail: Trail, links: list[str]) -> list[Followed | str]:
         """For each of a page's new links, the terms of following it or the reason not to."""
         chain = trail.chain + 1 if _leads_to_the_same(page, links) else 0
-        if chain > self._settings.max_chain * (_CATALOGUE if chain and _is_item(page) else 1):
+        if chain > self._settings.max_chain * (_CATALOGUE if chain and is_item(page) else 1):
             why = f"{chain - 1:,} pages in a row led only to more of the same (--max-chain)"
             return [why] * len(links)
         steps = self._calendar_steps(page, trail, links) if _is_calendar(page) else {}
@@ -139,7 +139,8 @@ def _leads_to_the_same(page: str, links: list[str]) -> bool:
     return all(_DIGITS.sub("0", link) == shape for link in links)
 
 
-def _is_item(url: str) -> bool:
+def is_item(url: str) -> bool:
+    """Whether its query names one thing, as `id` does."""
     names = [pair.partition("=")[0] for pair in url.partition("?")[2].split("&")]
     return any(map(_IDENTIFIER.fullmatch, names)) and not any(map(_PAGING.fullmatch, names))
 
@@ -175,7 +176,7 @@ def _filters(page: str, link: str, so_far: tuple[str, ...]) -> tuple[str, ...]:
     changed = [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
     if len(changed) != 1:  # several may be one filter, such as the two ends of a price range
         kept = len(new.keys() - changed) >= _FREE_FILTERS
-        return so_far if not changed or (kept and not _is_item(link)) else ()
+        return so_far if not changed or (kept and not is_item(link)) else ()
     if _IDENTIFIER.fullmatch(name := changed[0]) and len(new.get(name, ())) <= 1:
         return ()
     # A second value of one parameter, as in colour=red,blue, is another filter.

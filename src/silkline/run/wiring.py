@@ -52,6 +52,7 @@ from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Fetcher
 from silkline.fetch.warc import ArchivingFetcher
 from silkline.outputs.own import OwnSink
+from silkline.rules import urls
 from silkline.run.plan import Plan, Start
 from silkline.spider import tally
 from silkline.store.protocol import Store
@@ -68,7 +69,9 @@ def open_fetcher(plan: Plan, stack: AsyncExitStack) -> Fetcher:
         fetcher = ArchivingFetcher(files, fetcher)
         stack.push_async_callback(fetcher.close)
     if settings.cache:
-        fetcher = CachingFetcher(Path(settings.cache), fetcher)
+        member = plan.spider.member_name()
+        apart = f"member-{urls.fingerprint(member).hex()}" if member else ""
+        fetcher = CachingFetcher(Path(settings.cache, apart), fetcher)
     return fetcher
 
 

@@ -11,7 +11,7 @@ from silkline.extract.references import Reference
 from silkline.options.settings import Settings
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
-from silkline.rules import counters, excuses, media
+from silkline.rules import counters, excuses, logins, media
 from silkline.rules.headers import media_type
 from silkline.rules.scope import Scope
 from silkline.rules.shapes import Gist, is_plain_path
@@ -132,7 +132,10 @@ class Check(Site):
             return None
         says_noindex = "noindex" in response._directives
         # A folder of plain pages that say so, such as an old manual's, has links worth checking.
-        return Gist(gist.keys, says_noindex, says_noindex and not is_plain_path(response.url))
+        is_unwanted = says_noindex and not is_plain_path(response.url)
+        if is_unwanted and self._comparing.is_a_fresh_list(response):
+            is_unwanted = False
+        return Gist(gist.keys, says_noindex, is_unwanted)
 
     def parse(self, response: Response, trail: tuple[Any, ...] = ()) -> Iterator[Any]:
         is_page = response._media_type() in media.HTML
@@ -240,4 +243,5 @@ def _anchors_of(response: Response) -> Iterator[Anchors]:
         return  # it only leads to the page that has them
     body = response.body
     is_shell = not response.rendered and shells.may_be_shell(body) and shells.look_at(body).is_shell
-    yield Anchors(None if is_shell else references.anchors(response.tree))
+    is_diverted = response.redirects and logins.is_named_like_one(response.url)
+    yield Anchors(None if is_shell or is_diverted else references.anchors(response.tree))

@@ -10,16 +10,17 @@ from silkline.extract.content.choice import CHUNK_SIZE, MAIN, Choice
 from silkline.options import values
 from silkline.options.settings import Settings
 from silkline.report import ListedRequest
-from silkline.rules import counters, media, urls
+from silkline.rules import counters, media
 from silkline.rules.files import WEB_PAGE
 from silkline.rules.scope import Scope
 from silkline.rules.shapes import Gist
 from silkline.rules.traps import Followed, Trail, Traps
-from silkline.site import documents, unique
+from silkline.site import documents
 from silkline.site.fields import PAGE_FIELDS
-from silkline.site.gists import Comparing, canonical_of
+from silkline.site.gists import Comparing
 from silkline.site.outline import outlined
 from silkline.site.sitemaps import FromSitemaps
+from silkline.site.unique import Unique
 from silkline.spider import files
 from silkline.spider.callbacks import Later
 from silkline.spider.request import Request
@@ -101,11 +102,12 @@ class Site(FromSitemaps):
         if response._media_type() not in media.HTML:
             is_kept = self.settings.files or response._media_type() in self._types.media_types
             return Gist() if is_kept else None
-        if self._unique and response.request.callback == self.parse_again:
+        if not (self.obeys_noindex() and "noindex" in response._directives):
+            return Gist(self._comparing.keys(response))
+        # A subclass's own `parse` may well have use for the page.
+        if overrides(self, "parse", Site) or self._comparing.is_a_fresh_list(response):
             return None
-        if self.obeys_noindex() and "noindex" in response._directives:
-            return Gist(says_noindex=True, is_unwanted=True)
-        return Gist(self._comparing.keys(response))
+        return Gist(says_noindex=True, is_unwanted=True)
 
     @cached_property
     def _comparing(self) -> Comparing:
@@ -157,21 +159,7 @@ class Site(FromSitemaps):
         elif response.depth != self.settings.depth:
             yield from self._follow(response, Trail(*trail))
         if self._unique and is_wanted and "noindex" not in said:
-            yield self._once(response, self._other_canonical(response))
-
-    def _once(self, page: Response, canonical: str | None) -> Later:
-        described = self.describe(page)
-        return Later(unique.once(self._running(), page, described, canonical, self.parse_again))
-
-    def _other_canonical(self, page: Response) -> str | None:
-        url = canonical_of(page)
-        is_other = url and urls.canonical(url) != urls.canonical(page.url)
-        return url if url and is_other and self.allows(url, page.home) else None
-
-    def parse_again(self, response: Response) -> Iterator[Any]:
-        """With --unique, for a page whose canonical one has now had its turn."""
-        self._begin_reading(response)
-        yield self._once(response, None)
+            yield Later(Unique(self, self.describe).once(response))
 
     def describe(self, response: Response) -> Iterator[Any]:
         """Yield what is to be kept of a page."""
@@ -204,8 +192,7 @@ class Site(FromSitemaps):
                 yield self._request_for(url, verdict, response.home)
 
     def _not_to_follow(self, response: Response, links: list[str]) -> dict[str, Skip]:
-        acting = self._links_that_act(response, links).items()
-        return {url: Skip(why, kind="action", url=url) for url, why in acting}
+        return self._links_that_act(response, links)
 
     def _request_for(self, url: str, terms: Followed, home: str) -> Request:
         trail = terms.trail
@@ -229,5 +216,9 @@ class Site(FromSitemaps):
         """A redirect to a page that was reached another way is in no page's `redirects`."""
         if note.kind != "merged" or not note.redirects:
             return None
-        found = {"url": note.url, "status": note.status, "redirects": note.redirects}
+        found = {
+            "url": note.url,
+            "status": note.redirects[0]["status"],
+            "redirects": note.redirects,
+        }
         return {name: found.get(name) for name in self.fields}

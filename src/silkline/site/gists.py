@@ -1,26 +1,31 @@
 """What a site crawl compares of a page, to tell whether it is new."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 
 from silkline.extract import text
-from silkline.rules import shapes, urls
+from silkline.rules import listings, shapes, traps, urls
 from silkline.rules.recent import Recent
 from silkline.site.fields import CONTENT_FIELDS
 from silkline.spider.response import Response
 
-_TITLES = 20_000
-# With these, pages that read alike may still give different items.
-_BESIDES_THE_TEXT = frozenset({"html", "structured", "links"})
+_TITLES, _PIECES = 20_000, 100_000
+_OWN_TEXT = 100  # characters that make a page more than a view of its canonical one
+_OWN_LINKS = 5  # that make a page of a list worth having read
+_IMAGE = re.compile(r"!\[[^\]\n]*]\(([^)\s]*)")
+_WAY_BACK = re.compile(r"=(?:/|%2F)|%3[DF]", re.IGNORECASE)
 
 
 class Comparing:
     """`fields` are those of the crawl's items, or None if the items are a subclass's own."""
 
     def __init__(self, fields: Collection[str] | None, by_text_alone: bool) -> None:
+        self._fields = () if by_text_alone else fields or ()
         self._by_text_alone = by_text_alone
-        self._compares = by_text_alone or (fields is not None and not _BESIDES_THE_TEXT & {*fields})
-        self._has_text = by_text_alone or not CONTENT_FIELDS.isdisjoint(fields or ())
+        self._compares = by_text_alone or (fields is not None and "html" not in fields)
+        self._has_text = by_text_alone or not CONTENT_FIELDS.isdisjoint(self._fields)
         self._titles = Recent[int, bool](_TITLES)
+        self._pieces = Recent[int, bool](_PIECES)  # lines and links that this worker has met
 
     def keys(self, page: Response) -> tuple[bytes, ...]:
         """See `Gist`. Choosing the main text is dear, so it waits for a sign of a repeat."""
@@ -30,9 +35,53 @@ class Comparing:
         if not (self._has_text or has_query or self._titles.get(hash(title))):
             self._titles.put(hash(title), True)
             return ()
+        rest, words = self._besides_the_text(page), page.main_text
         # A query often does no more than sort a list.
-        keys = shapes.text_keys("" if self._by_text_alone else title, page.main_text, has_query)
-        return (*keys, shapes.canonical_key(url, title)) if (url := canonical_of(page)) else keys
+        keys = shapes.text_keys(rest if self._by_text_alone else title + rest, words, has_query)
+        canonical = canonical_of(page)
+        if not canonical or urls.canonical(canonical) == urls.canonical(page.url):
+            return keys
+        if is_a_view := canonical.partition("?")[0] == page.url.partition("?")[0]:
+            keys += shapes.text_keys(canonical + rest, words, in_any_order=False)
+        # Many sites give the wrong canonical URL, such as one without the product's number.
+        is_wrong = is_a_view and traps.is_item(page.url) and not traps.is_item(canonical)
+        has_its_own = sum(map(len, self._unmet(words.splitlines()))) >= _OWN_TEXT
+        if is_wrong or has_its_own or self.is_a_fresh_list(page):
+            return keys
+        return (*keys, shapes.canonical_key(canonical, title + rest))
+
+    def _besides_the_text(self, page: Response) -> str:
+        """What else may make the items of two pages differ, if they read alike."""
+        found: list[object] = []
+        if "description" in self._fields:
+            found.append(text.description(page.tree))
+        if "markdown" in self._fields or "chunks" in self._fields:
+            found += _IMAGE.findall(page.markdown)
+        if "structured" in self._fields:
+            found.append(page.structured)
+        return repr(found)
+
+    def is_a_fresh_list(self, page: Response) -> bool:
+        """Whether it is a later page of a list, with entries that its earlier pages had not.
+
+        Such a list is getting somewhere, even if a sitemap has brought those entries already.
+        """
+        if not listings.is_a_later_page(page.url):
+            return False
+        path, shape = page.url.partition("?")[0], shapes.pattern_of(page.url)
+        entries = (
+            url
+            for url in self._unmet(page.links())
+            if url.partition("?")[0] != path or traps.is_item(url)
+            if not _WAY_BACK.search(url) and shapes.pattern_of(url) != shape
+        )
+        return sum(1 for _ in entries) >= _OWN_LINKS
+
+    def _unmet(self, pieces: Iterable[str]) -> list[str]:
+        found = [piece for piece in pieces if not self._pieces.get(hash(piece))]
+        for piece in found:
+            self._pieces.put(hash(piece), True)
+        return found
 
 
 def canonical_of(page: Response) -> str | None:

@@ -1,4 +1,4 @@
-"""How `crawl`, `fetch` and `check` log in, stay logged in, and leave alone what would act."""
+"""How `crawl`, `fetch` and `check` log in, and leave alone what would act."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote_plus
 
-from silkline.errors import Blocked, LoggedOut, Skip, Stop, UsageError
+from silkline.errors import Skip, Stop, UsageError
 from silkline.extract import forms, login_page
 from silkline.options import values
-from silkline.rules import actions, logins, media, redirects, urls
-from silkline.rules.headers import media_type
+from silkline.rules import actions, logins, urls
 from silkline.site.seeded import FromSeeds
+from silkline.site.staying_in import Watchman
 from silkline.spider.hooks import Outgoing
 from silkline.spider.request import Request
 from silkline.spider.response import Response
@@ -19,6 +19,7 @@ from silkline.spider.spider import HOOKS, overrides
 
 _MAY_SAY_WHY = (400, 401, 403, 404, 422)  # a login that works may also lead to a page that is gone
 _INSTEAD = "log in with a browser, and give its cookies to --cookies"
+_SECRET = re.compile(r"(?i)pass|pw|secret|token|otp|code|pin|key")
 _STAND_IN = re.compile(rb"silkline-login-field-(\d+)")
 
 
@@ -27,7 +28,6 @@ class WithSession(FromSeeds):
 
     _login_url: str | None = None
     _include: Iterable[str] = ()
-    _has_met_the_form = False
 
     def _log_in_at(
         self, url: str | None, fields: Mapping[str, str] | str | Iterable[str] | None
@@ -37,10 +37,20 @@ class WithSession(FromSeeds):
             raise UsageError("--login URL and --login-field NAME=VALUE go together")
 
     def _session_terms(self) -> dict[str, Any]:
-        """For `definition`: a member's pages are not a guest's."""
-        login = self._login_url and urls.split_credentials(self._login_url)[0].partition("?")[0]
-        terms = {"login": login, "cookies": bool(self.settings.cookies)}
+        """For `definition`: a member's pages are not a guest's, nor another member's."""
+        terms = {"login": self._account(), "cookies": bool(self.settings.cookies)}
         return {name: value for name, value in terms.items() if value}
+
+    def _account(self) -> str:
+        """It stays the same when the password changes."""
+        if not self._login_url:
+            return ""
+        who = [pair for pair in self._fields.items() if not _SECRET.search(pair[0])]
+        where = urls.split_credentials(self._login_url)[0].partition("?")[0]
+        return f"{where} as {urls.fingerprint(repr(who))[:3].hex()}"
+
+    def member_name(self) -> str:
+        return self._account() + super().member_name()
 
     @property
     def _is_a_member(self) -> bool:
@@ -71,13 +81,13 @@ class WithSession(FromSeeds):
         if login_page.offers_to_log_out(tree) and not login_page.asks_to_log_in(tree, self._fields):
             return  # the session is still good
         if not (form := login_page.form_with(tree, self._fields)):
-            if response.redirects and self._has_met_the_form:
+            if response.redirects and self._watchman.has_met_the_form:
                 return  # likewise
             raise Stop(f"there is no login form at {_shown(response)}; {_INSTEAD}")
         if name := login_page.mismatch(form, self._fields):
             fields = ", ".join(login_page.typed_fields(form))
             raise Stop(f"the form at {_shown(response)} has no field {name!r}; it has {fields}")
-        self._has_met_the_form = True
+        self._watchman.has_met_the_form = True
         form.attrs["data-silkline"] = "login"
         request = response.submit(
             "form[data-silkline=login]",
@@ -113,8 +123,8 @@ class WithSession(FromSeeds):
             is_a_link = (request.referrer or request.redirects) and not self._is_a_login_step(
                 request
             )
-            if is_a_link and (why := self._why_it_acts(request.url, None)):
-                raise Skip(why, kind="action")
+            if is_a_link and (sign := self._sign_of_acting(request.url, None)):
+                raise Skip(sign.why, kind=sign.kind)
 
     def _filled_in(self, request: Request) -> bytes:
         texts = [
@@ -129,56 +139,31 @@ class WithSession(FromSeeds):
         return request.callback in (self.fill_in_login, self.check_login)
 
     def after_reply(self, response: Response) -> Any:
-        """A redirect is judged before it is followed, or the page that it was for would be lost."""
         request = response.request
-        if not self._is_a_member or request.aside or self._is_a_login_step(request):
-            return
-        if not (why := self._sign_of_a_wall(response)):
-            return
-        if self._login_url:
-            raise LoggedOut(why)
-        if response.referrer is None and len(self.start_urls.first) == 1:
-            raise Stop(f"the cookies do not log in: {_shown(response)} {why}; export them anew")
-        raise Blocked(f"it {why}")
+        if self._is_a_member and not (request.aside or self._is_a_login_step(request)):
+            return self._watchman.judge(response)
+        return None
 
-    def _sign_of_a_wall(self, response: Response) -> str | None:
-        login, url = self._login_url, response.url
-        if target := redirects.web_target(response.status, response.headers, url):
-            is_named = logins.is_named_like_one(target) and not logins.is_named_like_one(url)
-            is_there = bool(login and logins.is_at(target, login) and not logins.is_at(url, login))
-            if not login:
-                is_wall = is_named and response.status in redirects.TEMPORARY
-            else:  # with one sign of the two, it is taken as it is if a new login changes nothing
-                is_first_try = getattr(response.request, "attempts", 1) == 1
-                is_wall = (is_named and is_there) or ((is_named or is_there) and is_first_try)
-            return f"redirects to {target.partition('?')[0]}" if is_wall else None
-        if not login or (logins.is_at(url, login) and logins.is_named_like_one(login)):
-            return None
-        if response.status == 401:
-            return "answers 401"
-        is_page = (
-            media_type(response.headers) in media.HTML and b"password" in response.body.lower()
-        )
-        asks = is_page and login_page.asks_to_log_in(response.tree, self._fields)
-        return "shows the login form" if asks else None
+    @cached_property
+    def _watchman(self) -> Watchman:
+        return Watchman(self, self._login_url, [*self._fields], len(self.start_urls.first) == 1)
 
-    def _links_that_act(self, response: Response, links: list[str]) -> dict[str, str]:
-        """Those of a page's links that a session must not follow, each with the reason."""
+    def _links_that_act(self, response: Response, links: list[str]) -> dict[str, Skip]:
+        """Those of a page's links that a session must not follow."""
         if not (links and self._holds_a_session):
             return {}
         signs: dict[str, actions.Sign | None] = {}
         for link in response._references:
-            signs[link.url] = signs.get(link.url) or actions.in_link(
-                link.text, link.node.attributes
-            )
-        return {url: why for url in links if (why := self._why_it_acts(url, signs.get(url)))}
+            if not signs.get(link.url):
+                signs[link.url] = actions.in_link(link.url, link.text, link.node.attributes)
+        found = ((url, self._sign_of_acting(url, signs.get(url))) for url in links)
+        return {url: Skip(sign.why, kind=sign.kind, url=url) for url, sign in found if sign}
 
-    def _why_it_acts(self, url: str, in_link: actions.Sign | None) -> str | None:
-        sign = actions.in_url(url) or in_link
-        login = self._login_url
+    def _sign_of_acting(self, url: str, in_link: actions.Sign | None) -> actions.Sign | None:
+        sign, login = actions.in_url(url) or in_link, self._login_url
         if not sign and login and logins.is_at(url, login) and logins.is_named_like_one(login):
-            sign = actions.Sign("login", logs_out=True)  # some login pages begin a new session
-        return sign.why if sign and not actions.is_named(url, sign, self._include) else None
+            sign = actions.Sign("login", "logout")  # some login pages begin a new session
+        return sign if sign and not actions.is_named(url, sign, self._include) else None
 
 
 def _stand_in(number: int) -> str:

@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 
 class Anchors(NamedTuple):
-    """Yielded by a callback with the places on its page, or None if only a browser could tell."""
+    """Yielded by a callback with the places on its page, or None if they cannot be seen."""
 
     names: Collection[str] | None
 
@@ -38,6 +38,13 @@ class Modified(NamedTuple):
 
     url: str
     lastmod: str
+
+
+class Remembered(NamedTuple):
+    """Yielded by a callback to have the next run find a value by `RunningCrawl.remembered`."""
+
+    key: bytes
+    value: str
 
 
 class Outlined(NamedTuple):
@@ -64,7 +71,7 @@ class KeptItem(Struct):
     encoded: bytes
 
 
-Given: TypeAlias = Request | Skip | Link | Anchors | Modified | KeptItem
+Given: TypeAlias = Request | Skip | Link | Anchors | Modified | Remembered | KeptItem
 
 
 async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) -> None:
@@ -75,7 +82,7 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
     async with aclosing(each_of(returned)) as values:
         async for value in values:
             try:
-                if isinstance(value, (Request, Skip, Link, Anchors, Modified)):
+                if isinstance(value, (Request, Skip, Link, Anchors, Modified, Remembered)):
                     take(value)
                     continue
                 if isinstance(value, Later):

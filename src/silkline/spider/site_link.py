@@ -5,7 +5,6 @@ from silkline.spider.request import Request
 
 
 class SiteLink(Request):
-    """The crawl may drop it as a trap when its turn comes. `Lead` says what the two fields mean."""
+    """The crawl may drop it as a trap when its turn comes."""
 
     budget: Budget | None = None
-    is_alias: bool = False

@@ -49,6 +49,8 @@ class RunningCrawl(Protocol):
 
     async def reserve(self, key: bytes, value: str, take: bool) -> str: ...
 
+    async def remembered(self, key: bytes) -> str: ...
+
 
 class Spider:
     """Says where a crawl starts and what to make of each page.
@@ -221,6 +223,10 @@ class Spider:
     def gist_of(self, response: Response) -> Gist | None:
         """For a site crawl, what tells whether a page is new. It is asked before the callback."""
         return None
+
+    def member_name(self) -> str:
+        """Differs for each account that it may log in to, so that `--cache` keeps them apart."""
+        return f"cookies {self.settings.cookies}" if self.settings.cookies else ""
 
     def settings_at(self, url: str, home: str) -> Settings:
         """The timeout, retries and waits for a request. `home` is where its seed led."""

@@ -148,7 +148,8 @@ class Shelving(Struct):
 class Scoring(Struct, array_like=True):
     """Raises some numbers on `Shelf.RUN` by 1. They are kept as decimal digits.
 
-    The keys in `unless_seen` count as seen from then on. If any already did, `instead` is raised.
+    The keys in `unless_seen` count as seen from then on. If any already did, `instead` is raised
+    in the place of `raised`.
     """
 
     raised: list[bytes]

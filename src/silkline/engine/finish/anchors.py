@@ -61,7 +61,7 @@ async def _judged(store: Store, shelved: dict[bytes, bytes]) -> list[Record]:
 def _fault(url: str, names: frozenset[str] | None) -> Skip | None:
     fragment = url.partition("#")[2]
     if names is None:
-        return Skip("the page's anchors come from its scripts", kind="unjudged", url=url)
+        return Skip("the page needs its scripts, or a login", kind="unjudged", url=url)
     if names.isdisjoint((fragment, unquote(fragment))):
         return Skip(f"the page has no anchor {unquote(fragment)!r}", kind=NO_ANCHOR, url=url)
     return None

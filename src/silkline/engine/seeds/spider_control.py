@@ -12,7 +12,7 @@ from silkline.spider import Spider
 from silkline.spider.callbacks import awaited
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
-from silkline.store.protocol import Results, Store
+from silkline.store.protocol import Results, Shelf, Store
 
 
 class SpiderControl:
@@ -51,6 +51,9 @@ class SpiderControl:
     async def reserve(self, key: bytes, value: str, take: bool) -> str:
         """The first value that any worker has given a key in this run. Without `take`, only ask."""
         return (await self._store.reserve(key, value.encode(), limit=None if take else 0)).decode()
+
+    async def remembered(self, key: bytes) -> str:
+        return (await self._store.recall(Shelf.PAGES, [key]))[0].decode()
 
     async def open(self) -> str | None:
         """Returns what went wrong with `on_open`, if anything."""

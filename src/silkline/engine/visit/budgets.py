@@ -28,7 +28,7 @@ class Budgets:
 
     async def refusal(self, attempt: Attempt) -> Problem | Moved | None:
         job = attempt.job
-        if (lead := job.lead) is None or job.hops or job.history or lead.is_alias:
+        if (lead := job.lead) is None or job.hops or job.history:
             return None
         if lead.budget and not await self._is_within(lead.budget):
             return Problem("trap", lead.budget.why, skipped=True)
@@ -53,7 +53,7 @@ class Budgets:
         score = await self._score(shape)
         if (room := score.room(most, lead)) <= 0:
             why = (
-                f"{score.barren:,} pages like {shapes.spelt(url)[:200]} said noindex or"
+                f"{score.barren:,} pages like {shapes.pattern_of(url)[:200]} said noindex or"
                 f" repeated others, and {score.new:,} new ones came of them (--max-barren)"
             )
             return _refuse(attempt, lead, shape, why)
@@ -63,7 +63,7 @@ class Budgets:
         shared = urls.fingerprint(attempt.lease.origin, "SHARED")
         limit = shapes.shared_limit(most, lead, (await self._score(shared)).put_back)
         why = (
-            f"it is on a page that gave nothing new, no page like {shapes.spelt(url)[:200]} has"
+            f"its page gave nothing new, no page like {shapes.pattern_of(url)[:200]} has"
             f" given any, and {limit:,} such links were tried (--max-barren)"
         )
         is_within = await self._is_within(Budget(f"shared {attempt.lease.origin}", url, limit, why))
@@ -85,7 +85,7 @@ class Budgets:
         is_barren = gist.is_unwanted and (self._spider.obeys_noindex() or not all_noindex)
         if not is_barren:
             is_barren = self._is_repeat(gist.keys, hash(asked.url))
-        scoring = Scoring([] if lead.is_alias else [shapes.score_keys(shape)[1]])
+        scoring = Scoring([shapes.score_keys(shape)[1]])
         if not is_barren:
             gains = [shapes.score_keys(each)[0] for each in {*lead.via, shape}]
             scoring = Scoring(gains, [*gist.keys], scoring.raised)

@@ -29,7 +29,7 @@ from silkline.report import LinkingPage
 from silkline.rules import counters, freshness, lineage, urls
 from silkline.rules.job import Job
 from silkline.spider import Spider, stored_arguments
-from silkline.spider.callbacks import Anchors, Given, KeptItem, Link, Modified, drain
+from silkline.spider.callbacks import Anchors, Given, KeptItem, Link, Modified, Remembered, drain
 from silkline.spider.items import missing_fields
 from silkline.spider.request import Request
 from silkline.spider.response import Failure, Response
@@ -61,6 +61,8 @@ class _Gathered(Struct):
         elif isinstance(given, Modified):
             if freshness.is_a_time(given.lastmod):
                 self.shelved.append((Shelf.RUN, lastmod_key(given.url), given.lastmod.encode()))
+        elif isinstance(given, Remembered):
+            self.shelved.append((Shelf.PAGES, given.key, given.value.encode()))
         elif given.url is None:
             self.skip = given
         else:

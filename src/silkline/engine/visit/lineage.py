@@ -10,7 +10,7 @@ from silkline.engine.visit.failures import is_a_failure
 from silkline.rules import answers, lineage, redirects
 from silkline.rules.job import Job, decode_job
 from silkline.rules.lineage import Node, Visit
-from silkline.store.protocol import Again, Moved, Outcome, Shelf, Store
+from silkline.store.protocol import Again, Failed, Moved, Outcome, Shelf, Store
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class Lineage:
         if is_a_failure(outcome) or status >= 500 or status == 429:
             return Visit.FAILED
         is_diverted = job.redirects and redirects.meets_an_obstacle(*job.redirects[0], job.url)
-        if is_diverted or attempt.losses or doubt_about(attempt, outcome):
+        is_cut = isinstance(outcome, Failed) and "skipped/trap" in outcome.record.counters
+        if is_cut or is_diverted or attempt.losses or doubt_about(attempt, outcome):
             return Visit.DOUBTFUL
         return Visit.AT_DEPTH_LIMIT if lease.depth == self.depth else Visit.WORKED

@@ -68,9 +68,9 @@ class Pacing:
 
     def _allowed(self, attempt: Attempt) -> Allowed:
         usual, crawl_delay = self._usual, attempt.condition.crawl_delay
-        if not (crawl_delay or attempt.job.timeout):
+        timeout = attempt.job.timeout or attempt.settings.timeout
+        if not crawl_delay and timeout == usual.timeout:
             return usual
-        timeout = attempt.job.timeout or usual.timeout
         return Allowed(max(usual.gap, crawl_delay), usual.slots, timeout)
 
 
