@@ -20,11 +20,13 @@ from silkline.options.steps import Step
 from silkline.rules.counters import MEANINGS
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
+_WITH_FLAGS = sum(option.has_flag for option in OPTIONS.values())
 _NOTICE = "<!-- Written by scripts/write_reference.py. Change the source, and run it. -->"
 
 _SETTINGS = """\
 `crawl`, `fetch`, `check` and `run` take all of these. In Python, each is an argument of `Settings`
-and of `crawl()`: `--per-host 4` is `per_host=4`, and `--header` is `headers`. A spider's own
+and of `crawl()`: `--per-host 4` is `per_host=4`, and `--header` is `headers`. Those are also
+their names in a [configuration file](configuration.md), which has `hosts` besides. A spider's own
 `settings` replace the defaults shown here. So do those of `fetch` and `check`, which imply
 `--again` and turn off `--min-items`, `--max-failed` and `--max-shrink`."""
 
@@ -68,7 +70,7 @@ def _options() -> Iterator[str]:
         also = [f"[shared](#shared-options) {_flags(shared)}"] if shared else []
         if settings:
             some = f"the [settings](#settings) {_flags(settings)}"
-            also.append("every [setting](#settings)" if len(settings) == len(OPTIONS) else some)
+            also.append("every [setting](#settings)" if len(settings) == _WITH_FLAGS else some)
         if also:
             yield f"Also {', and '.join(also)}."
     yield from ("## Shared options", _table(row for row, count in uses.items() if count > 1))

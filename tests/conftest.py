@@ -10,7 +10,9 @@ from support.command import OUTPUT, QUICK, Silkline
 from support.in_process import InProcess
 from support.mongo_server import Collection, MongoServer
 from support.nginx import Nginx
+from support.postgres_server import PostgresServer, Schema
 from support.redis_server import RedisServer
+from support.s3_server import Prefix, S3Server
 from support.site import Site
 
 
@@ -66,6 +68,7 @@ def cli(tmp_path, capfd):
 @pytest.fixture(autouse=True)
 def _own_directory_and_no_proxy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
 
@@ -116,6 +119,34 @@ def _mongod(tmp_path_factory):
 def collection(_mongod):
     _mongod.start()  # an earlier test may have left it dead
     return Collection(_mongod)
+
+
+@pytest.fixture(scope="session")
+def _postgres():
+    with closing(PostgresServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def database(_postgres):
+    """A schema of the test's own."""
+    _postgres.start()
+    return Schema(_postgres)
+
+
+@pytest.fixture(scope="session")
+def _s3(tmp_path_factory):
+    with closing(S3Server(tmp_path_factory.mktemp("s3"))) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(_s3, monkeypatch):
+    """A prefix of the test's own. Name it before `silkline`, which copies the environment."""
+    _s3.start()
+    for name, value in _s3.environment.items():
+        monkeypatch.setenv(name, value)
+    return Prefix(_s3)
 
 
 @pytest.fixture

@@ -76,9 +76,10 @@ PARAMETERS = {
     "stream": "spider output settings arguments options",
 }
 SETTINGS = """
-    accept_status again allow_private auth backoff browser cache callback_timeout changes
-    concurrency contact cookies delay depth fail_if files fresh headers ignore_changes
-    ignore_meta_robots ignore_robots ignore_walls incremental key max_age max_barren max_calendar
+    accept_status again allow_private auth backoff browser ca_file cache callback_timeout changes
+    concurrency contact cookies delay depth fail_if files fresh headers hosts ignore_changes
+    ignore_meta_robots ignore_robots ignore_walls incremental insecure
+    key max_age max_barren max_calendar
     max_callback_errors max_calls
     max_chain max_combinations max_crawl_delay max_failed max_idle max_links max_missing max_pages
     max_repeats max_shrink max_size max_time max_url_length max_wait min_items name no_persist

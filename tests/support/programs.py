@@ -8,7 +8,10 @@ import pytest
 
 # Where scripts/install-servers puts what is not on everyone's PATH.
 _ELSEWHERE = ["/usr/sbin", "/usr/local/sbin"]
-_ELSEWHERE += [str(Path.home() / f".cache/silkline/{name}/bin") for name in ("mongodb", "valkey")]
+_ELSEWHERE += [
+    str(Path.home() / f".cache/silkline/{name}/bin") for name in ("mongodb", "valkey", "seaweedfs")
+]
+_ELSEWHERE += sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
 
 
 def require(program):

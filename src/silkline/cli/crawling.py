@@ -1,5 +1,6 @@
 """The commands that crawl."""
 
+import logging
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -8,13 +9,13 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline import api
-from silkline.cli import json_log, link_report, progress, terminal
+from silkline.cli import json_log, link_report, log_file, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
 from silkline.cli.tuning import tune
 from silkline.outputs.stdout import CLOSED, Unprinted
-from silkline.report import Ending
+from silkline.report import Ending, Report
 from silkline.run.plan import Plan
 from silkline.run.runner import Runner
 from silkline.site import Check, Fetch, Site
@@ -60,18 +61,31 @@ def run(options: Namespace) -> int:
 
 
 def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None = None) -> int:
-    plan = api.prepare(spider, options.output, None, None, given_settings(options))
-    runner = Runner(plan)
+    as_json = options.log_format == "json"
+    with log_file.logging_to(options.log_file, as_json) as file:
+        plan = api.prepare(spider, options.output, None, None, given_settings(options))
+        report = _crawl(plan, options)
+        if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
+            show(plan)
+        is_again = options.again and "--again" not in sys.argv
+        text = summary(report, sys.argv[1:], bool(is_again or spider.settings.remembers_pages))
+        level = "error" if report.exit_code else "info"
+        if file:
+            file.say(text, "report", level, **asdict(report))
+    if as_json:
+        json_log.say("report", level, **asdict(report))
+    elif report.reason != CLOSED and (report.exit_code or not options.quiet):
+        terminal.say(text)
+    return report.exit_code
+
+
+def _crawl(plan: Plan, options: Namespace) -> Report:
+    runner, spider = Runner(plan), plan.spider
     tune()
     outputs = [*options.output, *spider.outputs] or ["-"]
-    items_on_terminal = sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes]
+    live = not (sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes])
     as_json = options.log_format == "json"
-    with progress.showing(runner.totals, not items_on_terminal, options.quiet, as_json):
-        report = runner.run()
-    if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
-        show(plan)
-    if as_json:
-        json_log.say("report", "error" if report.exit_code else "info", **asdict(report))
-    elif report.reason != CLOSED and (report.exit_code or not options.quiet):
-        terminal.say(summary(report, sys.argv[1:]))
-    return report.exit_code
+    with progress.showing(runner.totals, live, options.quiet, as_json, options.verbose):
+        for line in options.misspelt:
+            logging.getLogger("silkline").warning("%s", line)
+        return runner.run()

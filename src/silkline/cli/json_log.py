@@ -13,21 +13,31 @@ import msgspec
 from silkline.options.values import without_password
 
 
-def say(event: str, level: str = "info", **fields: Any) -> None:
+def line(event: str, level: str, /, **fields: Any) -> str:
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
-    line = {"time": time, "level": level, "event": event, **msgspec.to_builtins(fields)}
+    return (
+        json.dumps({"time": time, "level": level, "event": event, **msgspec.to_builtins(fields)})
+        + "\n"
+    )
+
+
+def say(event: str, level: str = "info", **fields: Any) -> None:
     with suppress(OSError):  # one write, so that threads cannot interleave
-        sys.stderr.write(json.dumps(line) + "\n")
+        sys.stderr.write(line(event, level, **fields))
 
 
 class Messages(logging.Handler):
     """Unlike the text log, it leaves nothing out."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        fields = {"logger": record.name, "message": without_password(self.format(record))}
-        if trace := getattr(record, "trace", None):
-            fields["traceback"] = without_password(trace)
-        say("log", record.levelname.lower(), **fields)
+        say("log", record.levelname.lower(), **fields_of(record, self.format(record)))
+
+
+def fields_of(record: logging.LogRecord, message: str) -> dict[str, Any]:
+    fields = {"logger": record.name, "message": without_password(message)}
+    if trace := getattr(record, "trace", None):
+        fields["traceback"] = without_password(trace)
+    return fields
 
 
 @contextmanager

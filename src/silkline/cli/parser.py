@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from silkline import __version__
+from silkline.cli import configuration
 from silkline.errors import UsageError
 from silkline.options import values
 from silkline.options.settings import BROWSER, DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
@@ -53,10 +54,22 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         word = next((each for each in unknown if each.startswith("-")), unknown[0]).split("=")[0]
         known = [flag for action in command._actions for flag in action.option_strings]
         command.error(f"there is no option {word}{values.suggestion(word, known)}")
+    if hasattr(options, "config"):
+        configuration.fill_in(options, command, _given(command, arguments[1:]))
+        options.misspelt = configuration.misspelt_variables(command)
+    if name == "run" and not options.file:
+        command.error("the following arguments are required: SPIDER.py")
     for word in getattr(options, "urls", ()):
         if _FILE.fullmatch(word):
             command.error(f"{word} is not a URL; -o names an output, and --seeds a list of URLs")
     return options
+
+
+def _given(command: argparse.ArgumentParser, arguments: Sequence[str]) -> list[str]:
+    """The options that the command line has, even if it gives them their defaults."""
+    unset = argparse.Namespace(**{each.dest: None for each in command._actions})
+    found = vars(command.parse_known_intermixed_args(arguments, unset)[0])
+    return [name for name, value in found.items() if value not in (None, [])]
 
 
 def _command_for(word: str) -> str:
@@ -166,7 +179,10 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "SPIDER.py [-a NAME=VALUE] [-o OUTPUT] [options]",
     )
     run.add_argument(
-        "file", metavar="SPIDER.py", help="a file with a spider, or a name in a Scrapy project"
+        "file",
+        nargs="?",
+        metavar="SPIDER.py",
+        help="a file with a spider, or a name in a Scrapy project",
     )
     run.add_argument(
         "-a",
@@ -197,6 +213,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         shell, [name for name in OPTIONS if OPTIONS[name].group == BROWSER and name != "tabs"]
     )
     _settings(shell, ["ignore_robots", "timeout", "retries"])
+    _config(shell)
 
     status = command("status", "reading", "show how a crawl stands, live or ended", "[options]")
     _reading(status)
@@ -341,13 +358,25 @@ def _output(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         help="a .jsonl, .jsonl.gz, .json, .csv, .parquet or .sqlite file, DIR/ for Markdown files,"
+        " postgresql://HOST/DB?table=NAME, s3://BUCKET/FILE,"
         " mongodb://HOST/DB?collection=NAME or redis://HOST?key=KEY; repeatable"
         " (default: JSON Lines on standard output)",
     )
 
 
+def _config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", metavar="FILE", help="take options from a TOML file; flags and SILKLINE_* win"
+    )
+
+
 def _crawling(parser: argparse.ArgumentParser) -> None:
     _output(parser)
+    _config(parser)
+    parser.add_argument("-v", "--verbose", action="store_true", help="log a line for each request")
+    parser.add_argument(
+        "--log-file", metavar="FILE", help="also append every message and the summary to this file"
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="say nothing of a good crawl")
     parser.add_argument(
         "--log-format",
@@ -362,7 +391,7 @@ def _crawling(parser: argparse.ArgumentParser) -> None:
 
 
 def _settings(parser: argparse._ActionsContainer, names: list[str]) -> None:
-    for name in names:
+    for name in filter(lambda name: OPTIONS[name].has_flag, names):
         option = OPTIONS[name]
         default = shown_default(name)
         text = option.help + "; repeatable" * option.repeatable
@@ -385,6 +414,7 @@ def shown_default(name: str) -> str:
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:
+    _config(parser)
     parser.add_argument(
         "--state", metavar="FILE|redis://…", help="where the crawl is kept, if not in .silkline/"
     )

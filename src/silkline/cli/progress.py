@@ -48,7 +48,11 @@ class _Meter:
 
 @contextmanager
 def showing(
-    totals: Callable[[], Totals | None], live: bool, quiet: bool, as_json: bool = False
+    totals: Callable[[], Totals | None],
+    live: bool,
+    quiet: bool,
+    as_json: bool = False,
+    verbose: bool = False,
 ) -> Iterator[None]:
     """Show the log and the progress while the block runs."""
     with ExitStack() as stack:
@@ -65,7 +69,10 @@ def showing(
         handler = json_log.Messages() if as_json else terminal.Messages(write)
         logger = logging.getLogger("silkline")
         logger.setLevel(logging.INFO)
-        handler.setLevel(logging.ERROR if quiet else logging.INFO)
+        handler.setLevel(logging.ERROR if quiet else logging.DEBUG if verbose else logging.INFO)
+        requests = logging.getLogger("silkline.requests")
+        stack.callback(requests.setLevel, requests.level)
+        requests.setLevel(logging.DEBUG if verbose else requests.level)
         logger.addHandler(handler)
         logger.propagate = False
         stack.callback(logger.removeHandler, handler)

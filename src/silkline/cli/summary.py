@@ -92,7 +92,8 @@ def table(rows: list[tuple[str, str]]) -> str:
     return "\n".join(f"  {label:<9} {one_line(text)}" for label, text in rows)
 
 
-def summary(report: Report, command: list[str]) -> str:
+def summary(report: Report, command: list[str], repeats: bool = False) -> str:
+    """`repeats` says that the same command starts a new run, whatever its flags show."""
     took = duration(report.seconds)
     if report.reason is None:
         head = f"Finished in {took}: {'healthy' if report.healthy else 'unhealthy'}."
@@ -121,7 +122,10 @@ def summary(report: Report, command: list[str]) -> str:
         warnings.insert(0, ("note", why))
     steps = filter(
         None,
-        [_to_read(report, any(row[0] == "warning" for row in warnings)), _to_run(report, command)],
+        [
+            _to_read(report, any(row[0] == "warning" for row in warnings)),
+            _to_run(report, command, repeats),
+        ],
     )
     rows += [
         *warnings,
@@ -186,7 +190,7 @@ def _to_read(report: Report, warned: bool) -> str | None:
     return f"silkline failures --skipped{_where(report)}" if skips_matter else None
 
 
-def _to_run(report: Report, command: list[str]) -> str | None:
+def _to_run(report: Report, command: list[str], repeats: bool) -> str | None:
     """The command that takes the crawl further, unless that is just the same one anew."""
     if report.reason is not None:
         return f"run the same command{' without --fresh' * ('--fresh' in command)} to go on"
@@ -194,7 +198,7 @@ def _to_run(report: Report, command: list[str]) -> str | None:
         return _with_flag(command, "--render", "auto")
     if command[:1] == ["check"]:
         return None
-    remembers = any(word.startswith(("--incremental", "--max-age")) for word in command)
+    remembers = repeats or any(word.startswith(("--incremental", "--max-age")) for word in command)
     again = "run the same command" if remembers else _with_flag(command, "--again")
     if report.counters.get(WALL_PAGES) and not report.healthy:
         return f"once the wall has gone: {again}"

@@ -39,7 +39,7 @@ class Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         text = self.format(record)
-        if record.name == "silkline":
+        if record.name in ("silkline", "silkline.requests"):
             text = one_line(text)
             if record.levelno >= logging.WARNING and self._is_flooding():
                 return

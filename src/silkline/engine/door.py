@@ -27,7 +27,7 @@ from silkline.options.request import options_of
 from silkline.options.settings import Settings
 from silkline.options.steps import acting_steps
 from silkline.options.values import without_password
-from silkline.rules import redirects, scope, urls
+from silkline.rules import pace, redirects, scope, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job, encode_job
 from silkline.rules.shapes import Lead
@@ -44,6 +44,7 @@ _OF_AN_ATTEMPT = (
     *("method", "headers", "omit_headers", "body", "cookies", "cookie_jar", "proxy", "timeout"),
     *("max_size", "retries", "accept_status", "follow_redirects"),
 )
+_OF_A_HOST = ("delay", "per_host", "proxy")
 AnyRequest = TypeVar("AnyRequest", bound=Request)
 
 
@@ -82,6 +83,7 @@ class Door:
         self._goes_by_url = not overrides(spider, "fingerprint_request")
         self._repeats: dict[bytes, int] = {}
         self._seeds_read = 0
+        self._of_hosts: dict[tuple[int, tuple[str, ...]], Settings] = {}
 
     def admit(self, request: Request | str, source: Page | Source, into: Results) -> None:
         """Add a request to some results, or the reason why it is not to be fetched."""
@@ -249,7 +251,29 @@ class Door:
         return bool(is_sure) and self.may_render(job)
 
     def settings_for(self, job: Job) -> Settings:
-        return self._spider.settings_at(job.url, job.home or job.seed)
+        """With those that the setting `hosts` has for its host, but for what `Identity` sends."""
+        settings = self._spider.settings_at(job.url, job.home or job.seed)
+        if not settings.hosts:
+            return settings
+        names = tuple(name for name in urls.names_of(job.url)[::-1] if name in settings.hosts)
+        if names and (key := (id(settings), names)) not in self._of_hosts:
+            own = {
+                k: v for name in names for k, v in settings.hosts[name].items() if k in _OF_A_HOST
+            }
+            self._of_hosts[key] = settings.replace(**own)
+        return self._of_hosts[id(settings), names] if names else settings
+
+    def paces(self) -> dict[str, tuple[float, int]]:
+        """For `Batch.paces`. Hosts that share a pace get the slowest of theirs."""
+        settings, found = self._spider.settings, dict[str, tuple[float, int]]()
+        for name, own in settings.hosts.items():
+            if "delay" in own or "per_host" in own:
+                host = scope.pace_name(f"http://{name}/", self.by_domain)
+                delay = own.get("delay", settings.delay) * pace.MARGIN
+                slots = own.get("per_host", settings.per_host)
+                other_delay, other_slots = found.get(host, (delay, slots))
+                found[host] = max(delay, other_delay), min(slots, other_slots)
+        return found
 
     def is_in_scope(self, job: Job) -> bool:
         return job.aside or self._spider.allows(job.url, job.home or job.seed)

@@ -27,8 +27,11 @@ class LogReader(ABC):
     async def follow(self) -> None:
         while True:
             await asyncio.sleep(_POLL if self.duty.mine else POLL_UNOWNED)
-            if self.duty.position < self.items or self.stale:
+            if self._is_due(self.items - self.duty.position) or self.stale:
                 await self.catch_up()
+
+    def _is_due(self, behind: int) -> bool:
+        return behind > 0
 
 
 def after_dropping(snapshot: Snapshot) -> str:

@@ -60,6 +60,7 @@ class Engine:
     def __post_init__(self) -> None:
         self.totals = Totals()
         self._readers: list[LogReader] = [*self.writers, *filter(None, [self.feed])]
+        self._paces = self.visitor.door.paces()
         self._workers = 1
         self._last_turn = math.inf  # on the store's clock
         self._busy_at = time.monotonic()
@@ -174,9 +175,11 @@ class Engine:
     def _with_terms(self, batch: Batch, want: int) -> Batch:
         batch.want, batch.idle, batch.max_pages = want, not self._held, self.max_pages
         batch.per_host, batch.delay = self.settings.per_host, self.settings.delay * pace.MARGIN
+        batch.paces = self._paces
         batch.tabs, batch.errands = self.tabs.free, self.bookings.wanted()
         if self._workers > 1:  # leave the others a chance at a host's slots
-            batch.share = math.ceil(batch.per_host / self._workers)
+            most = max([batch.per_host, *(slots for _, slots in self._paces.values())])
+            batch.share = math.ceil(most / self._workers)
             if not batch.delay:  # or a busy worker would take each slot back as it freed it
                 batch.holding = dict(Counter(self._held.values()))
         return batch

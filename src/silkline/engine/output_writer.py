@@ -42,6 +42,17 @@ class _Wait:
         return since is not None
 
 
+async def patiently(ask: Callable[[], int], patience: float) -> int:
+    """Ask an output something before it has a writer."""
+    outage = _Wait(patience)
+    while True:
+        try:
+            return await in_thread(ask)
+        except OutputUnreachableError as error:
+            outage.go_on(error)
+            await asyncio.sleep(POLL_UNOWNED)
+
+
 class OutputWriter(LogReader):
     """Claims an output's duty, writes what is new in the log, and saves how far it has got."""
 
@@ -51,6 +62,7 @@ class OutputWriter(LogReader):
         self._store = store
         self._run = run
         self._is_open = False
+        self._written_at = 0.0
         self._outage = _Wait(patience)
         self._orphaned = _Wait(patience)
         self._working: asyncio.Task[None] | None = None
@@ -62,6 +74,10 @@ class OutputWriter(LogReader):
     async def catch_up(self) -> None:
         """Write all that is in the log, if this worker owns the output or can take it."""
         await self._in_turn(self._write)
+
+    def _is_due(self, behind: int) -> bool:
+        has_waited = time.monotonic() - self._written_at >= self.sink.gathers_for
+        return behind >= _BATCH or (behind > 0 and has_waited)
 
     async def seal(self, publish: bool, done: bool) -> None:
         await self._in_turn(partial(self._seal, publish, done))
@@ -111,6 +127,7 @@ class OutputWriter(LogReader):
             if not await self._confirm():  # they may be from a log that has gone back in time
                 continue
             written = await in_thread(self.sink.write, self._at, for_sink(self.sink, items))
+            self._written_at = time.monotonic()
             self._reached()
             rejected = [
                 self._rejection(item_of(items[index]), why) for index, why in written.rejected

@@ -1,6 +1,5 @@
 """The fetcher on libcurl."""
 
-import os
 import re
 import resource
 import socket
@@ -16,7 +15,8 @@ from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.file_body import FileBody
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
-from silkline.options.values import bytes_of_header, without_password
+from silkline.fetch.trust import ADVICE, Trust
+from silkline.options.values import bytes_of_header, proxy_name, without_password
 from silkline.rules.addresses import is_private
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.urls import host_of, path_of
@@ -43,7 +43,8 @@ _KINDS = {
 class CurlFetcher:
     """See `silkline.fetch.protocol.Fetcher`."""
 
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, trust: Trust | None = None) -> None:
+        self._trust = trust or Trust()
         self._multi = pycurl.AsyncCurlMulti()
         files = _raise_file_limit(4 * concurrency + 1024) - _SPARE_FILES
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(files, max(256, 4 * concurrency)))
@@ -55,7 +56,7 @@ class CurlFetcher:
         # Behind a proxy this is the only test there can be, as the proxy looks names up.
         if call.public_only and is_private(host := host_of(call.url)):
             return _private(host)
-        transfer = self._idle.pop() if self._idle else _Transfer(self._downgrades)
+        transfer = self._idle.pop() if self._idle else _Transfer(self._downgrades, self._trust)
         try:
             transfer.prepare(call)
             await self._multi.add_handle(transfer.curl)
@@ -71,6 +72,7 @@ class CurlFetcher:
         await self._multi.aclose()
         for transfer in self._idle:
             transfer.curl.close()
+        self._trust.close()
 
 
 class _Socket(socket.socket):
@@ -84,7 +86,8 @@ class _Socket(socket.socket):
 class _Transfer:
     """One easy handle, used for call after call."""
 
-    def __init__(self, downgrades: Downgrades) -> None:
+    def __init__(self, downgrades: Downgrades, trust: Trust) -> None:
+        self._trust = trust
         self.curl = pycurl.Curl()
         self._downgrades = downgrades
         self._lines: list[bytes] = []
@@ -114,8 +117,9 @@ class _Transfer:
         setopt(pycurl.WRITEFUNCTION, self._write)
         setopt(pycurl.PREREQFUNCTION, self._connected)
         setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
-        if bundle := os.environ.get("SSL_CERT_FILE") or os.environ.get("CURL_CA_BUNDLE"):
+        if bundle := self._trust.bundle:
             setopt(pycurl.CAINFO, bundle)
+            setopt(pycurl.PROXY_CAINFO, bundle)
         self._plain = True  # only the options that every call sets have been touched
 
     def prepare(self, call: Call) -> None:
@@ -137,6 +141,8 @@ class _Transfer:
         setopt(pycurl.PIPEWAIT, secure)  # shares an HTTP/2 connection, but stalls plain HTTP/1.1
         if secure and self._downgrades.has(call.url):
             self._set(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+        if self._trust.has_exceptions:
+            self._skip_checks()
         lines = []
         for name, value in call.headers.items():
             if name.lower() == "cookie":  # libcurl joins this option with the jar's cookies
@@ -174,6 +180,14 @@ class _Transfer:
             self._set(pycurl.VERBOSE, 1)
             setopt(pycurl.DEBUGFUNCTION, self._overhear)
         setopt(pycurl.HTTPHEADER, lines)
+
+    def _skip_checks(self) -> None:
+        if self._trust.skips_check(self._call.url):
+            self._set(pycurl.SSL_VERIFYPEER, 0)
+            self._set(pycurl.SSL_VERIFYHOST, 0)
+        if (proxy := self._proxy).startswith("https://") and self._trust.skips_check(proxy):
+            self._set(pycurl.PROXY_SSL_VERIFYPEER, 0)
+            self._set(pycurl.PROXY_SSL_VERIFYHOST, 0)
 
     def _set(self, option: int, value: str | bytes | int) -> None:
         """For an option that not every call sets, so that it is reset before the next."""
@@ -307,6 +321,7 @@ class _Transfer:
         if isinstance(result, Reply):
             result.file, result.is_cut = self._file, self._is_cut
             result.address, result.protocol = self._address, self._protocol
+            result.proxy = self._call.proxy
         return result
 
     def _result(self, code: int, message: str) -> Reply | Fault:
@@ -373,6 +388,8 @@ class _Transfer:
         # libcurl may quote a malformed proxy, whose password has no sure place.
         why = re.sub(r"(?s)'.*@", "'", trouble)
         name = proxy.rpartition("@")[2]
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            why += f"; {ADVICE.format(name.rpartition(':')[0] or name)}"
         return Fault("connect", f"the proxy {name} cannot be used: {why}", local=True)
 
     def _exchange(self, body: bytes, headers: Headers, broken: bool) -> Exchange:
@@ -419,7 +436,9 @@ class _Transfer:
             why = f"the body was still arriving after --timeout ({call.timeout:g} s)"
             return Fault(kind, why, status, final=True)
         if call.proxy and not call.sent_at:
-            message += f" (through the proxy {call.proxy})"
+            message += f" (through the proxy {proxy_name(call.proxy)})"
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            message += f"; {ADVICE.format(host_of(call.url))}"
         stray_bytes = code == pycurl.E_WRITE_ERROR and bool(coding)  # after the stream's end
         undecodable = stray_bytes or code == pycurl.E_BAD_CONTENT_ENCODING
         why = without_password(message) or f"libcurl's error {code}"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from silkline.errors import UsageError
+from silkline.fetch.file_folder import FileFolder
 
 IN_MEMORY = 1 << 20  # the rest of a body goes straight to disk
-_ARRIVING = ".arriving"
 
 
 class KeptFile(NamedTuple):
@@ -21,17 +21,14 @@ class KeptFile(NamedTuple):
     sha256: str
     size: int
 
-    def is_in(self, folder: Path) -> bool:
-        try:
-            return (folder / self.path).stat().st_size == self.size
-        except OSError:
-            return False
+    def is_in(self, folder: FileFolder) -> bool:
+        return folder.has(self.path, self.size)
 
 
 class FileBody:
     """Methods raise `OSError`. One that is dropped without `keep` leaves nothing behind."""
 
-    def __init__(self, folder: Path, kept: KeptFile | None = None) -> None:
+    def __init__(self, folder: FileFolder, kept: KeptFile | None = None) -> None:
         self.kept = kept
         self.head = bytearray()  # its first `IN_MEMORY` bytes
         self.size = kept.size if kept else 0
@@ -48,14 +45,13 @@ class FileBody:
 
     def start(self) -> bytes:
         """Its `head`, also if it is from an earlier run."""
-        if self.kept and not self.head:
-            with (self._folder / self.kept.path).open("rb") as file:
-                return file.read(IN_MEMORY)
+        if self.kept and self.size and not self.head:
+            self.head += self._folder.read(self.kept.path, min(self.size, IN_MEMORY))
         return bytes(self.head)
 
     def _opened(self) -> IO[bytes]:
         if self._draft is None:
-            self._draft = _new_draft(self._folder / _ARRIVING)
+            self._draft = _new_draft(self._folder.drafts)
             self._draft.write(self.head)
         return self._draft
 
@@ -65,23 +61,11 @@ class FileBody:
             digest = self._hash.hexdigest()
             kept = KeptFile(f"{digest[:2]}/{digest}{ending}", digest, self.size)
             if not kept.is_in(self._folder):
-                self._move_to(self._folder / kept.path)
+                (draft := self._opened()).flush()
+                self._folder.take(draft, kept.path)
             self.kept = kept
             self.discard()
         return self.kept
-
-    def _move_to(self, path: Path) -> None:
-        draft = self._opened()
-        draft.flush()
-        os.fchmod(draft.fileno(), self._folder.stat().st_mode & 0o666)
-        os.fsync(draft.fileno())
-        path.parent.mkdir(exist_ok=True)
-        Path(draft.name).replace(path)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
     def discard(self) -> None:
         if draft := self._draft:
@@ -105,18 +89,17 @@ def _new_draft(folder: Path) -> IO[bytes]:
         draft.close()
 
 
-def unwritable(folder: Path | None, error: OSError) -> str:
+def unwritable(folder: FileFolder | None, error: OSError) -> str:
     return f"cannot write a file in {folder}: {error.strerror}"
 
 
-def prepare(folder: Path) -> None:
+def prepare(folder: FileFolder) -> None:
     """Make the folder, and remove the drafts of workers that were killed."""
     try:
-        (folder / _ARRIVING).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder / _ARRIVING).close()
+        folder.prepare()
     except OSError as error:
         raise UsageError(f"cannot use {folder} for --files: {error.strerror}") from None
-    for path in (folder / _ARRIVING).iterdir():
+    for path in folder.drafts.iterdir():
         with suppress(OSError), path.open("r+b") as draft:
             fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()

@@ -1,12 +1,12 @@
 """What a fetcher does: one request on the wire, with no redirect and no retry."""
 
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from silkline.fetch.file_body import FileBody
+from silkline.fetch.file_folder import FileFolder
 from silkline.options.request import RequestOptions
 from silkline.options.steps import Step
 from silkline.rules.headers import Headers
@@ -37,7 +37,9 @@ class Call(RequestOptions, kw_only=True):
     max_size: int
     cookie_lines: Sequence[bytes] = ()  # all that it may send, as in a Netscape cookie file
     wants_body: Callable[[str], bool] | None = None  # given the media type of a 2xx reply
-    files: Path | None = None  # a body that is not wanted becomes `Reply.file`, for this folder
+    files: FileFolder | None = (
+        None  # a body that is not wanted becomes `Reply.file`, for this folder
+    )
     listener: Listener | None = None
     unhooked: Unhooked | None = None
     is_direct: bool = False  # it takes no proxy from the environment
@@ -104,6 +106,7 @@ class Reply(Struct):
     is_cut: bool = False  # its listener would have no more of it
     address: str = ""  # that it came from, which may be a proxy's
     protocol: str = ""  # such as HTTP/1.1
+    proxy: str | None = None  # that it came through
     # Once it has been through a spider's hooks:
     hooked: Any = None  # what they made of its request
     original: "Reply | None" = None  # as they got it

@@ -1,5 +1,6 @@
 """A fetcher that archives every exchange as WARC 1.1, before its page can settle."""
 
+import asyncio
 import re
 import uuid
 from base64 import b32encode
@@ -10,6 +11,7 @@ from hashlib import sha1
 from silkline import __version__
 from silkline.fetch.protocol import Call, Exchange, Fault, Fetcher, Reply
 from silkline.fetch.warc_files import WarcFiles, pack
+from silkline.fetch.warc_upload import WarcUpload
 from silkline.outputs.threads import in_thread
 from silkline.rules.urls import path_of
 
@@ -24,8 +26,18 @@ _USER = re.compile(r"^(\w+://)[^/?#]*@")
 class ArchivingFetcher:
     """Wraps another fetcher. The steps of a login are left out, as they may hold a password."""
 
-    def __init__(self, files: WarcFiles, fetcher: Fetcher) -> None:
+    def __init__(
+        self,
+        files: WarcFiles,
+        fetcher: Fetcher,
+        upload: WarcUpload | None = None,
+        secrets: Collection[str] = (),
+    ) -> None:
+        """`secrets` names more headers whose values are to be withheld."""
         self._files = files
+        self._upload = upload
+        self._uploading: asyncio.Task[None] | None = None
+        self._secrets = secrets
         self._fetcher = fetcher
 
     async def fetch(self, call: Call) -> Reply | Fault:
@@ -34,14 +46,22 @@ class ArchivingFetcher:
         result = await self._fetcher.fetch(call)
         if isinstance(result, Reply) and (exchange := result.exchange):
             if len(exchange.body) <= _ON_THE_LOOP:
-                records = _records(call, exchange, began)
+                records = _records(call, exchange, began, self._secrets)
             else:
-                records = await in_thread(_records, call, exchange, began)
-            self._files.append(records, _info)
+                records = await in_thread(_records, call, exchange, began, self._secrets)
+            if self._files.append(records, _info) and self._upload:
+                if earlier := self._uploading:
+                    await asyncio.shield(earlier)  # so that files do not pile up here
+                if self._uploading is earlier:
+                    self._uploading = asyncio.create_task(in_thread(self._upload.move_whole_files))
         return result
 
     async def close(self) -> None:
         self._files.close()
+        if self._uploading:
+            await asyncio.gather(self._uploading, return_exceptions=True)
+        if self._upload:
+            await in_thread(self._upload.move_whole_files)
 
 
 def _info(file_name: str) -> bytes:
@@ -50,7 +70,7 @@ def _info(file_name: str) -> bytes:
     return _record("warcinfo", _new_id(), datetime.now(UTC), fields, about)
 
 
-def _records(call: Call, exchange: Exchange, date: datetime) -> bytes:
+def _records(call: Call, exchange: Exchange, date: datetime, secrets: Collection[str]) -> bytes:
     response_id, body, asked = _new_id(), exchange.body, call.for_the_record
     shared = {"WARC-Target-URI": _USER.sub(r"\1", asked.url)}
     if exchange.address:
@@ -70,7 +90,7 @@ def _records(call: Call, exchange: Exchange, date: datetime) -> bytes:
     }
     lines = _lines(exchange.response_head)
     received = _message(lines if call.method == "HEAD" else _true_of(body, lines), body)
-    head = _lines(exchange.request_head, asked.added_headers)
+    head = _lines(exchange.request_head, {*asked.added_headers, *secrets})
     if asked.url != call.url:
         head[0] = f"{call.method} {path_of(asked.url)} HTTP/1.1".encode()
     sent = _message(head, asked.body or b"")

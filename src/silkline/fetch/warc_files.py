@@ -70,8 +70,11 @@ class WarcFiles:
         self._file: int | None = None
         self._size = 0
 
-    def append(self, records: bytes, first_record: Callable[[str], bytes]) -> None:
-        """Hand packed records to the system. `first_record` begins each file, given its name."""
+    def append(self, records: bytes, first_record: Callable[[str], bytes]) -> bool:
+        """Hand packed records to the system, and say whether they completed a file.
+
+        `first_record` begins each file, given its name.
+        """
         try:
             if self._file is None:
                 self._file = self._begin()
@@ -84,6 +87,7 @@ class WarcFiles:
                 self._end()
         except OSError as error:
             raise OutputError(f"cannot write {self._path}: {error.strerror}") from None
+        return self._file is None
 
     def _begin(self) -> int:
         date = datetime.now(UTC).strftime("%Y%m%d%H%M%S")

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from silkline.errors import UsageError
 from silkline.options import values
+from silkline.options.hosts import host_names, read_hosts
 
 T = TypeVar("T")
 PACE, LIMITS, TRAPS, FAILURE, REQUESTS, BROWSER, HEALTH, RUNS, LATER = GROUPS = (
@@ -34,6 +35,7 @@ class Option:
     help: str
     repeatable: bool = False
     flags: tuple[str, ...] = ()
+    has_flag: bool = True  # or else only Python, a --config file or the environment can give it
 
 
 def _option(
@@ -196,9 +198,32 @@ class Settings:
         "an http, https, socks4, socks5 or socks5h proxy; several are used in turn",
         repeatable=True,
     )
+    ca_file: str | os.PathLike[str] | None = _option(
+        None,
+        REQUESTS,
+        "FILE",
+        values.location,
+        "also trust the authorities in this file, for sites and for https proxies",
+    )
+    insecure: str | Sequence[str] = _option(
+        (),
+        REQUESTS,
+        "HOST",
+        host_names,
+        "accept any certificate from this host or proxy",
+        repeatable=True,
+    )
+    hosts: Mapping[str, Mapping[str, Any]] = _option(
+        {},
+        REQUESTS,
+        "TABLE",
+        read_hosts,
+        "the delay, per_host, headers, auth or proxy of single hosts",
+        has_flag=False,
+    )
     allow_private: bool = _switch(REQUESTS, "let links lead to loopback and private addresses")
     warc: str | os.PathLike[str] | None = _option(
-        None, REQUESTS, "DIR", values.location, "archive every request and reply here as WARC"
+        None, REQUESTS, "DIR|s3://…", values.folder, "archive every request and reply here as WARC"
     )
     warc_size: int | str = _option(
         1 << 30, REQUESTS, "SIZE", values.size, "begin a new WARC file after this much"
@@ -209,7 +234,7 @@ class Settings:
     files: str | os.PathLike[str] | None = _option(
         None,
         REQUESTS,
-        "DIR",
+        "DIR|s3://…",
         values.folder,
         "keep downloaded files here, named by their content; crawl then keeps linked files",
     )
@@ -378,7 +403,8 @@ class Settings:
             try:
                 vars(self)[name] = OPTIONS[name].read(value)
             except ValueError as error:
-                raise UsageError(f"{name} ({flags(name)[-1]}): {error}") from None
+                flag = f" ({flags(name)[-1]})" if OPTIONS[name].has_flag else ""
+                raise UsageError(f"{name}{flag}: {error}") from None
         if self.retry_failed and self.fresh:
             raise UsageError("--fresh discards the failures that --retry-failed would queue")
 
@@ -413,6 +439,6 @@ def flags(name: str) -> tuple[str, ...]:
     return OPTIONS[name].flags or ("--" + name.replace("_", "-"),)
 
 
-_SECRET = {"auth", "proxy", "headers", "state", "notify", "changes"}
+_SECRET = {"auth", "proxy", "headers", "state", "notify", "changes", "hosts"}
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 DEFAULTS = Settings()

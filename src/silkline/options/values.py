@@ -188,6 +188,11 @@ def proxies(value: Any) -> tuple[str, ...]:
     return found
 
 
+def proxy_name(proxy: str) -> str:
+    """Its host and port, to be shown."""
+    return proxy.rpartition("@")[2].rpartition("://")[2].rstrip("/")
+
+
 def web_url(value: Any) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"https?://\S+", value):
         raise ValueError("expected an http or https URL")
@@ -215,8 +220,8 @@ def location(value: Any) -> str:
 
 
 def folder(value: Any) -> str:
-    if "://" in (found := location(value)):
-        raise ValueError("expected a folder on this machine")
+    if "://" in (found := location(value)) and not found.startswith("s3://"):
+        raise ValueError("expected a folder on this machine, or s3://BUCKET/PREFIX")
     return found
 
 
@@ -231,14 +236,20 @@ def without_password(text: str) -> str:
     # USER:PASSWORD@HOST is how a message shows the form of a URL.
     text = re.sub(r"(://(?!USER:PASSWORD@HOST\b)[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
     # A database's password may have been typed with a slash in it, or with no user before it.
-    text = re.sub(r"((?:rediss?|mongodb(?:\+srv)?)://(?:[^\s:/@]*:)?)\S*@", r"\1***@", text)
+    text = re.sub(
+        r"((?:rediss?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?:[^\s:/@]*:)?)\S*@", r"\1***@", text
+    )
     return re.sub(r"(?i)([?&;][a-z]*password=)[^\s&]*", r"\1***", text)
+
+
+def nearest(wrong: str, right: Iterable[str], likeness: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(wrong.lower(), list(right), 1, likeness)), None)
 
 
 def suggestion(wrong: str, right: Iterable[str]) -> str:
     """The end of a message about a misspelt name."""
-    close = difflib.get_close_matches(wrong.lower(), list(right), 1)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    close = nearest(wrong, right)
+    return f"; did you mean {close!r}?" if close else ""
 
 
 def duration(seconds: float) -> str:

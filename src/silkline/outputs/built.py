@@ -57,6 +57,9 @@ class Built(Onward):
     def probe(self) -> bool:
         return self._shape.probe(self._path)
 
+    def published_items(self) -> int:
+        return files.items_in(self._path)
+
     def can_take(self, mark: bytes) -> bool:
         return not mark or self._spool.can_take(_decode(mark).spool)
 

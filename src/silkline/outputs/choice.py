@@ -29,7 +29,8 @@ _BUILT = {
     (".parquet",): ("parquet", "build"),
     (".sqlite", ".sqlite3"): ("sqlite", "build"),
 }
-_CHOICES = "use .jsonl, .jsonl.gz, .json, .csv, .parquet, .sqlite, DIR/, mongodb:// or redis://"
+_FILES = ".jsonl, .jsonl.gz, .json, .csv, .parquet, .sqlite"
+_CHOICES = f"use {_FILES}, DIR/, postgresql://, mongodb://, redis:// or s3://"
 
 
 def is_folder(output: Any) -> bool:
@@ -72,7 +73,12 @@ def open_sinks(
     for output in outputs or ["-"]:
         if not (text := _path_of(output)):
             plain = os.fspath(output) if isinstance(output, os.PathLike) else output
-            sinks.append(_other_sink(plain, f"{known_as}:{'changes' if is_feed else 'items'}"))
+            is_object = isinstance(plain, str) and plain.startswith("s3://")
+            sinks.append(
+                _object_sink(plain, is_feed, builder_for)
+                if is_object
+                else _other_sink(plain, known_as, "changes" if is_feed else "items")
+            )
         elif (key := (_resolved(text), is_folder(text))) not in paths:
             paths.add(key)
             if is_folder(text):
@@ -87,7 +93,7 @@ def open_sinks(
     return list({sink.name: sink for sink in sinks}.values())
 
 
-def _other_sink(output: Any, redis_key: str) -> Sink:
+def _other_sink(output: Any, known_as: str, what: str) -> Sink:
     sink: Sink
     if isinstance(output, StreamSink | Stdout):
         sink = output
@@ -99,8 +105,10 @@ def _other_sink(output: Any, redis_key: str) -> Sink:
         sink = Stdout()
     elif output.startswith(("mongodb://", "mongodb+srv://")):
         sink = extra("outputs.mongo", "mongodb").Mongo(output)
+    elif output.startswith(("postgresql://", "postgres://")):
+        sink = extra("outputs.postgres", "postgres").Postgres(output, what)
     elif is_redis(output):
-        sink = extra("outputs.redis_list", "redis").RedisList(output, redis_key)
+        sink = extra("outputs.redis_list", "redis").RedisList(output, f"{known_as}:{what}")
     else:
         raise UsageError(f"cannot write to {output.partition('://')[0]!r}; {_CHOICES}")
     return sink
@@ -167,16 +175,40 @@ def _file_sink(
         )
     if own_builder:
         return Built(name, path, overwrite, Format(own_builder))
-    lower = path.name.lower()
-    if lower.endswith(_LINES) and not (once or is_feed):
+    if path.name.lower().endswith(_LINES) and not (once or is_feed):
         return JsonLines(name, path, overwrite)
+    if not (kind := _format_of(path.name, is_feed)):
+        raise UsageError(f"cannot tell what to write to {text}; {_CHOICES}")
+    sink = Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
+    return _reading_for(path.name, sink)
+
+
+def _object_sink(
+    url: str, is_feed: bool, builder_for: Callable[[str], Builder | None] | None
+) -> Sink:
+    address = url.partition("?")[0]
+    own_builder = builder_for(address) if builder_for else None
+    has_a_key = address.count("/") > 2
+    if (
+        not (kind := Format(own_builder) if own_builder else _format_of(address, is_feed))
+        or not has_a_key
+    ):
+        raise UsageError(f"an output in S3 is s3://BUCKET/KEY, whose ending is one of {_FILES}")
+    sink: Sink = extra("outputs.s3", "s3").S3Object(url, kind)
+    return sink if own_builder else _reading_for(address, sink)
+
+
+def _format_of(name: str, is_feed: bool) -> Format | None:
     for endings, (module, builder) in _BUILT.items():
-        if lower.endswith(endings):
+        if name.lower().endswith(endings):
             code = extra(f"outputs.{module}", module)
-            kind = Format(getattr(code, builder), update=getattr(code, "update", None))
             if is_feed and module != "json_files":  # a table has its columns even with no rows
-                kind = Format(partial(getattr(code, builder), fields=FEED_FIELDS))
-            sink = Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
-            sink.reads_outlines = module == "sqlite"
-            return sink
-    raise UsageError(f"cannot tell what to write to {text}; {_CHOICES}")
+                return Format(partial(getattr(code, builder), fields=FEED_FIELDS))
+            return Format(getattr(code, builder), update=getattr(code, "update", None))
+    return None
+
+
+def _reading_for(name: str, sink: Sink) -> Sink:
+    sink.reads_outlines = name.lower().endswith((".sqlite", ".sqlite3"))
+    sink.reads_kinds = name.lower().endswith(".parquet")
+    return sink

@@ -81,3 +81,11 @@ def errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def items_in(path: Path) -> int:
+    if not path.exists():
+        return 0
+    from silkline.outputs import counting  # few crawls need it, or what it imports
+
+    return counting.items_in(path)

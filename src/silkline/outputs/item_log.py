@@ -1,4 +1,4 @@
-"""An entry of the item log: an item as JSON, its identity, and perhaps its page and its outline.
+"""An entry of the item log: an item as JSON, its identity, and perhaps its page, outline and kinds.
 
 They share an entry because they must commit together and be dropped together. Only this file
 knows how they are joined.
@@ -7,7 +7,8 @@ An identity says which request gave an item, and which of its items it is. So it
 store has gone back in time and the page is fetched again, though the item's position and content
 may not be. It is not unique: a request that is sent twice on purpose gives it twice.
 
-The page is for the feed of changes (see `rules/lineage.py`), and the outline for search.
+The page is for the feed of changes (see `rules/lineage.py`), the outline for search, and the kinds
+for formats with more types than JSON (see `typed_values.py`).
 """
 
 from hashlib import blake2b
@@ -24,8 +25,8 @@ _PAGE = 1 + IDENTITY_BYTES
 _ITEM_AT = {_IDENTIFIED: _PAGE, _WITH_PAGE: _PAGE + KEY_BYTES, _MAKESHIFT: _PAGE + KEY_BYTES}
 
 
-def with_outline(item: bytes, outline: bytes) -> bytes:
-    return item + _BETWEEN + outline
+def with_outline(item: bytes, outline: bytes, kinds: bytes = b"") -> bytes:
+    return _BETWEEN.join((item, outline, kinds)).rstrip(_BETWEEN)
 
 
 def identified(
@@ -53,7 +54,7 @@ def is_makeshift(entry: bytes) -> bool:
 
 
 def without_identity(entry: bytes) -> bytes:
-    """The item and any outline, which fit on one line."""
+    """The item with any outline and kinds, which fit on one line."""
     return entry[_ITEM_AT.get(entry[:1], 0) :]
 
 
@@ -63,7 +64,12 @@ def item_of(entry: bytes) -> bytes:
 
 def outline_of(entry: bytes) -> bytes:
     """Empty if it has none."""
-    return without_identity(entry).partition(_BETWEEN)[2]
+    return without_identity(entry).partition(_BETWEEN)[2].partition(_BETWEEN)[0]
+
+
+def kinds_of(entry: bytes) -> bytes:
+    """Empty if all its values are plain."""
+    return without_identity(entry).partition(_BETWEEN)[2].partition(_BETWEEN)[2]
 
 
 def _digest(data: bytes) -> bytes:

@@ -54,6 +54,9 @@ class JsonLines(Onward):
     def probe(self) -> bool:
         return files.probe(self._path)
 
+    def published_items(self) -> int:
+        return files.items_in(self._path)
+
     def can_take(self, mark: bytes) -> bool:
         if not mark:
             return True

@@ -4,7 +4,9 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode
 
@@ -14,7 +16,9 @@ from bson.raw_bson import RawBSONDocument
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.options.values import without_password
+from silkline.outputs.item_log import item_of, kinds_of
 from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.typed_values import typed_item
 
 with warnings.catch_warnings():  # beside pyOpenSSL, the driver warns of its own imports
     warnings.filterwarnings("ignore", module="pymongo")
@@ -48,6 +52,8 @@ _UNREADABLE = (
 
 class Mongo(Onward):
     """See `silkline.outputs.protocol.Sink`."""
+
+    reads_kinds = True
 
     def __init__(self, url: str) -> None:
         address, _, query = url.partition("?")
@@ -136,7 +142,9 @@ class Mongo(Onward):
         return b""
 
     def _replacement(self, item: bytes, number: int) -> ReplaceOne[Any]:
-        document = {"_id": None, **msgspec.json.decode(item), "_run": self._run}
+        document = {"_id": None, **typed_item(item, _in_bson), "_run": self._run}
+        if document["_id"] is not None and kinds_of(item):  # as earlier runs have it
+            document["_id"] = msgspec.json.decode(item_of(item))["_id"]
         if document["_id"] is None:  # an item's own wins, so that a later run updates its document
             document["_id"] = f"{self._run}:{number}"
         encoded = bson.encode(document)
@@ -189,6 +197,18 @@ class Mongo(Onward):
                 raise OutputUnreachableError(f"{self.name} is out of reach ({why})") from None
             kind = UsageError if code in _NOT_ALLOWED else OutputError
             raise kind(f"cannot write to {self.name}: {why}") from None
+
+
+def _in_bson(value: Any, text: str) -> Any:
+    """It stays text if MongoDB has no type for it, or if that type would lose a digit."""
+    if isinstance(value, Decimal):
+        with suppress(ArithmeticError):
+            return bson.Decimal128(value)
+    elif isinstance(value, datetime):
+        return text if value.microsecond % 1000 or value.tzinfo is None else value
+    elif isinstance(value, date):
+        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    return text
 
 
 def _ids_after(run: str, position: int) -> dict[str, str]:

@@ -49,6 +49,10 @@ class Sink(Protocol):
     """The same on every worker and in every run. It holds no password."""
     reads_outlines: bool
     """Whether it gets each item with its outline (see `item_log.py`)."""
+    reads_kinds: bool
+    """Whether it gets each with its kinds."""
+    gathers_for: float
+    """Seconds that a few items may wait for more, while the crawl runs."""
     reads_identities: bool
     """Whether it gets whole entries of the item log."""
 
@@ -57,6 +61,9 @@ class Sink(Protocol):
 
     def probe(self) -> bool:
         """Refuse an output that cannot be written; say whether a run would replace something."""
+
+    def published_items(self) -> int:
+        """How many items a healthy finish would replace, or 0 if that is not known."""
 
     def can_take(self, mark: bytes) -> bool:
         """Whether this worker can go on from a mark, which may be another machine's."""
@@ -83,7 +90,9 @@ class Sink(Protocol):
 def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
     if sink.reads_identities:
         return items
-    return list(map(without_identity if sink.reads_outlines else item_of, items))
+    return list(
+        map(without_identity if sink.reads_outlines or sink.reads_kinds else item_of, items)
+    )
 
 
 class Onward:
@@ -91,13 +100,18 @@ class Onward:
 
     name: str
     reads_outlines = False
+    reads_kinds = False
     reads_identities = False
+    gathers_for = 0.0
 
     def where(self, mark: bytes) -> str:
         return self.name
 
     def probe(self) -> bool:
         return False
+
+    def published_items(self) -> int:
+        return 0
 
     def can_take(self, mark: bytes) -> bool:
         return True

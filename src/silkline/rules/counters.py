@@ -66,6 +66,7 @@ MEANINGS = {
     "retry/count": "Retries",
     "retry/max_reached": "Requests that used up their retries",
     "redirect/count": "Redirects that were followed",
+    "proxy/rests": "Times that a proxy was rested, as it failed with a host where another did not",
     "host/pauses": "Times that a host was paused",
     "host/slowdowns": "Replies and timeouts that called for a slower pace",
     "walls/probes": "Requests that were made only to see whether there is a wall",

@@ -1,6 +1,7 @@
 """Who is asking, and which origins the user has named and so trusts with headers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from silkline import __version__
 from silkline.errors import UsageError
@@ -9,6 +10,7 @@ from silkline.rules import redirects, urls
 from silkline.rules.job import Job
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+NO_SECRET = {"accept", "accept-language", "content-type", "referer", "user-agent"}
 _MOST_NAMED = 100_000  # hosts or origins that are remembered
 
 
@@ -29,7 +31,10 @@ class Identity:
         self._public = {"User-Agent": self.user_agent, "Accept": _ACCEPT}
         self._private = {name.title(): value for name, value in settings.headers.items()}
         self._private.pop("User-Agent", None)
-        self.cookie_header = self._private.get("Cookie")  # from -H
+        self._of_hosts = {name: _headers_of(own) for name, own in settings.hosts.items()}
+        given = [self._private, *self._of_hosts.values()]
+        self.cookie_headers = {each["Cookie"] for each in given if "Cookie" in each}
+        self.private_names = {name.lower() for each in given for name in each} - NO_SECRET
         self._is_complete = is_complete
         self._hosts: set[str] = set()
         self._origins: set[str] = set()  # of the seeds that are known beforehand
@@ -38,6 +43,8 @@ class Identity:
             self._origins.add(urls.origin_of(seed))
             self.name_host(urls.host_of(seed))
             self._take_credentials(seed)
+        for name in settings.hosts:
+            self.name_host(urls.host_of(f"http://{name}/"))
         for text in settings.auth:
             self._read_auth(text)
         self._refuse_ambiguous_auth()
@@ -102,6 +109,18 @@ class Identity:
 
     def headers(self, job: Job, origin: str) -> dict[str, str]:
         """For a request to `origin` that is made for `job`, without the job's own headers."""
+        headers = self._by_seeds(job, origin)
+        return headers | self._by_host(origin) if self._of_hosts else headers
+
+    def _by_host(self, origin: str) -> dict[str, str]:
+        """A link to http does not put in the clear what the seeds send only over https."""
+        with_port, host = urls.names_of(origin + "/")
+        is_downgrade = origin not in self._origins and f"https://{host}" in self._origins
+        if is_downgrade and origin.startswith("http:") and with_port not in self._of_hosts:
+            return {}
+        return self._of_hosts.get(host, {}) | self._of_hosts.get(with_port, {})
+
+    def _by_seeds(self, job: Job, origin: str) -> dict[str, str]:
         if not (self._private or self.credentials or self._auth):
             return self._public
         headers = self._headers_at(origin, job)
@@ -130,6 +149,14 @@ class Identity:
         if self._is_complete or origin != urls.origin_of(job.seed):
             return False
         return origin in self._later_origins or not (job.added or job.from_redis)
+
+
+def _headers_of(own: Mapping[str, Any]) -> dict[str, str]:
+    """For one of the setting `hosts`."""
+    headers = {name.title(): value for name, value in own.get("headers", {}).items()}
+    return headers | (
+        {"Authorization": urls.basic_auth(own["auth"].encode())} if "auth" in own else {}
+    )
 
 
 def referrer(source: str, url: str) -> str | None:

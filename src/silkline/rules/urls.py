@@ -135,6 +135,13 @@ def host_of(url: str) -> str:
     return (host if host.endswith("]") else host.rsplit(":", 1)[0]).removesuffix(".")
 
 
+def names_of(url: str) -> tuple[str, str]:
+    """The host with its port and then without, which is how a user may name it."""
+    host, port = host_of(url), origin_of(url).rpartition(":")[2]
+    usual = "443" if url.startswith("https") else "80"
+    return f"{host}:{port if port.isdecimal() else usual}", host
+
+
 def path_of(url: str) -> str:
     """The path and the query."""
     return url[url.index("/", 8) :]

@@ -8,6 +8,7 @@ import msgspec
 from silkline import __version__
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Call, Fault, Fetcher
+from silkline.fetch.trust import Trust
 from silkline.options.settings import Settings
 from silkline.report import Ending, Report
 from silkline.rules import pace
@@ -22,7 +23,7 @@ async def notify(plan: Plan, report: Report) -> None:
     """A fleet's verdict is sent once, by the command that gave it."""
     settings, is_ours = plan.spider.settings, report.judge in (None, plan.id)
     if settings.notify and is_ours and report.ending in (Ending.UNHEALTHY, Ending.STOPPED):
-        fetcher = CurlFetcher(1)
+        fetcher = CurlFetcher(1, Trust(settings))
         await _send(fetcher, report, settings)
         await fetcher.close()
 

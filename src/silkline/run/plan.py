@@ -13,14 +13,18 @@ import msgspec
 from silkline.engine import heartbeat
 from silkline.engine.feed import ledger, receipt
 from silkline.engine.feed.feed_writer import duty_of
+from silkline.engine.output_writer import patiently
 from silkline.errors import BrowserError, StoreError, UsageError
 from silkline.fetch import file_body, warc_files
 from silkline.fetch.browser import program
+from silkline.fetch.file_folder import folder_of
+from silkline.fetch.trust import Trust
+from silkline.fetch.warc_upload import WarcUpload
 from silkline.options import values
 from silkline.options.values import without_password
 from silkline.outputs.choice import is_folder
 from silkline.report import Report, Totals, Verdict
-from silkline.rules import urls
+from silkline.rules import health, urls
 from silkline.rules.identity import Identity
 from silkline.run.definition import Definition
 from silkline.run.given_cookies import GivenCookies
@@ -55,6 +59,7 @@ class Plan:
         seeds = spider.seeds_known_beforehand()
         if settings.render_mode != "never" or settings.browser:
             _require_browser(settings.browser)
+        Trust(settings).close()
         self.identity = Identity(settings, seeds.urls, seeds.is_complete)
         self.identity.domains = domains(values.several(spider.allowed_domains))
         self.cookies = GivenCookies(spider, seeds.urls, self.identity.domains)
@@ -74,10 +79,15 @@ class Plan:
             raise UsageError("--seed-key needs --wait and --state redis://…")
         self.sinks, self.feeds = sinks_of(spider, outputs, self.location, self._definition.command)
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
+        self.warc_upload = None
+        if settings.warc and str(settings.warc).startswith("s3://"):
+            self.warc_upload = WarcUpload(str(settings.warc), settings.patience, locations.FOLDER)
+            self.warc_upload.prepare()
         if settings.warc:
-            warc_files.prepare(Path(settings.warc))
-        if settings.files:
-            file_body.prepare(Path(settings.files))
+            self.warc_folder = self.warc_upload.folder if self.warc_upload else Path(settings.warc)
+            warc_files.prepare(self.warc_folder)
+        if folder := folder_of(settings):
+            file_body.prepare(folder)
         named = {sink.name: sink for sink in self.sinks} | {duty_of(s): s for s in self.feeds}
         self._occupied = {name: sink for name, sink in named.items() if sink.probe()}
         only_prints = all(sink.name == "-" for sink in self.sinks)
@@ -116,6 +126,7 @@ class Plan:
                 url_rule=urls.RULE,
                 again=again,
                 fresh=settings.fresh and not begun,
+                baseline=0 if snapshot.run else await self._items_to_be_replaced(),
                 readers=[ledger.DUTY] if self.feeds else [],
                 feeds=[*map(duty_of, self.feeds)],
             )
@@ -149,6 +160,15 @@ class Plan:
             snapshot.by_domain,
             totals,
             started,
+        )
+
+    async def _items_to_be_replaced(self) -> int:
+        """A state that was lost has forgotten its baseline, but the outputs still show it."""
+        if health.accepts_any_size(self._settings):
+            return 0
+        patience = self._settings.patience
+        return max(
+            [await patiently(sink.published_items, patience) for sink in self.sinks], default=0
         )
 
     async def sign_off(self, start: Start, report: Report) -> None:

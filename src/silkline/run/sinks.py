@@ -26,7 +26,11 @@ def sinks_of(spider: Spider, outputs: Sequence[Any], location: str, command: str
         "the --cache folder": settings.cache,
         "the --files folder": settings.files,
     }
-    in_use = {Path(os.path.realpath(at)): what for what, at in folders.items() if at}
+    in_use = {
+        Path(os.path.realpath(at)): what
+        for what, at in folders.items()
+        if at and "://" not in str(at)
+    }
 
     def opened(given: Sequence[Any], others: Sequence[Any], is_feed: bool) -> list[Sink]:
         return open_sinks(

@@ -50,6 +50,7 @@ from silkline.fetch.browser.protocol import Browser
 from silkline.fetch.cache import CachingFetcher
 from silkline.fetch.curl import CurlFetcher
 from silkline.fetch.protocol import Fetcher
+from silkline.fetch.trust import Trust
 from silkline.fetch.warc import ArchivingFetcher
 from silkline.outputs.own import OwnSink
 from silkline.rules import urls
@@ -61,12 +62,12 @@ from silkline.store.protocol import Store
 def open_fetcher(plan: Plan, stack: AsyncExitStack) -> Fetcher:
     """libcurl, inside whichever wrappers the settings ask for."""
     settings = plan.spider.settings
-    fetcher: Fetcher = CurlFetcher(settings.concurrency)
+    fetcher: Fetcher = CurlFetcher(settings.concurrency, Trust(settings))
     stack.push_async_callback(fetcher.close)
     if settings.warc:
-        warc_files.mend(Path(settings.warc))
-        files = warc_files.WarcFiles(Path(settings.warc), plan.name, int(settings.warc_size))
-        fetcher = ArchivingFetcher(files, fetcher)
+        warc_files.mend(plan.warc_folder)
+        files = warc_files.WarcFiles(plan.warc_folder, plan.name, int(settings.warc_size))
+        fetcher = ArchivingFetcher(files, fetcher, plan.warc_upload, plan.identity.private_names)
         stack.push_async_callback(fetcher.close)
     if settings.cache:
         member = plan.spider.member_name()

@@ -4,6 +4,8 @@ import inspect
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, time
+from decimal import Decimal
 from typing import Any
 
 from itemadapter import ItemAdapter, is_item
@@ -16,6 +18,7 @@ from twisted.python.failure import Failure
 
 from scrapy import signals
 from silkline.errors import UsageError
+from silkline.outputs.typed_values import as_text
 from silkline.scrapy import fleet, media
 from silkline.scrapy.crawler import Crawler
 
@@ -86,6 +89,9 @@ class Pipelines:
             if name in item
         }
         exported: dict[str, Any] = json.loads(_encode(values))
+        for name, value in values.items():  # so that a table can give it a column of its type
+            if isinstance(value, Decimal | date | time) and exported.get(name) == as_text(value):
+                exported[name] = value
         return exported
 
     async def close(self) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from silkline.errors import UsageError
 from silkline.extract.content.choice import Choice
+from silkline.fetch.file_folder import folder_of
 from silkline.options import values
 from silkline.options.settings import Settings
 from silkline.outputs.choice import is_folder
@@ -71,8 +71,9 @@ class Describing(WithSession):
 
     async def _file(self, response: Response, item: dict[str, Any]) -> AsyncIterator[Any]:
         """Keep a reply under `--files`, and give its item with the file's fields added."""
-        assert self.settings.files
-        yield item | await files.keep(response, Path(self.settings.files))
+        folder = folder_of(self.settings)
+        assert folder
+        yield item | await files.keep(response, folder)
         self.count(counters.FILES_KEPT)
 
     def _begin_reading(self, response: Response) -> str:

@@ -59,8 +59,10 @@ class WithSession(FromSeeds):
     @property
     def _holds_a_session(self) -> bool:
         settings = self.settings
-        has_header = any(name.lower() in ("cookie", "authorization") for name in settings.headers)
-        return self._is_a_member or has_header or bool(settings.auth)
+        given = [{"headers": settings.headers, "auth": settings.auth}, *settings.hosts.values()]
+        names = {name.lower() for each in given for name in each.get("headers", ())}
+        has_header = not names.isdisjoint(("cookie", "authorization"))
+        return self._is_a_member or has_header or any(each.get("auth") for each in given)
 
     def needs_login_steps(self) -> bool:
         return bool(self._login_url) or overrides(self, "login", WithSession)

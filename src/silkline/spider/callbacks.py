@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from silkline.errors import Skip, UsageError
 from silkline.outputs.item_log import with_outline
+from silkline.outputs.typed_values import kinds_in
 from silkline.spider import tally
 from silkline.spider.items import checked, encode_item, is_item
 from silkline.spider.request import Request
@@ -101,7 +102,10 @@ async def drain(spider: Spider, returned: Any, take: Callable[[Given], None]) ->
 
 
 def _encoded(item: Any, outline: Any) -> bytes:
-    return with_outline(encode_item(item), encode_item(outline)) if outline else encode_item(item)
+    encoded, kinds = encode_item(item), kinds_in(item)
+    if not (outline or kinds):
+        return encoded
+    return with_outline(encoded, *(encode_item(each) if each else b"" for each in (outline, kinds)))
 
 
 async def awaited(result: Any) -> Any:

@@ -1,10 +1,10 @@
 """Puts a response's body under `--files`, and says what an item is to hold of it."""
 
-from pathlib import Path
 from typing import Any
 
 from silkline.errors import Stop
 from silkline.fetch.file_body import FileBody, unwritable
+from silkline.fetch.file_folder import FileFolder
 from silkline.outputs.threads import in_thread
 from silkline.rules import files, media
 from silkline.rules.headers import media_type
@@ -17,7 +17,7 @@ def why_not(response: Response, asked_for: str, takes_pages: bool) -> str | None
     return files.why_not(asked_for, response.status, response.headers, start, takes_pages)
 
 
-async def keep(response: Response, folder: Path) -> dict[str, Any]:
+async def keep(response: Response, folder: FileFolder) -> dict[str, Any]:
     """Its `path`, `sha256`, `size` and `content_type`. A failed write raises `Stop`."""
     stated = media_type(response.headers)
     try:

@@ -9,6 +9,7 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.outputs.item_log import item_of
+from silkline.outputs.typed_values import fields_of
 
 _EMPTY: tuple[object, ...] = None, "", [], {}
 
@@ -44,13 +45,6 @@ def _plain(value: Any) -> Any:
 _encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
-def _fields(item: Any) -> Mapping[Any, Any]:
-    if isinstance(item, Mapping):
-        return item
-    names = getattr(item, "__dataclass_fields__", None) or getattr(item, "__struct_fields__", ())
-    return {name: getattr(item, name, None) for name in names}
-
-
 def encode_item(item: Any) -> bytes:
     try:
         if (encoded := _encode(item)).startswith(b"{"):
@@ -58,7 +52,7 @@ def encode_item(item: Any) -> bytes:
         problem = f"a {type(item).__name__} is not an item, since its JSON has no named fields"
     except (TypeError, ValueError, RecursionError) as error:
         problem = f"an item cannot be stored: {error}"
-    for name, value in _fields(item).items():
+    for name, value in (fields_of(item) or {}).items():
         try:
             _encode(value)
         except (TypeError, ValueError, RecursionError) as error:

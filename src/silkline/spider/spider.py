@@ -57,8 +57,8 @@ class Spider:
 
     Callbacks, errbacks, `start`, `login`, `before_send`, `after_reply`, `process_item`, `on_open`,
     `on_idle` and `on_close` may be plain or async. Callbacks yield or return items and requests. An
-    item is a dict, a dataclass, or a msgspec or pydantic model; dates become ISO 8601 text, and
-    decimals text with every digit.
+    item is a dict, a dataclass, or a msgspec or pydantic model; decimals, dates and times keep
+    their types in the outputs that have them.
 
     Keyword arguments become attributes, as text if they come from `-a name=value`. Other arguments
     make another crawl, with its own state. Changes to attributes do not survive a kill, so carry

@@ -260,6 +260,7 @@ class Batch(Struct):
     max_pages: int | None = None  # lease no page that could take `Totals.pages` past this
     per_host: int = 2
     delay: float = 0.0
+    paces: dict[str, tuple[float, int]] = {}  # the `delay` and `per_host` of single hosts
     share: int | None = None  # the most slots of one host that this worker may have
     taken: list[TakenSeed] = []
     holding: dict[str, int] = {}  # slots that it has already, by host
@@ -334,6 +335,7 @@ class Joining(Struct):
     url_rule: int = 1  # likewise, so that they have the same fingerprints
     again: bool = False
     fresh: bool = False
+    baseline: int = 0  # for a crawl whose first run this begins
     readers: list[str] = []  # duties that read the item log as outputs do, and write nowhere
     feeds: list[str] = []  # outputs that do not read the item log
 

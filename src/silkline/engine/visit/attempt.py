@@ -14,6 +14,7 @@ from silkline.fetch.protocol import Call, Listener, Reply, Unhooked
 from silkline.options.steps import acting_steps
 from silkline.rules import counters, scope, urls
 from silkline.rules.answers import Answer
+from silkline.rules.identity import NO_SECRET
 from silkline.rules.job import Job, RetryHistory, decode_job, encode_job
 from silkline.rules.origins import Condition
 from silkline.rules.page_calls import PageCall
@@ -37,7 +38,6 @@ from silkline.store.protocol import (
 )
 
 _decode_condition = msgspec.msgpack.Decoder(Condition).decode
-_NO_SECRET = {"accept", "accept-language", "content-type", "referer", "user-agent"}
 _NO_HISTORY = RetryHistory()
 _EXCUSED = {counters.BROKEN_LINKS, counters.FORBIDDEN_LINKS}
 
@@ -67,7 +67,7 @@ class Hooked(NamedTuple):
 
     def unhooked(self) -> Unhooked:
         added = {name.lower() for name, _ in self.job.headers.items() - self.before.headers.items()}
-        return Unhooked(self.before.url.partition("#")[0], self.before.body, added - _NO_SECRET)
+        return Unhooked(self.before.url.partition("#")[0], self.before.body, added - NO_SECRET)
 
 
 class Attempt:

@@ -1,10 +1,12 @@
 """Makes a `Call` of a request, with the crawl's own headers, limits and proxy filled in."""
 
 from functools import partial
-from pathlib import Path
+
+from msgspec.structs import replace
 
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.local_faults import LocalFaults
+from silkline.fetch.file_folder import folder_of
 from silkline.fetch.protocol import Call
 from silkline.options.request import DIRECT, RequestOptions, options_of
 from silkline.rules import identity, media, page_calls, robots, urls
@@ -23,7 +25,7 @@ class Calls:
         self._spider = spider
         self._identity = identity
         self._local = local
-        self._files = Path(spider.settings.files) if spider.settings.files else None
+        self._files = folder_of(spider.settings)
 
     def prepare_page(self, attempt: Attempt, job: Job) -> Call:
         history, login = attempt.history, attempt.lease.login
@@ -99,6 +101,8 @@ class Calls:
         `page` is the rendered page that asks for it, if that is not one that the job came from.
         """
         settings, job, host = attempt.settings, attempt.job, urls.host_of(url)
+        if settings.hosts and urls.origin_of(url) != attempt.lease.origin:
+            settings = attempt.door.settings_for(replace(job, url=url))
         filled = options_of(options)
         filled["timeout"] = options.timeout or settings.timeout
         filled["max_size"] = max(options.max_size or int(settings.max_size), 1)
@@ -107,8 +111,11 @@ class Calls:
         if call.proxy == DIRECT:
             call.proxy, call.is_direct = None, True
         elif settings.proxy and not call.proxy:
-            proxies = self._local.proxies()
-            call.proxy = proxies[(attempt.lease.key[0] + sent) % len(proxies)]
+            call.proxy = self._local.proxy_for(attempt, url, settings.proxy, sent)
+        elif settings.hosts and not call.proxy:
+            call.is_direct = any(
+                "proxy" in settings.hosts.get(name, ()) for name in urls.names_of(url)
+            )
         is_named, page = self._identity.is_named(host, job), page or job.from_page
         if page and (origin := urls.origin_of(url)) != urls.origin_of(page):
             is_named = self._identity.names_origin(origin)

@@ -1,7 +1,5 @@
 """The requests for items' files. They have no callback, and each ends in a result for its items."""
 
-from pathlib import Path
-
 import msgspec
 
 from silkline.engine import records
@@ -13,6 +11,7 @@ from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.recalled import Recalled
 from silkline.engine.visit.responses import response_of
 from silkline.errors import Skip, Stop
+from silkline.fetch.file_folder import folder_of
 from silkline.options.settings import Settings
 from silkline.options.values import without_password
 from silkline.report import ListedRequest
@@ -30,7 +29,7 @@ class Downloads:
     """The store holds an item until each of its files has a result, and then fills those in."""
 
     def __init__(self, settings: Settings, door: Door, logins: Logins, batch: NextBatch) -> None:
-        self._folder = Path(settings.files) if settings.files else None
+        self._folder = folder_of(settings)
         self._door = door
         self._logins = logins
         self._batch = batch

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.errors import Skip
-from silkline.options.values import without_password
+from silkline.options.values import proxy_name, without_password
 from silkline.report import ListedRequest
 from silkline.rules import answers, counters
 from silkline.store.protocol import Again, Failed, Outcome, Results
@@ -59,6 +59,9 @@ def failed(
     )
     if is_spent and not problem.skipped:
         listed.message += f"; {_NOT_REPEATED}"
+    proxy = (attempt.reply and attempt.reply.proxy) or (attempt.call and attempt.call.proxy)
+    if proxy and not problem.skipped and proxy_name(proxy) not in listed.message:
+        listed.message += f" (through the proxy {proxy_name(proxy)})"
     if asked.url != job.url:
         listed.message += f" (at {job.url})"
     if copy_of:

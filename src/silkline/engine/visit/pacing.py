@@ -69,9 +69,9 @@ class Pacing:
     def _allowed(self, attempt: Attempt) -> Allowed:
         usual, crawl_delay = self._usual, attempt.condition.crawl_delay
         timeout = attempt.job.timeout or attempt.settings.timeout
-        if not crawl_delay and timeout == usual.timeout:
+        if not crawl_delay and timeout == usual.timeout and not attempt.settings.hosts:
             return usual
-        return Allowed(max(usual.gap, crawl_delay), usual.slots, timeout)
+        return Allowed(max(attempt.settings.delay, crawl_delay), attempt.settings.per_host, timeout)
 
 
 def paused(

@@ -109,7 +109,7 @@ class Replies:
             return problem
         if attempt.was_sent or fault.status:
             trouble = Trouble.PAGE if fault.status else Trouble.UNCLEAR
-        elif attempt.job_as_sent.proxy not in (None, "", DIRECT) or len(self._settings.proxy) > 1:
+        elif attempt.job_as_sent.proxy not in (None, "", DIRECT) or len(attempt.settings.proxy) > 1:
             trouble = Trouble.PAGE  # one proxy of several that fails says nothing of the host
         else:
             trouble = Trouble.UNREACHABLE

@@ -1,6 +1,7 @@
 """Sends a leased request with its cookies, at the pace that was booked."""
 
 import asyncio
+import logging
 import os
 import time
 
@@ -13,10 +14,12 @@ from silkline.engine.visit.calls import Calls
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
+from silkline.options.values import proxy_name
 from silkline.rules import cookies, pace, redirects, urls
 from silkline.rules.identity import Identity
 from silkline.spider import Spider
 
+requests_log = logging.getLogger("silkline.requests")
 _STALE = 1.0  # a lease that has waited this long no longer stands for its place in the host's pace
 _LATE = 0.05  # after a hook, which may take as long at every request, and not only by mishap
 _SIGNED_FOR = 30.0  # seconds, after which what a hook has added may have expired
@@ -39,7 +42,7 @@ class Sender:
         self._batch = batch
         self._local = LocalFaults(spider.settings)
         self.calls = Calls(spider, identity, self._local)
-        self._typed_cookies = identity.cookie_header
+        self._typed_cookies = identity.cookie_headers
         self._stalls = StallClock()
         self._replies = 0
         self._latest: dict[str, Call] = {}  # in flight or just ended, for each paced host
@@ -96,8 +99,8 @@ class Sender:
         """`booked` has the host's slot."""
         if call.cookie_jar is not None:
             call.cookie_lines = self.jars.for_request(call.url, call.headers, call.cookie_jar)
-        if call.cookie_lines and self._typed_cookies == call.headers.get("Cookie", ""):
-            left = cookies.without_those_set(self._typed_cookies or "", call.cookie_lines, call.url)
+        if call.cookie_lines and call.headers.get("Cookie") in self._typed_cookies:
+            left = cookies.without_those_set(call.headers["Cookie"], call.cookie_lines, call.url)
             call.headers = {k: v for k, v in call.headers.items() if k != "Cookie"}
             call.headers |= {"Cookie": left} if left else {}
         attempt.call, in_jar, passing = call, call.cookie_lines, []
@@ -110,10 +113,14 @@ class Sender:
         began, stalled, replies = time.monotonic(), self._stalls.seconds, self._replies
         result = await self._fetch(booked, call)
         ended, stalled = time.monotonic(), self._stalls.seconds - stalled
+        if requests_log.isEnabledFor(logging.DEBUG):
+            requests_log.debug("%s", _line_for(call, result, ended - began))
+        if self._local.is_for_another_proxy(attempt, call, result):
+            return None
         if isinstance(result, Fault):
             # A request's own proxy is its own affair.
             if result.local and not (call.proxy and attempt.job_as_sent.proxy):
-                await self._local.wait_out(call, result)
+                await self._local.wait_out(call, result, attempt.settings.proxy)
                 return None
             # The time may have gone to code that blocked this worker, and not to the host.
             was_blocked = stalled > (ended - began) / 2
@@ -171,3 +178,14 @@ class Sender:
                 attempt.next_start = attempt.store_time(start)
                 return True
         return False
+
+
+def _line_for(call: Call, result: Reply | Fault, seconds: float) -> str:
+    """Without what a hook has added, or what a login's form may have put in the query."""
+    url = call.for_the_record.url
+    asked = f"{call.method} {url.partition('?')[0] if call.secret else url}"
+    through = f" through {proxy_name(call.proxy)}" if call.proxy else ""
+    if isinstance(result, Fault):
+        return f"{result.kind} {asked} {seconds:.3f} s{through}"
+    how = "from --cache" if result.cached else f"{seconds:.3f} s{through}"
+    return f"{result.status} {asked} {result.size:,} bytes {how}"

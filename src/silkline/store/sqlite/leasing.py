@@ -61,7 +61,7 @@ class Leasing:
         needs_probe = errand.may_probe and open_until <= self._now
         booked = via if via and needs_probe else own_host
         host = self._queue.host(booked)
-        gap, slots = _pace(host, gap, batch)
+        gap, slots = _pace(booked, host, gap, batch)
         if (start := max(host.due, host.paused, held)) > self._now:
             self._errands_due.append(start)
         if start > self._now or host.active >= slots:
@@ -117,7 +117,7 @@ class Leasing:
         now, needs_probe = self._now, open_until <= self._now
         booked = via if via and needs_probe else own_host
         host = self._queue.host(booked)
-        gap, slots = _pace(host, gap, batch)
+        gap, slots = _pace(booked, host, gap, batch)
         room = 1 if gap or needs_probe else min(want - len(leases), slots - host.active)
         heads, granted, lacks_a_tab = self._heads(name, max(room, 0) + 1), 0, False
         has_levels = self._run.by_depth or self._run.has_firsts
@@ -226,7 +226,8 @@ class Leasing:
         return min(self._errands_due + [due] * (due is not None), default=None)
 
 
-def _pace(host: Host, origins_gap: float, batch: Batch) -> tuple[float, int]:
+def _pace(name: str, host: Host, origins_gap: float, batch: Batch) -> tuple[float, int]:
     """The gap between starts, and the number of slots."""
-    gap = max(origins_gap, host.slowed, batch.delay if host.delay is None else host.delay)
-    return gap, min(host.slots or batch.per_host, batch.per_host)
+    delay, slots = batch.paces.get(name) or (batch.delay, batch.per_host)
+    gap = max(origins_gap, host.slowed, delay if host.delay is None else host.delay)
+    return gap, min(host.slots or slots, slots)

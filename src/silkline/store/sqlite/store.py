@@ -101,6 +101,8 @@ class SqliteStore:
             self._db.execute("DELETE FROM memos; DELETE FROM shelves; DELETE FROM reached")
         elif crawl.healthy_items is not None:
             crawl.baseline = crawl.healthy_items
+        if not crawl.run.id:
+            crawl.baseline = joining.baseline
         crawl.healthy_items = None
         crawl.definition, crawl.runs = joining.definition, crawl.runs + 1
         crawl.run = Run(joining.run, joining.by_depth, joining.by_domain, joining.url_rule)

@@ -1,12 +1,12 @@
 """What the shelves hold for one request, and how that is changed."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 
 from silkline.engine.visit.memory import bodies
 from silkline.fetch.file_body import FileBody, KeptFile
+from silkline.fetch.file_folder import FileFolder
 from silkline.fetch.protocol import Reply
 from silkline.rules import lineage, listings, urls
 from silkline.rules.copies import Copy
@@ -41,7 +41,7 @@ class Recalled:
     keys: tuple[bytes, bytes]
     asking: dict[str, bytes]  # the digests of the request's headers
     verdicts: dict[str, bool]  # whether each of the last runs was healthy
-    files: Path | None  # the folder, if the request may give a file
+    files: FileFolder | None  # the folder, if the request may give a file
     copy: Copy | None = None
     stored_body: bytes = b""  # it begins with its copy's digest
     lastmod: str = ""  # as this run's sitemaps have it

@@ -1,5 +1,7 @@
 """Finds a request's copy on the shelves, and sets aside one that is of no use to it."""
 
+from functools import partial
+
 import msgspec
 
 from silkline.engine.finish import verdicts
@@ -8,6 +10,7 @@ from silkline.engine.visit.memory.known_walls import KnownWalls
 from silkline.engine.visit.memory.recalled import Recalled, keys_for, lastmod_key, listing_key
 from silkline.engine.visit.sender import Sender
 from silkline.fetch.protocol import Call
+from silkline.outputs.threads import in_thread
 from silkline.rules import answers, copies, listings
 from silkline.rules.copies import Copy
 from silkline.rules.headers import Headers, media_type
@@ -45,7 +48,11 @@ class Recalling:
         # Two requests that were in flight together may each have written one of the two.
         if head and found.stored_body.startswith((copy := _decode(head)).digest):
             found.copy = copy
-            if not _is_whole(found, copy, call) or (walls and self._is_one_of(walls, found)):
+            is_far = call.files and call.files.is_remote and copy.is_a_file
+            whole = partial(_is_whole, found, copy, call)
+            if not (await in_thread(whole) if is_far else whole()) or (
+                walls and self._is_one_of(walls, found)
+            ):
                 found.copy = None
         return found
 

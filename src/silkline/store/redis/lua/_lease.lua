@@ -7,9 +7,10 @@ local in_line = {}  -- origins found waiting, by host
 local only_files, errands_due = false, nil
 
 -- The gap between starts, and the number of slots.
-local function pace_of(host, origin, batch)
-  return math.max(origin.gap, host.slowed or 0, host.delay or batch.delay),
-    math.min(host.slots or batch.per_host, batch.per_host)
+local function pace_of(name, host, origin, batch)
+  local delay, slots = unpack(batch.paces[name] or {batch.delay, batch.per_host})
+  return math.max(origin.gap, host.slowed or 0, host.delay or delay),
+    math.min(host.slots or slots, slots)
 end
 
 -- Takes a slot and a start, and gives the parts of a Lease.
@@ -50,7 +51,7 @@ local function lease_from(name, leases, batch, token)
   local needs_probe = origin.open_until <= now
   local booked = needs_probe and origin.via or origin.host
   local host = host_of(booked)
-  local gap, slots = pace_of(host, origin, batch)
+  local gap, slots = pace_of(booked, host, origin, batch)
   local room = (gap > 0 or needs_probe) and 1
     or math.min(batch.want - #leases, slots - host.active)
   local least = (run.by_depth or run.has_firsts) and first_score(R .. 'levels:' .. origin.host)
@@ -135,7 +136,7 @@ local function lease_errands(batch, token)
     local needs_probe = errand.may_probe and origin.open_until <= now
     local booked = needs_probe and origin.via or origin.host
     local host = host_of(booked)
-    local gap, slots = pace_of(host, origin, batch)
+    local gap, slots = pace_of(booked, host, origin, batch)
     local start = math.max(host.due, host.paused, origin.held)
     local is_open = not probed[errand.origin]
     if is_open and start > now then

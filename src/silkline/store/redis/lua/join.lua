@@ -23,6 +23,7 @@ if began and not repeated then
     call('UNLINK', prefix .. 'memos')
     empty_shelves()
   end
+  if not stored then call('HSET', crawl, 'baseline', input.baseline) end
   call('HDEL', crawl, 'healthy_items')
   call('HSET', crawl, 'definition', input.definition)
   replace_run(input.run)
