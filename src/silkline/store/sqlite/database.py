@@ -115,6 +115,7 @@ class Run(msgspec.Struct):
     steps: int = 0  # of the login under way; -1 while one is wanted
     uses_tabs: bool = False  # a request has needed one
     has_firsts: bool = False  # a request has gone first
+    has_cut_a_gap: bool = False  # steering has changed one that was already booked
     held_items: int = 0
 
 

@@ -312,8 +312,10 @@ class Queue:
 
     def _rebook(self, host: Host, settlement: Settlement | Vacating) -> None:
         if settlement.next_start is not None:
-            host.due = max(host.due, settlement.next_start)
-            host.undo = max(host.undo, settlement.next_start)
+            start = settlement.next_start
+            if self._run.has_cut_a_gap:  # the worker went by the gap that its lease came with
+                start = min(start, self._now + max(host.gap, host.slowed))
+            host.due, host.undo = max(host.due, start), max(host.undo, start)
         elif host.booked == settlement.key:
             host.due, host.booked = host.undo, None
 
@@ -371,17 +373,22 @@ class Queue:
         self._db.execute("UPDATE origins SET open_until = 0, shut = 0 WHERE shut")
 
     def set_delay(self, name: str, delay: float | None) -> None:
-        """A gap that the last steered delay booked is cut to the new one."""
+        """The booked gap is cut to the new one, as far as robots.txt and slowdowns allow."""
         host = self.host(name)
-        gap = self._run.delay if delay is None else delay
-        if host.origin and host.delay == host.gap > gap:
-            began = host.due - host.gap
-            host.due, host.undo, host.gap = began + gap, min(host.undo, began + gap), gap
-            self._db.execute(
-                "UPDATE origins SET held = max(held, ? + gap), due = min(due, ?) WHERE name = ?",
-                (began, self._now, host.origin),
-            )
         host.delay = delay
+        if not host.origin:
+            return
+        (least,) = self._db.row("SELECT gap FROM origins WHERE name = ?", host.origin) or (0.0,)
+        gap = max(least, host.slowed, min(host.gap, self._run.delay if delay is None else delay))
+        if gap != host.gap:
+            self._run.has_cut_a_gap = True
+            due = host.due - host.gap + gap
+            host.due, host.undo, host.gap = due, min(host.undo, due), gap
+            self._db.execute(
+                "UPDATE origins SET due = ?1 WHERE parked IS NULL AND due > ?1"
+                " AND ?2 IN (host, via)",
+                (self._now, name),
+            )
 
     def sample(self) -> None:
         number, run = int(self._now / SAMPLE), self._run

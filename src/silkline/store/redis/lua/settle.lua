@@ -49,6 +49,9 @@ end
 
 local function rebook(host, key, next_start)
   if next_start then
+    if run.has_cut_a_gap then  -- the worker went by the gap that its lease came with
+      next_start = math.min(next_start, now + math.max(host.gap, host.slowed or 0))
+    end
     host.due, host.undo = math.max(host.due, next_start), math.max(host.undo, next_start)
   elseif host.booked == key then
     host.due, host.booked = host.undo, nil

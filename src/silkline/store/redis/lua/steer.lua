@@ -2,22 +2,25 @@
 --uses seen queue
 -- In: the fields of Steering. Out: nothing.
 
-local paused, name, delay = input.paused, input.host, input.delay
-if gone then return false end
-if paused ~= nil then run.paused = paused end
-if name then
-  -- A gap that the last steered delay booked is cut to the new one.
-  local host, gap = host_of(name), delay or run.delay
-  if host.origin and host.delay == host.gap and host.gap > gap then
-    local began, origin = host.due - host.gap, origin_of(host.origin)
-    host.due, host.undo, host.gap = began + gap, math.min(host.undo, began + gap), gap
-    if origin then
-      origin.held = math.max(origin.held, began + origin.gap)
-      origin.due = origin.due and math.min(origin.due, now)
-      if not origin.parked then schedule(host.origin, origin.due) end
-    end
-  end
+-- The booked gap is cut to the new one, as far as robots.txt and slowdowns allow.
+local function set_delay(name, delay)
+  local host = host_of(name)
   host.delay = delay
+  if not host.origin then return end
+  local least = (origin_of(host.origin) or {gap = 0}).gap
+  local gap = math.max(least, host.slowed or 0, math.min(host.gap, delay or run.delay))
+  if gap == host.gap then return end
+  run.has_cut_a_gap = true
+  local due = host.due - host.gap + gap
+  host.due, host.undo, host.gap = due, math.min(host.undo, due), gap
+  for _, waiting in ipairs(call('ZRANGEBYSCORE', R .. 'due', now, '+inf')) do
+    local origin = get(R .. 'origins', waiting)
+    if origin.host == name or origin.via == name then schedule(waiting, now) end
+  end
 end
+
+if gone then return false end
+if input.paused ~= nil then run.paused = input.paused end
+if input.host then set_delay(input.host, input.delay) end
 flush()
 return false
