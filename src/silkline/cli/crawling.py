@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline import api
-from silkline.cli import json_log, link_report, progress, terminal
+from silkline.cli import command_line, json_log, link_report, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
@@ -61,6 +61,7 @@ def run(options: Namespace) -> int:
 
 def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None = None) -> int:
     plan = api.prepare(spider, options.output, None, None, given_settings(options))
+    plan.command = command_line.to_go_on(options.typed)
     runner = Runner(plan)
     tune()
     outputs = [*options.output, *spider.outputs] or ["-"]

@@ -56,6 +56,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     for word in getattr(options, "urls", ()):
         if _FILE.fullmatch(word):
             command.error(f"{word} is not a URL; -o names an output, and --seeds a list of URLs")
+    options.typed = list(arguments)
     return options
 
 

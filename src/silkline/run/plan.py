@@ -51,6 +51,7 @@ class Plan:
     def __init__(self, spider: Spider, outputs: Sequence[Any]) -> None:
         self.id = os.urandom(8).hex()
         self.spider = spider
+        self.command: list[str] = []  # for `Terms`, if it came from a command line
         self._settings = settings = spider.settings
         seeds = spider.seeds_known_beforehand()
         if settings.render_mode != "never" or settings.browser:
@@ -109,7 +110,7 @@ class Plan:
                 os.urandom(8).hex(),
                 self._definition.encoded,
                 [sink.name for sink in self.sinks],
-                msgspec.json.encode(Terms.of(self.spider)),
+                msgspec.json.encode(Terms.of(self.spider, self.command)),
                 by_depth=settings.depth is not None,
                 login=self.spider.needs_login_steps(),
                 by_domain=settings.pace_by == "domain",
