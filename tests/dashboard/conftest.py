@@ -5,9 +5,19 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from support.programs import require
 from support.redis_server import RedisServer
 from support.waiting import PATIENCE, wait_until
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Dashboard:
     """`silkline dashboard` on a free port of loopback, and a plain HTTP client for it."""
 
     def __init__(self, silkline, *arguments):
+        self.silkline = silkline
         printed = silkline.directory / "dashboard.out"
         with printed.open("w") as stdout:
             self.running = silkline.start("dashboard", "--port", 0, *arguments, stdout=stdout)
@@ -65,3 +76,25 @@ def state(request, tmp_path):
     if request.param == "redis":
         return request.getfixturevalue("redis").url
     return tmp_path / "crawl.db"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require("chromium")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def tab(browser):
+    """A tab in which no script may fail and nothing may break the page's security policy."""
+    complaints = []
+    with browser.new_context(ignore_https_errors=True) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: complaints.append(error.message))
+        tab.on("console", lambda line: "Policy" in line.text and complaints.append(line.text))
+        tab.clock.install()
+        yield tab
+    assert not complaints

@@ -5,20 +5,13 @@ from itertools import pairwise
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.command import Silkline
-from support.programs import require
 from support.site import Reply, Site, endless, page
-from support.waiting import PATIENCE, wait_until
+from support.tabs import open_everything, refreshed
+from support.waiting import wait_until
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 MARKUP = "\"'><img src=/planted onerror=window.planted=1><script>window.planted=1</script>"
 SPIDER = f"""
 from silkline import Spider
@@ -38,28 +31,6 @@ class Shop(Spider):
         for link in response.css("a"):
             yield response.follow(link)
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require("chromium")
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def tab(browser):
-    """A tab in which no script may fail and nothing may break the page's security policy."""
-    complaints = []
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE * 1000)
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: complaints.append(error.message))
-        tab.on("console", lambda line: "Policy" in line.text and complaints.append(line.text))
-        tab.clock.install()
-        yield tab
-    assert not complaints
 
 
 @pytest.fixture(scope="module")
@@ -90,27 +61,12 @@ def live(browser, silkline, make_site, start_dashboard):
     return dashboard
 
 
-def refreshed(tab, condition):
-    """Hurry the page's timer on until `condition()` holds."""
-
-    def has_changed():
-        tab.clock.fast_forward(2000)
-        time.sleep(0.05)
-        return condition()
-
-    wait_until(has_changed, "the page to change")
-
-
 def tab_to(tab, target):
     for _ in range(60):
         tab.keyboard.press("Tab")
         if target.evaluate("element => element === document.activeElement"):
             return
     raise AssertionError(f"Tab never reaches {target}")
-
-
-def open_everything(tab):
-    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
 
 
 def test_a_host_that_answers_429_is_seen_paused_and_can_be_slowed(
@@ -130,7 +86,7 @@ def test_a_host_that_answers_429_is_seen_paused_and_can_be_slowed(
     refreshed(tab, lambda: shown.search(row.inner_text()))
     site.fallback = endless
 
-    row.get_by_role("spinbutton").fill("0.6")
+    row.get_by_role("textbox").fill("0.6")
     row.get_by_role("button", name="Set").click()
     expect(tab.get_by_role("status")).to_contain_text("at most one request every 0.6 s")
     steered = time.monotonic()
@@ -217,7 +173,7 @@ def test_the_keyboard_alone_unlocks_pauses_and_retries(tab, live):
 def test_the_page_keeps_up_without_disturbing_its_reader_and_says_when_it_cannot(tab, live):
     tab.goto(live.link)
     tab.locator("#failures summary").click()
-    delay, figures = tab.get_by_role("spinbutton"), tab.locator(".figures")
+    delay, figures = tab.get_by_role("textbox"), tab.locator(".figures")
     delay.click()
     for key in "1.5":
         tab.keyboard.type(key)

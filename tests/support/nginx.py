@@ -42,10 +42,19 @@ class Nginx:
     """Serves `pages`, a mapping of path to text, from `directory`.
 
     With `tls`, the certificate is for `certified_name` and `ca_file` holds its issuer.
+    `rules` are more lines for its `server` block.
     """
 
     def __init__(
-        self, directory, pages, *, tls=False, http2=False, gzip=False, certified_name=ADDRESS
+        self,
+        directory,
+        pages,
+        *,
+        tls=False,
+        http2=False,
+        gzip=False,
+        certified_name=ADDRESS,
+        rules="",
     ):
         program = require("nginx")
         self._directory = directory
@@ -59,7 +68,7 @@ class Nginx:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text, encoding="utf-8")
 
-        server = [f"listen {ADDRESS}:{self.port} {'ssl' * tls} {'http2' * http2};"]
+        server = [f"listen {ADDRESS}:{self.port} {'ssl' * tls} {'http2' * http2};", rules]
         if tls:
             authority = trustme.CA()
             authority.cert_pem.write_to_path(self.ca_file)

@@ -11,7 +11,8 @@ from pathlib import Path
 from silkline import api
 from silkline.cli import progress
 from silkline.cli.reading import list_failures
-from silkline.cli.summary import accounts, table
+from silkline.cli.summary import table
+from silkline.control.accounts import accounts
 from silkline.demo import Shop
 from silkline.errors import UsageError
 from silkline.options.values import duration

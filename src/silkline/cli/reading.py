@@ -9,8 +9,9 @@ from collections.abc import Iterator
 import msgspec
 
 from silkline.cli import terminal
-from silkline.cli.summary import accounts, changes_row, table
+from silkline.cli.summary import table
 from silkline.control import adding
+from silkline.control.accounts import accounts, changes_row
 from silkline.control.export import export as write_again
 from silkline.control.finding import reading
 from silkline.errors import OutputClosedError, UsageError

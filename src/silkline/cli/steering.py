@@ -43,10 +43,11 @@ def dashboard(options: Namespace) -> int:
     token = os.environ.get("SILKLINE_DASHBOARD_TOKEN")
 
     async def run() -> None:
-        async with (
-            reading(options.state, options.name) as reader,
-            serving(reader, options.host, options.port, token, options.allow_host) as address,
-        ):
+        async with reading(options.state, options.name) as reader:
+            pass  # the dashboard opens the state for each request, so none is held open here
+        async with serving(
+            reader, options.host, options.port, token, options.allow_host
+        ) as address:
             print(f"The dashboard of {reader.name} is at {address}", flush=True)
             await asyncio.Event().wait()
 

@@ -5,87 +5,24 @@ from itertools import pairwise
 from pathlib import Path
 
 from silkline.cli.terminal import one_line
+from silkline.control.accounts import accounts, changes_row, empty_pages, skip_warnings
 from silkline.options.values import duration
-from silkline.report import Ending, Report, Totals
+from silkline.report import Ending, Report
 from silkline.rules import health
 from silkline.rules.counters import (
     CONTENT_MATCHED,
     CONTENT_UNMATCHED,
-    FILES_KEPT,
     FILES_MISSING,
-    ITEMS_INCOMPLETE,
-    ITEMS_WAITING,
-    KEPT,
-    NOT_MODIFIED,
     OUTSIDE_ASSETS,
     PAGES_FOR_FILES,
     PDFS_PASSED_OVER,
     RENDERED,
-    SHELLS,
-    SHELLS_READ,
     STOOD_IN,
-    UNASKED,
-    UNUSABLE,
     WALL_PAGES,
 )
 from silkline.site.check import BROKEN_SKIPS
 
 _STDOUT = "standard output"
-_FLAGGED = {
-    "trap": "links cut off as a likely trap",
-    "action": "links left alone, as they seem to act",
-    "unjudged": "links that could not be judged",
-    "call": "failed calls that pages were kept without",
-    "private": "links to private addresses",
-    "bad_seed": "lines of the seeds that are not URLs",
-    "sitemap": "sitemaps missing or left unread",
-}
-
-
-_FILES = {
-    FILES_KEPT: "kept",
-    FILES_MISSING: "missing",
-    ITEMS_INCOMPLETE: "items without theirs",
-    ITEMS_WAITING: "items waiting for theirs",
-}
-_REMEMBERED = {
-    NOT_MODIFIED: "not modified",
-    UNASKED: "not asked for",
-    STOOD_IN: "in place of a failed page",
-    UNUSABLE: "downloaded in full (no ETag or Last-Modified, or no-store or Vary)",
-}
-
-
-def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
-    """Rows of a label and its text."""
-    parts = [f"{totals.done:,} done", f"{totals.failed:,} failed", f"{totals.skipped:,} skipped"]
-    parts += [
-        f"{n:,} {s}" for n, s in ((totals.pending, "pending"), (totals.active, "active")) if n
-    ]
-    rows = [("requests", ", ".join(parts))]
-    for label, prefix in ("failed", "failed/"), ("skipped", "skipped/"), ("replies", "status/"):
-        found = sorted((k, n) for k, n in counters.items() if k.startswith(prefix))
-        if found:
-            rows.append((label, ", ".join(f"{k.removeprefix(prefix)} ({n:,})" for k, n in found)))
-    if rendered := counters.get(RENDERED):
-        calls = counters.get("render/calls", 0)
-        rows.append(("rendered", f"{rendered:,}; requests made by those pages: {calls:,}"))
-    if ways := [f"{n:,} {how}" for name, how in _REMEMBERED.items() if (n := counters.get(name))]:
-        rows.append(("memory", ", ".join(ways)))
-    if files := [f"{n:,} {how}" for name, how in _FILES.items() if (n := counters.get(name))]:
-        rows.append(("files", ", ".join(files)))
-    if retries := counters.get("retry/count"):
-        rows.append(("retries", f"{retries:,}"))
-    return rows
-
-
-def changes_row(changes: dict[str, int] | None, counters: dict[str, int]) -> list[tuple[str, str]]:
-    if changes is None:
-        return []
-    text = ", ".join(f"{count:,} {kind}" for kind, count in changes.items())
-    if kept := counters.get(KEPT):
-        text += f"; {kept:,} missing but not removed, as pages failed or may have"
-    return [("changes", text)]
 
 
 def table(rows: list[tuple[str, str]]) -> str:
@@ -112,11 +49,7 @@ def summary(report: Report, command: list[str]) -> str:
         rows += changes_row(report.changes, report.counters)
         rows.append(("", _places(report.feeds) or "the feed is untouched until a healthy finish"))
     rows += [("problem", problem) for problem in _problems(report, command)]
-    warnings = [
-        ("warning", f"{text}: {count:,}")
-        for kind, text in _FLAGGED.items()
-        if (count := report.counters.get(f"skipped/{kind}"))
-    ]
+    warnings = skip_warnings(report.counters)
     if not report.reason and (why := health.why_so_small(report, report.counters)):
         warnings.insert(0, ("note", why))
     steps = filter(
@@ -132,13 +65,9 @@ def summary(report: Report, command: list[str]) -> str:
 
 
 def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
-    notes, counters = [], report.counters
+    counters = report.counters
     is_a_problem = report.reason is None and health.is_mostly_shells(report, counters)
-    if (shells := counters.get(SHELLS, 0)) and not is_a_problem:
-        if not counters.get(RENDERED):
-            notes.append(f"pages that are empty without scripts: {shells:,}; try --render auto")
-        elif unread := shells - counters.get(SHELLS_READ, 0):
-            notes.append(f"pages that came out empty: {unread:,}")
+    notes = [] if is_a_problem else empty_pages(counters)
     is_auto = "--render=auto" in command or ("--render", "auto") in pairwise(command)
     if is_auto and (plain := report.pages - counters.get(RENDERED, 0)) > 0:
         notes.append(f"pages taken as served: {plain:,}; --render always runs their scripts too")

@@ -1,7 +1,7 @@
 """Finds the crawl that `--state` and `--name` stand for, or says which there are to choose."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -16,18 +16,53 @@ from silkline.store import locations
 _OFFERED = 10  # crawls that are described when there is a choice
 
 
+class NoCrawlError(UsageError):
+    """There is no state, or no run in it."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(f"there is no crawl in {without_password(location)}")
+
+
 @asynccontextmanager
 async def reading(state: str | None, name: str | None) -> AsyncIterator[Reader]:
     async with _opened(*await _locate(state, name)) as reader:
+        reader.wanted = state, name
         yield reader
+
+
+class Followed:
+    """A crawl that is opened anew for each look, since its state may be deleted or replaced."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.name, self.location = reader.name, reader.location
+        self._wanted = reader.wanted
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[Reader]:
+        """Raises `NoCrawlError` for as long as no crawl has taken the place of one that is gone."""
+        async with AsyncExitStack() as stack:
+            try:
+                reader = await stack.enter_async_context(_opened(self.location, self.name))
+            except NoCrawlError:
+                await self._find_another()
+                reader = await stack.enter_async_context(_opened(self.location, self.name))
+            yield reader
+
+    async def _find_another(self) -> None:
+        state, name = self._wanted
+        if name != self.name:  # a whole name must not come to stand for a longer one
+            with suppress(UsageError):
+                self.location, self.name = await _locate(state, name)
 
 
 @asynccontextmanager
 async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
+    if not locations.is_redis(location):
+        _existing(location, name)  # opening a file would make it
     store = locations.open_store(location, name, patience=0)
     try:
         if not (await store.snapshot()).run:
-            raise UsageError(f"there is no crawl in {without_password(location)}")
+            raise NoCrawlError(location)
         yield Reader(store, name, location)
     finally:
         await store.close()
@@ -51,7 +86,7 @@ async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
 
 def _existing(location: str, name: str | None) -> tuple[str, str]:
     if not Path(location).is_file():
-        raise UsageError(f"there is no crawl in {without_password(location)}")
+        raise NoCrawlError(location)
     return location, name or Path(location).stem
 
 

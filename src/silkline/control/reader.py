@@ -32,12 +32,19 @@ class Status(Totals, kw_only=True):
 
 
 class Reader:
-    """An open store, and the crawl in it."""
+    """An open store, and the crawl in it. `wanted` is the `--state` and `--name` that led to it."""
 
-    def __init__(self, store: Store, name: str, location: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        location: str,
+        wanted: tuple[str | None, str | None] | None = None,
+    ) -> None:
         self.store = store
         self.name = name
         self.location = location
+        self.wanted = wanted or (location, name)
 
     async def status(self, hosts: int = 10) -> Status:
         snapshot = await self.store.snapshot()

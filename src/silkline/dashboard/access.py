@@ -1,5 +1,6 @@
 """Who may look and who may steer."""
 
+import re
 import secrets
 import socket
 from collections.abc import Awaitable, Callable, Iterable
@@ -9,6 +10,13 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+UNLOCK_STYLE = "/unlock.css"  # open to all, for the page that asks for the token
+_FROM_A_PROXY = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto")
+
+
+class NeedsToken(web.HTTPForbidden):
+    """A refusal that a browser is shown with a form for the token."""
 
 
 def is_loopback(host: str) -> bool:
@@ -33,6 +41,21 @@ class Access:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
         return self._is_token(bearer) or self._is_token(request.cookies.get(self.cookie, ""))
 
+    def may_look(self, request: web.Request) -> bool:
+        # Under another name too, a request to loopback may have come through a proxy.
+        is_direct = not any(name in request.headers for name in _FROM_A_PROXY)
+        is_near = self._is_local and is_loopback(_host_name(request)) and is_direct
+        return is_near or self.may_steer(request)
+
+    def why_locked(self, request: web.Request) -> str | None:
+        if self.may_steer(request):
+            return None
+        if "token" in request.query:
+            return "That is not the token."
+        if self.cookie in request.cookies:
+            return "The dashboard has been restarted with a new token."
+        return f"{'Steering' if self.may_look(request) else 'This dashboard'} needs the token."
+
     def _is_token(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(errors="replace"), self._token.encode())
 
@@ -51,28 +74,52 @@ class Access:
                 raise web.HTTPForbidden(text="Unknown Host header; --allow-host names one.")
             origin, changes = request.headers.get("Origin"), request.method not in ("GET", "HEAD")
             if origin and origin.partition("://")[2].lower() != request.host.lower():
-                raise web.HTTPForbidden(text="This request came from another site.")
-            if not changes and "token" in request.query:
-                raise self._sign_in(request.query["token"])
-            # Under another name, a request to loopback may have come through a proxy.
-            is_near = self._is_local and is_loopback(host)
-            if (changes or not is_near) and not self.may_steer(request):
                 raise web.HTTPForbidden(
-                    text="This needs the token: open the link that was printed."
+                    text="This request came from another site, or through a proxy that does not"
+                    " pass Host on unchanged."
                 )
+            if not changes and "token" in request.query:
+                raise self._sign_in(request)
+            may = self.may_steer if changes else self.may_look
+            if not (may(request) or request.path == UNLOCK_STYLE):
+                raise NeedsToken(text=f"{self.why_locked(request)} Open the link that was printed.")
             # Cookies are shared between the ports of a host, so one alone does not prove much.
             if changes and not (origin or "Authorization" in request.headers):
                 raise web.HTTPForbidden(text="A change needs an Origin or an Authorization header.")
-            return await handler(request)
+            response = await handler(request)
+            # Behind a proxy that adds no header, TLS shows only in the page's own requests.
+            if _has_tls(request) and self._is_token(request.cookies.get(self.cookie, "")):
+                self._give_cookie(request, response)
+            return response
 
         return guard
 
-    def _sign_in(self, token: str) -> web.HTTPException:
-        if not self._is_token(token):
-            return web.HTTPForbidden(text="That is not the token.")
+    def _sign_in(self, request: web.Request) -> web.HTTPException:
         onward = web.HTTPSeeOther("/")  # so that the token leaves the address bar
-        onward.set_cookie(self.cookie, token, httponly=True, samesite="Lax")
+        if self._is_token(_as_pasted(request.query["token"])):
+            self._give_cookie(request, onward)
+        elif not self.may_steer(request):
+            return NeedsToken(text=self.why_locked(request))
         return onward
+
+    def _give_cookie(self, request: web.Request, response: web.StreamResponse) -> None:
+        secure = _has_tls(request) or None
+        response.set_cookie(self.cookie, self._token, httponly=True, samesite="Lax", secure=secure)
+
+
+def _as_pasted(text: str) -> str:
+    """The token in what may be the whole link, in quotes, or broken by a terminal's edge."""
+    return re.sub(r"[\s\"'`<>]", "", text).rpartition("token=")[2]
+
+
+def _has_tls(request: web.Request) -> bool:
+    """Whether the browser speaks HTTPS. A false claim costs only the claimant its cookie."""
+    headers = request.headers
+    return (
+        headers.get("X-Forwarded-Proto", "").lower().startswith("https")
+        or any(hop.get("proto") == "https" for hop in request.forwarded)
+        or headers.get("Referer", "").lower().startswith(f"https://{request.host.lower()}/")
+    )
 
 
 def _host_name(request: web.Request) -> str:

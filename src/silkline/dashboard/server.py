@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ import msgspec
 from aiohttp import web
 
 from silkline.control import steering
+from silkline.control.finding import Followed, NoCrawlError
 from silkline.control.reader import Reader
-from silkline.dashboard import charts, metrics, view
-from silkline.dashboard.access import Access, Handler, is_loopback
+from silkline.dashboard import charts, failures, hosts, metrics, view
+from silkline.dashboard.access import UNLOCK_STYLE, Access, Handler, NeedsToken, is_loopback
 from silkline.errors import SilklineError, UsageError
 from silkline.options import values
-from silkline.rules import pace, urls
+from silkline.rules import urls
 from silkline.search_index.hits import search
 
 _HERE = Path(__file__).parent
@@ -34,10 +36,10 @@ _HEADERS = {
 
 
 class _Routes:
-    """The handlers, which share one reader."""
+    """The handlers, and the pages that stand in for theirs when the crawl cannot be shown."""
 
-    def __init__(self, reader: Reader, access: Access) -> None:
-        self._reader = reader
+    def __init__(self, crawl: Followed, access: Access, has_own_token: bool) -> None:
+        self._crawl = crawl
         self._access = access
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(_HERE / "templates"),
@@ -47,47 +49,99 @@ class _Routes:
             lstrip_blocks=True,
         )
         self._templates.filters |= {"n": "{:,}".format, "rate": _rate, "brief": _brief}
-        self._templates.filters |= {"duration": values.duration, "gap": _gap}
+        self._templates.filters |= {"duration": values.duration, "gap": steering.as_given}
         self._templates.tests["web"] = urls.is_web
-        self._templates.globals |= {"charts": charts, "notes_read": view.NOTES_READ}
+        self._templates.globals["why_slower"] = steering.why_slower
+        self._templates.globals |= {"charts": charts, "has_own_token": has_own_token}
+
+    def _render(self, file: str, request: web.Request, status: int, **shown: Any) -> web.Response:
+        always = {"locked": self._access.why_locked(request), "message": ""}
+        text = self._templates.get_template(file).render(always | shown)
+        return web.Response(text=text, content_type="text/html", status=status)
 
     async def page(
         self, request: web.Request, message: str = "", status: int = 200
     ) -> web.Response:
-        query, index = request.query.get("q", "").strip(), await view.index_file(self._reader)
-        hits = None
-        if index and query:
+        asked = request.query
+        choice = hosts.Choice(
+            asked.get("host", "").strip(), _count(request, "from"), asked.getall("keep", [])
+        )
+        async with self._crawl.reading() as reader:
+            seen = await view.read(reader, choice)
+        query, hits = asked.get("q", "").strip(), None
+        if seen.index and query:
             try:
-                hits = await asyncio.to_thread(search, index, query)
+                hits = await asyncio.to_thread(search, seen.index, query)
             except SilklineError as error:
                 message = str(error)
-        text = self._templates.get_template("page.html").render(
-            view=await view.read(self._reader),
-            may_steer=self._access.may_steer(request),
-            searchable=bool(index),
-            query=query,
-            hits=hits,
-            message=message,
-        )
-        return web.Response(text=text, content_type="text/html", status=status)
+        shown = {"view": seen, "query": query, "hits": hits, "message": message}
+        return self._render("page.html", request, status, **shown)
+
+    async def failures(self, request: web.Request) -> web.Response:
+        cause, after = request.query.get("cause", ""), _count(request, "after")
+        async with self._crawl.reading() as reader:
+            notes, onward = await failures.listed(reader, cause, after)
+        shown = {"name": reader.name, "notes": notes, "cause": cause, "onward": onward}
+        return self._render("failures.html", request, 200, **shown)
 
     async def steer(self, request: web.Request) -> web.Response:
         action, form, status = request.match_info["action"], await request.post(), 200
-        try:
-            if action == "pace":
-                delay = str(form.get("delay", "")).strip() or "default"
-                message = await steering.set_pace(self._reader, str(form.get("host", "")), delay)
-            else:
-                message = await getattr(steering, action)(self._reader)
-        except UsageError as error:
-            message, status = values.without_password(str(error)), 400
-        if "text/html" in request.headers.get("Accept", ""):  # a browser with scripts off
+        async with self._crawl.reading() as reader:
+            try:
+                if action == "pace":
+                    host, delay = str(form.get("host", "")), str(form.get("delay", ""))
+                    message = await steering.set_pace(reader, host, delay)
+                else:
+                    message = await getattr(steering, action)(reader)
+            except UsageError as error:
+                message, status = values.without_password(str(error)), 400
+        if _wants_a_page(request):  # a browser with scripts off
             return await self.page(request, message, status)
         return web.Response(text=message, status=status)
 
     async def metrics(self, _request: web.Request) -> web.Response:
-        body = metrics.render(await self._reader.status(_PAUSED_HOSTS_COUNTED))
+        async with self._crawl.reading() as reader:
+            body = metrics.render(await reader.status(_PAUSED_HOSTS_COUNTED))
         return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4"})
+
+    @web.middleware
+    async def refusals(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except NeedsToken:
+            if not _wants_a_page(request):
+                raise
+        if not self._access.may_look(request):
+            return self._render("locked.html", request, 403, style=UNLOCK_STYLE)
+        return await self.store_errors(request, partial(self.page, status=403))
+
+    @web.middleware
+    async def store_errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except NoCrawlError as error:
+            why = f"The state of {self._crawl.name} is gone: {error}."
+            onward = "This page will show a crawl that is started in its place."
+        except SilklineError as error:
+            why = f"The state cannot be read. {values.without_password(str(error))}"
+            onward = "This page keeps trying."
+        if not _wants_a_page(request):
+            raise web.HTTPServiceUnavailable(text=why)
+        shown = {"name": self._crawl.name, "why": why, "onward": onward}
+        return self._render("no_state.html", request, 503, **shown)
+
+
+async def _style(_request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_HERE / "static" / "page.css")
+
+
+def _wants_a_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "")
+
+
+def _count(request: web.Request, name: str) -> int:
+    text = request.query.get(name, "")
+    return int(text) if re.fullmatch(r"[0-9]{1,12}", text) else 0
 
 
 def _rate(value: float) -> str:
@@ -96,22 +150,9 @@ def _rate(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0") if value >= 1 else f"{value:.2g}"
 
 
-def _gap(booked: float) -> str:
-    """A gap between requests as the user would give it, without the store's margin."""
-    return f"{round(booked / pace.MARGIN, 3):g}"
-
-
 def _brief(value: Any) -> str:
     text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
     return text if len(text) <= 240 else text[:240] + "…"
-
-
-@web.middleware
-async def _store_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except SilklineError as error:
-        raise web.HTTPServiceUnavailable(text=values.without_password(str(error))) from None
 
 
 async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
@@ -127,10 +168,13 @@ async def serving(
         raise UsageError("SILKLINE_DASHBOARD_TOKEN is 16 or more letters, digits, '-' or '_'")
     made = secrets.token_urlsafe(18)
     access = Access(token or made, is_loopback(host), [host, *allowed_hosts])
-    routes = _Routes(reader, access)
-    app = web.Application(middlewares=[access.middleware(), _store_errors], client_max_size=4096)
+    routes = _Routes(Followed(reader), access, has_own_token=bool(token))
+    guards = [routes.refusals, access.middleware(), routes.store_errors]
+    app = web.Application(middlewares=guards, client_max_size=4096)
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/", routes.page)
+    app.router.add_get("/failures", routes.failures)
+    app.router.add_get(UNLOCK_STYLE, _style)
     app.router.add_get("/metrics", routes.metrics)
     app.router.add_post("/{action:pause|resume|pace|retry}", routes.steer)
     app.router.add_static("/static", _HERE / "static")

@@ -1,38 +1,38 @@
 """All that the page shows, read from a crawl's store."""
 
-import re
+import os
 import time
 from collections import Counter
-from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from silkline.control import accounts, steering
 from silkline.control.reader import Reader, Status
+from silkline.dashboard import failures, hosts
 from silkline.dashboard.charts import Chart, chart
 from silkline.outputs.item_log import item_of
-from silkline.report import ListedRequest
+from silkline.run.terms import Terms
 from silkline.store import locations
 from silkline.store.protocol import LATEST, SAMPLE, Sample, Snapshot
 
-NOTES_READ = 2000
-_HOSTS = 25
-_CAUSES = 50
-_EXAMPLES = 5
 _ITEMS_SHOWN = 8
 _FIELDS_SHOWN = 40
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
+_SHOWN_ELSEWHERE = ("requests", "replies")
 
 
-@dataclass
-class Cause:
-    """Failures that differ only in their details."""
+@dataclass(frozen=True)
+class Item:
+    """One of the latest items. Its `key` stays the same as newer ones come."""
 
-    kind: str
-    message: str
-    count: int = 0
-    examples: list[ListedRequest] = field(default_factory=list)
+    key: str
+    label: Any
+    url: str
+    fields: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,31 +41,39 @@ class View:
 
     status: Status
     is_held: bool  # paused by a person, with its workers waiting
+    to_go_on: tuple[str, str | None]
+    may_retry: bool
+    index: Path | None  # its `.sqlite` output, if that has been built on this machine
     rate: Chart | None
     errors: Chart | None
+    hosts: hosts.Table
     statuses: list[tuple[str, int]]
-    failures: list[Cause]
-    skipped: list[tuple[str, int]]
-    items: list[dict[str, Any]]
+    accounts: list[tuple[str, str]]
+    failures: failures.Causes
+    items: list[Item]
     sampled: int
     filled: list[tuple[str, float]]
 
 
-async def read(reader: Reader) -> View:
-    status, snapshot = await reader.status(_HOSTS), await reader.store.snapshot()
+async def read(reader: Reader, choice: hosts.Choice) -> View:
+    status, snapshot = await reader.status(hosts=1), await reader.store.snapshot()
     samples = _samples(await reader.store.history(), snapshot, bool(status.workers))
     items = [msgspec.json.decode(item_of(each)) for each in await reader.store.latest()]
     filled = Counter({name: 0 for item in items for name in item})
-    filled.update(name for item in items for name, v in item.items() if v not in (None, "", [], {}))
+    filled.update(name for item in items for name, v in item.items() if v not in _EMPTY)
     return View(
         status=status,
         is_held=snapshot.paused and bool(status.workers),
+        to_go_on=steering.how_to_go_on(snapshot),
+        may_retry=not steering.why_no_retry(reader.name, snapshot),
+        index=_index_file(reader.location, snapshot),
         rate=chart(samples, lambda sample: sample.done),
         errors=chart(samples, lambda sample: sample.errors),
+        hosts=await hosts.table(reader, choice),
         statuses=_under("status/", status.counters),
-        failures=await _causes(reader),
-        skipped=_under("skipped/", status.counters),
-        items=items[: -_ITEMS_SHOWN - 1 : -1],
+        accounts=_accounts(status),
+        failures=await failures.causes(reader),
+        items=_latest(items),
         sampled=min(len(items), LATEST),
         filled=[(name, count / len(items)) for name, count in filled.items()][:_FIELDS_SHOWN],
     )
@@ -86,29 +94,37 @@ def _under(prefix: str, counters: dict[str, int]) -> list[tuple[str, int]]:
     ]
 
 
-async def _causes(reader: Reader) -> list[Cause]:
-    causes: dict[tuple[str, ...], Cause] = {}
-    left = NOTES_READ
-    async with aclosing(reader.listed(skipped=False)) as notes:
-        async for note in notes:
-            # Messages that differ only in a URL, a quoted value or a number have one cause.
-            wording = re.sub(r"\w+://\S+|'[^']*'|\d+", "", note.message[:300])
-            key = note.kind, str(note.status), wording
-            cause = causes.setdefault(key, Cause(note.kind, note.message))
-            cause.count += 1
-            if len(cause.examples) < _EXAMPLES:
-                cause.examples.append(note)
-            if not (left := left - 1):
-                break
-    return sorted(causes.values(), key=lambda cause: -cause.count)[:_CAUSES]
+def _accounts(status: Status) -> list[tuple[str, str]]:
+    counters = status.counters
+    return [
+        *(row for row in accounts.accounts(status, counters) if row[0] not in _SHOWN_ELSEWHERE),
+        *accounts.details(counters),
+        *accounts.skip_warnings(counters),
+        *(
+            ("note", note)
+            for note in accounts.empty_pages(counters) + accounts.not_removed(counters)
+        ),
+    ]
 
 
-async def index_file(reader: Reader) -> Path | None:
-    """The crawl's `.sqlite` output, if it has been built on this machine."""
-    folder = Path() if locations.is_redis(reader.location) else Path(reader.location).parent
-    return _first_index(folder, (await reader.store.snapshot()).outputs)
+def _latest(items: list[dict[str, Any]]) -> list[Item]:
+    """Newest first."""
+    shown, copies = [], Counter[str]()
+    for item in items[-_ITEMS_SHOWN:]:
+        digest = blake2b(msgspec.json.encode(item), digest_size=6).hexdigest()
+        copies[digest] += 1
+        labels = item.get("title"), item.get("name"), *item.values()
+        label = next((each for each in labels if each not in _EMPTY), "An empty item")
+        url = item.get("url")
+        url = url if isinstance(url, str) and url != label else ""
+        shown.append(Item(f"{digest}-{copies[digest]}", label, url, item))
+    return shown[::-1]
 
 
-def _first_index(folder: Path, outputs: list[str]) -> Path | None:
-    paths = (folder / name for name in outputs if name.lower().endswith((".sqlite", ".sqlite3")))
-    return next(filter(Path.is_file, paths), None)
+def _index_file(location: str, snapshot: Snapshot) -> Path | None:
+    folders = [Path(location).parent]
+    if locations.is_redis(location):
+        folders = [Path(Terms.read(snapshot).folder or ""), Path()]
+    names = [name for name in snapshot.outputs if name.lower().endswith((".sqlite", ".sqlite3"))]
+    # Unlike `Path.is_file`, this takes a folder that may not be read for one without the file.
+    return next(filter(os.path.isfile, (at / name for at in folders for name in names)), None)
