@@ -50,6 +50,16 @@ async def test_a_lease_in_flight_does_not_bring_the_old_gap_back(worker, clock, 
     assert await is_next_due_in(2, worker, clock)
 
 
+async def test_a_steered_gap_does_not_outlast_its_run(worker, clock):
+    await worker.add("a")
+    await steer(worker, 600)
+    await worker.settle(await worker.one(delay=2))
+    await worker.finish()
+    await worker.join(run="second", again=True)
+    await worker.add("a")
+    assert await is_next_due_in(2, worker, clock)
+
+
 async def test_every_origin_of_the_host_stops_waiting(worker, clock):
     await worker.add("a", entry("b", A_PLAIN))
     await steer(worker, 600)

@@ -239,7 +239,16 @@ class Database:
         self.execute(statement, values)
         return self._connection.changes() > 0
 
-    def clear_run(self, now: float) -> None:
+    def clear_run(self, now: float, delay: float) -> None:
+        """`delay` is the crawl's own, to which a gap that was steered is cut."""
+        gap = (
+            "min(gap, max(?1, slowed,"
+            " coalesce((SELECT gap FROM origins WHERE name = hosts.origin), 0)))"
+        )
+        self.execute(
+            f"UPDATE hosts SET due = due - gap + {gap}, gap = {gap} WHERE delay IS NOT NULL",
+            (delay,),
+        )
         for table in _OF_ONE_RUN.split():
             self.execute(f"DELETE FROM {table}")
         self.execute("DELETE FROM shelves WHERE shelf = ?", (Shelf.RUN,))

@@ -95,7 +95,7 @@ class SqliteStore:
             return Joined("began" if began else "resumed" if alone else "joined", crawl.run.id)
 
     def _begin(self, crawl: Crawl, joining: Joining, fresh: bool) -> None:
-        self._db.clear_run(self._clock())
+        self._db.clear_run(self._clock(), crawl.run.delay)
         if fresh:
             crawl.baseline, crawl.verdict = 0, None
             self._db.execute("DELETE FROM memos; DELETE FROM shelves; DELETE FROM reached")
@@ -396,7 +396,7 @@ class SqliteStore:
             run.finished = True
             crawl.verdict, crawl.healthy_items = finishing.verdict, finishing.healthy_items
             if finishing.clear:
-                self._db.clear_run(self._clock())
+                self._db.clear_run(self._clock(), crawl.run.delay)
                 crawl.run = Run(run.id, finished=True, cleared=True)
                 self._db.execute("DELETE FROM memos")
             self._keep(finishing.memos)

@@ -114,6 +114,11 @@ local function replace_run(id)
   local hosts = call('HGETALL', prefix .. 'hosts')
   for i = 1, #hosts, 2 do
     local host = unpacked(hosts[i + 1])
+    if host.delay then  -- a gap that was steered is cut to the crawl's own
+      local origin = host.origin and get(R .. 'origins', host.origin) or {gap = 0}
+      local gap = math.min(host.gap, math.max(run.delay, host.slowed or 0, origin.gap))
+      host.due, host.gap = host.due - host.gap + gap, gap
+    end
     if math.max(host.due, host.paused) < now then
       call('HDEL', prefix .. 'hosts', hosts[i])
       call('ZREM', prefix .. 'quiet', hosts[i])
