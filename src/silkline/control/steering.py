@@ -62,8 +62,8 @@ def _seconds(delay: str) -> float | None:
         if seconds <= _LONGEST_DELAY:
             return seconds
     raise UsageError(
-        "the delay is in seconds, such as 1.5, or a time up to 24h, such as 500ms or 2m,"
-        f" or `default`; not {delay!r}"
+        f"the delay is in seconds, or `default`, not {delay!r};"
+        " 1.5, 500ms and 2m all work, up to 24h"
     )
 
 
@@ -112,9 +112,10 @@ def why_no_retry(name: str, snapshot: Snapshot) -> str | None:
 
 def how_to_go_on(snapshot: Snapshot) -> tuple[str, str | None]:
     """A sentence for a crawl with no worker, and the line to type that follows it, if known."""
+    advice = "The crawl's own command, without --fresh, goes on"
     if not (line := Terms.read(snapshot).line_to_go_on):
-        return "To go on, start it again as it was started, without --fresh.", None
-    return f"To go on, run this{f', with your own values for {HIDDEN}' * (HIDDEN in line)}:", line
+        return f"{advice}.", None
+    return f"{advice}{f' (fill in each {HIDDEN})' * (HIDDEN in line)}:", line
 
 
 async def _unfinished(reader: Reader) -> None:
