@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline import api
-from silkline.cli import json_log, link_report, log_file, progress, terminal
+from silkline.cli import command_line, json_log, link_report, log_file, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
@@ -64,6 +64,7 @@ def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None
     as_json = options.log_format == "json"
     with log_file.logging_to(options.log_file, as_json) as file:
         plan = api.prepare(spider, options.output, None, None, given_settings(options))
+        plan.command = command_line.to_go_on(options.typed)
         report = _crawl(plan, options)
         if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
             show(plan)

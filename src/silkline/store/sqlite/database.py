@@ -105,6 +105,7 @@ class Run(msgspec.Struct):
     paused: bool = False
     errors: int = 0
     delay: float = 0.0  # as last leased with
+    paces: dict[str, tuple[float, int]] = {}  # likewise
     sampled: int = 0
     settled_at: float = 0.0
     halt: str | None = None
@@ -115,6 +116,7 @@ class Run(msgspec.Struct):
     steps: int = 0  # of the login under way; -1 while one is wanted
     uses_tabs: bool = False  # a request has needed one
     has_firsts: bool = False  # a request has gone first
+    has_cut_a_gap: bool = False  # steering has changed one that was already booked
     held_items: int = 0
 
 
@@ -238,7 +240,16 @@ class Database:
         self.execute(statement, values)
         return self._connection.changes() > 0
 
-    def clear_run(self, now: float) -> None:
+    def clear_run(self, now: float, delay: float) -> None:
+        """`delay` is the crawl's own, to which a gap that was steered is cut."""
+        gap = (
+            "min(gap, max(?1, slowed,"
+            " coalesce((SELECT gap FROM origins WHERE name = hosts.origin), 0)))"
+        )
+        self.execute(
+            f"UPDATE hosts SET due = due - gap + {gap}, gap = {gap} WHERE delay IS NOT NULL",
+            (delay,),
+        )
         for table in _OF_ONE_RUN.split():
             self.execute(f"DELETE FROM {table}")
         self.execute("DELETE FROM shelves WHERE shelf = ?", (Shelf.RUN,))

@@ -95,7 +95,7 @@ class SqliteStore:
             return Joined("began" if began else "resumed" if alone else "joined", crawl.run.id)
 
     def _begin(self, crawl: Crawl, joining: Joining, fresh: bool) -> None:
-        self._db.clear_run(self._clock())
+        self._db.clear_run(self._clock(), crawl.run.delay)
         if fresh:
             crawl.baseline, crawl.verdict = 0, None
             self._db.execute("DELETE FROM memos; DELETE FROM shelves; DELETE FROM reached")
@@ -145,7 +145,7 @@ class SqliteStore:
             if may_lease and batch.want:
                 if run.steps < 0:
                     run.steps, turn.log_in = 1, True
-                run.delay = batch.delay
+                run.delay, run.paces = batch.delay, batch.paces
                 turn.leases = leasing.lease(batch, self._worker, self._token)
             run.settled_at = now if batch.settlements else run.settled_at
             queue.sample()
@@ -398,7 +398,7 @@ class SqliteStore:
             run.finished = True
             crawl.verdict, crawl.healthy_items = finishing.verdict, finishing.healthy_items
             if finishing.clear:
-                self._db.clear_run(self._clock())
+                self._db.clear_run(self._clock(), crawl.run.delay)
                 crawl.run = Run(run.id, finished=True, cleared=True)
                 self._db.execute("DELETE FROM memos")
             self._keep(finishing.memos)

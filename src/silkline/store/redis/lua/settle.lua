@@ -49,6 +49,9 @@ end
 
 local function rebook(host, key, next_start)
   if next_start then
+    if run.has_cut_a_gap then  -- the worker went by the gap that its lease came with
+      next_start = math.min(next_start, now + math.max(host.gap, host.slowed or 0))
+    end
     host.due, host.undo = math.max(host.due, next_start), math.max(host.undo, next_start)
   elseif host.booked == key then
     host.due, host.booked = host.undo, nil
@@ -199,7 +202,7 @@ local may_lease = asks and is_worker()
 if may_lease then errands = lease_errands(batch, token) end
 if may_lease and batch.want > 0 then
   if run.steps < 0 then run.steps, log_in = 1, true end
-  run.delay = batch.delay
+  run.delay, run.paces = batch.delay, next(batch.paces) and batch.paces or nil
   leases = lease(batch, token)
 end
 if #batch.settlements > 0 then run.settled_at = now end
