@@ -19,13 +19,13 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # SETS names the labelled pages for the main text, which are not in the repository.
-bench: .venv/installed-bench compiled
-	@scripts/install-servers debian
+bench: .venv/installed-bench .venv/installed-dev servers compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.redis_memory
 	$(BIN)/python -m benchmarks.later_runs
 	$(BIN)/python -m benchmarks.search
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.render race memory manuals
 	$(if $(SETS),$(BIN)/python -m benchmarks.main_text $(SETS))
 

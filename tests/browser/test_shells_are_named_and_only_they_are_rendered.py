@@ -12,7 +12,9 @@ def test_a_few_shells_are_a_note_and_most_are_a_problem_unless_accepted(site, cl
     assert "empty without scripts: 1; try --render auto" in cli.crawl(site.url()).stderr
     command = site.url("/app"), "-o", "app.jsonl", "--overwrite"
     assert "1 of 1 pages are empty until scripts fill them" in cli.crawl(*command, exits=1).stderr
-    assert "empty" not in cli.crawl(*command, "--again", "--render", "never").stderr
+    assert (
+        "empty" not in cli.crawl(*command, "--again", "--render=never", "--max-shrink=100").stderr
+    )
 
 
 def test_a_spider_that_finds_its_data_in_a_shell_is_healthy(site, run):

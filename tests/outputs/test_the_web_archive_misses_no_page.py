@@ -167,7 +167,7 @@ def test_no_credential_of_the_command_is_archived(cli, site, archive):
         cli.crawl(seed, *WARC, *headers, "--proxy", proxy.url("you:hush"))
     found = archive()
     request = found.requests["/"]
-    assert (request.http["Authorization"], request.http["X-Author"]) == ("(withheld)", "me")
+    assert (request.http["Authorization"], request.http["X-Author"]) == ("(withheld)", "(withheld)")
     assert not request.warc["WARC-IP-Address"], "it would be the proxy's"
     assert b"hush" not in found.text
     assert b"Basic" not in found.text

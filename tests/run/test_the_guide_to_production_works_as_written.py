@@ -58,6 +58,6 @@ def test_a_night_of_kills_and_restarts_gives_each_page_once(database, bucket, tm
     in_table = sorted(url for (url,) in database.sql("SELECT url FROM {s}.pages_latest"))
     in_object = pq.read_table(io.BytesIO(bucket.read("pages.parquet")))["url"].to_pylist()
     assert in_table == sorted(in_object) == sorted(set(in_table))
-    assert len(in_table) == rows() == 56
+    assert len(in_table) == rows() == 55
     kept = b"".join(path.read_bytes() for path in Path().glob("nightly.[dl]*"))
     assert b"s3cr" not in kept

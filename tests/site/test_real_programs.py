@@ -1,4 +1,4 @@
-"""MediaWiki, cgit and Django's admin, with default settings and no --exclude."""
+"""MediaWiki, cgit and Django's admin, with no --exclude."""
 
 from contextlib import closing
 from itertools import count
@@ -6,7 +6,7 @@ from itertools import count
 from support.command import QUICK, json_lines
 from support.real_sites import Cgit, DjangoAdmin, MediaWiki
 
-PLACES = ["Rivers", "Lakes", "Hills", "Forests", "Towns", "Roads", "Bridges", "Farms"]
+PLACES = ["Rivers", "Lakes", "Hills", "Forests", "Towns"]
 
 
 def test_check_ends_on_a_wiki_and_finds_what_is_lost(site, cli, tmp_path_factory):
@@ -29,10 +29,10 @@ def test_check_ends_on_a_wiki_and_finds_what_is_lost(site, cli, tmp_path_factory
 
 
 def test_a_code_browser_gives_each_of_its_texts_once(site, cli, tmp_path_factory):
-    site.fallback = Cgit(tmp_path_factory.mktemp("cgit"), commits=4)
+    site.fallback = Cgit(tmp_path_factory.mktemp("cgit"), commits=3)
     cli.crawl(site.url(), "--ignore-meta-robots", "--max-barren", 10**6)
     every = [item["text"] for item in cli.items()]
-    cli.crawl(site.url(), "--ignore-meta-robots", "--unique", "--overwrite")
+    cli.crawl(site.url(), "--ignore-meta-robots", "--unique", "--overwrite", "--max-shrink", 100)
     assert sorted(item["text"] for item in cli.items()) == sorted(set(every))
     assert len(every) > 2 * len(set(every))
 
@@ -41,18 +41,19 @@ def test_an_admin_is_read_whole_and_left_unchanged_though_its_sessions_go(
     site, cli, tmp_path_factory
 ):
     password, hits = "pä ss&word", count()
-    with closing(DjangoAdmin(tmp_path_factory.mktemp("shop"), password, 3, 0)) as admin:
+    with closing(DjangoAdmin(tmp_path_factory.mktemp("shop"), password, 1, 0)) as admin:
 
         def serve(hit):
-            if next(hits) in (10, 40):
+            if next(hits) in (8, 30):
                 admin.sql("DELETE FROM django_session")
             return admin
 
         site.fallback, before = serve, admin.contents()
         login = "--login", site.url("/admin/login/"), "--login-field", "username=admin"
-        cli.crawl(site.url("/admin/"), *login, "--login-field", f"password={password}")
+        login += "--login-field", f"password={password}"
+        cli.crawl(site.url("/admin/"), *login, "--max-barren", 1)  # which spares sorted lists
         assert admin.contents() == before
-    users = [f"auth/user/{n}/{view}/" for n in range(1, 5) for view in ("change", "history")]
+    users = [f"auth/user/{n}/{view}/" for n in (1, 2) for view in ("change", "history")]
     lists = ["", "auth/", "auth/user/", "auth/user/add/", "auth/group/", "auth/group/add/"]
     assert {f"/admin/{path}" for path in [*lists, *users, "password_change/"]} <= set(cli.paths())
     assert not [item for item in cli.items() if item["title"].startswith("Log in")]

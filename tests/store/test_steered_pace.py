@@ -84,3 +84,15 @@ async def test_a_crawl_delay_and_a_slowdown_still_hold(worker, clock, news):
     await steer(worker, 0)
     assert (await worker.store.hosts(1))[0].gap == 7
     assert await is_next_due_in(7, worker, clock)
+
+
+async def test_a_host_with_a_pace_of_its_own_goes_back_to_that(worker, clock):
+    terms = {"delay": 2, "paces": {"a.test": (30.0, 1)}}
+    await worker.add("a", "b")
+    await steer(worker, 600)
+    await worker.settle(await worker.one(**terms))
+    await steer(worker, None)
+    clock.advance(29.9)
+    assert await worker.lease(**terms) == []
+    clock.advance(0.1)
+    assert (await worker.one(**terms)).gap == 30

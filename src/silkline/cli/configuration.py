@@ -5,7 +5,6 @@ Both know an option by its name in the parser, so neither has a list of its own.
 
 import os
 import re
-import tomllib
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -72,6 +71,8 @@ def misspelt_variables(command: ArgumentParser) -> list[str]:
 
 
 def _read(path: str) -> dict[str, Any]:
+    import tomllib
+
     from w3lib.encoding import html_to_unicode
 
     try:
@@ -107,6 +108,8 @@ def _from_text(text: str, name: str, action: Action | None, variable: str) -> An
         return text
     if not re.match(r"""\s*(\[\s*["'\]]|\{)""", text):
         return text.splitlines()
+    import tomllib
+
     try:
         return tomllib.loads(f"{name} = {text}")[name]
     except tomllib.TOMLDecodeError:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline import api
-from silkline.cli import command_line, json_log, link_report, log_file, progress, terminal
+from silkline.cli import command_line, json_log, log_file, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
 from silkline.cli.summary import summary
@@ -33,7 +33,13 @@ def check(options: Namespace) -> int:
     is_for_a_person = sys.stdout.isatty() and "-" not in options.output
     if is_for_a_person and not options.output:
         options.output = [Unprinted()]
-    return _run(spider, options, link_report.show if is_for_a_person else None)
+    return _run(spider, options, _show_links if is_for_a_person else None)
+
+
+def _show_links(plan: Plan) -> None:
+    from silkline.cli import link_report
+
+    link_report.show(plan)
 
 
 def _login(options: Namespace) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NoReturn
 
 from silkline import __version__
@@ -97,6 +98,7 @@ def _as_query(arguments: Sequence[str], command: argparse.ArgumentParser) -> lis
     return shielded
 
 
+@cache
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="silkline",
