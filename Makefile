@@ -10,7 +10,7 @@ demo: .venv/installed-all
 
 # Many tests wait on timers, so more workers than cores still pays.
 test: .venv/installed-dev servers compiled apps
-	$(BIN)/pytest -n 5 $(ARGS)
+	$(BIN)/pytest -n 6 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

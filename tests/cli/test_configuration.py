@@ -77,6 +77,8 @@ def test_every_setting_is_a_key_of_the_file(name):
         ("[hosts.'a.test']\ndealy = 1", "a.test has no setting 'dealy'; did you mean 'delay'"),
         ("[hosts.a.test]\ndelay = 1", "needs quotes"),
         ('\noutput = "C:\\Users\\a.csv"', "line 2.*single quotes"),
+        ("proxy = 'proxy.test:3128:jo:hunter2'", "expected a proxy such as"),
+        ("cache = 's3://crawls/cache'", "on this machine"),
         ("auth = jo:hunter2", "text goes in quotes"),
     ],
 )
@@ -87,9 +89,9 @@ def test_a_mistake_in_the_file_is_named(text, said):
 
 
 def test_other_commands_take_their_own_share_of_a_file():
-    text = 'file = "shop.py"\narguments = {page = 2}\nstate = "a.db"\n'
+    text = 'file = "shop.py"\narguments = {page = 2, all = true}\nstate = "a.db"\n'
     options = parsed(text, command="run")
-    assert (options.file, options.arguments) == ("shop.py", ["page=2"])
+    assert (options.file, options.arguments) == ("shop.py", ["page=2", "all=true"])
     assert parsed(text + 'output = "${UNSET}"', command="status").state == "a.db"
 
 

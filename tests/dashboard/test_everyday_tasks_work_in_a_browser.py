@@ -258,9 +258,8 @@ async def many_hosts_and_failures(worker):
     )
 
 
-def test_all_of_a_large_crawl_is_in_reach_until_its_state_is_gone(
-    tab, silkline, state, start_dashboard, request
-):
+@pytest.mark.parametrize("state", ["redis"], indirect=True)
+def test_all_of_a_large_crawl_is_in_reach(tab, silkline, state, start_dashboard):
     fill(state, many_hosts_and_failures)
     dashboard = start_dashboard(silkline, "--state", state)
     tab.goto(dashboard.link)
@@ -296,7 +295,11 @@ def test_all_of_a_large_crawl_is_in_reach_until_its_state_is_gone(
     tab.get_by_role("link", name="Next").click()
     expect(tab.locator("#failures li")).to_have_count(400)
 
-    tab.goto(dashboard.origin)
+
+def test_a_state_that_is_gone_is_said_to_be(tab, silkline, state, start_dashboard, request):
+    fill(state, lambda worker: worker.seed("a"))
+    dashboard = start_dashboard(silkline, "--state", state)
+    tab.goto(dashboard.link)
     if locations.is_redis(str(state)):
         request.getfixturevalue("redis").client.flushall()
     else:

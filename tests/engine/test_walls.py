@@ -119,7 +119,7 @@ def test_a_wall_whose_first_replies_are_overtaken_costs_no_page(site, silkline, 
         number = int(hit.path[1:])
         site.wait_for(2 + len(paths))  # all are on their way before any is answered
         if 2 < number <= 2 + overtakers:
-            return page(text="abc"[number - 3] * 20)
+            return page(title=["Kettles", "Pans"][number - 3])  # or they would be a streak too
         if hit.is_probe or site.count(hit.path) > 1:
             return page(text=words(hit.path[1:]))
         return Reply(302, {"Location": "/login"}, delay=0.03 if number <= 2 else 0.06 + lull)

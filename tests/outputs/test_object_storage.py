@@ -76,7 +76,8 @@ def test_a_later_run_knows_its_files_and_feeds_its_changes(bucket, site, cli):
 def test_credentials_may_be_a_profiles_and_wrong_ones_are_named(bucket, site, cli, monkeypatch):
     site.routes = {"/": page()}
     command = "crawl", site.url(), "-o", bucket.url("pages.csv")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    assert "http://" in cli.refusal("crawl", site.url(), "-o", bucket.url("a.csv?endpoint=nowhere"))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong\r")
     assert "SignatureDoesNotMatch" in cli.refusal(*command)
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
@@ -87,5 +88,5 @@ def test_credentials_may_be_a_profiles_and_wrong_ones_are_named(bucket, site, cl
     Path(".aws").mkdir()
     profile = f"[default]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n"
     Path(".aws/credentials").write_text(profile)
-    cli.run(*command)
-    assert bucket.names() == ["pages.csv"]
+    bucket.write("pages.csv", b"url\n" + b"another tool's\n" * 9)
+    assert "down from 9" in cli.run(*command, "--overwrite", exits=1).stderr

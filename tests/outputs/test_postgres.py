@@ -72,7 +72,7 @@ def test_what_a_column_cannot_hold_costs_only_its_item(write, database, cli):
     report = write(*({"n": n} for n in range(20)), *bad, {"n": 20, "s": "fine"})
     assert database.sql("SELECT n FROM {s}.pages_latest ORDER BY n") == [(n,) for n in range(21)]
     assert report.counters["failed/output"] == 3
-    assert "(column n)" in cli.failures()[1]["message"]
+    assert "bigint column n" in cli.failures()[1]["message"]
 
 
 def test_a_table_that_exists_is_filled_by_its_own_key_and_defaults(write, database):
@@ -91,8 +91,21 @@ def test_a_table_that_exists_is_filled_by_its_own_key_and_defaults(write, databa
 def test_the_view_keeps_the_last_healthy_run_even_if_the_state_is_lost(write, database):
     write(*({"n": n} for n in range(18)))
     assert not write({"n": 1}).healthy
-    assert "down from 18" in write({"n": 1}, state="new.db").problems[0]
+    with pytest.raises(UsageError, match="--overwrite"):
+        write({"n": 1}, state="new.db")
+    assert "down from 18" in write({"n": 1}, state="new.db", overwrite=True).problems[0]
     assert database.sql("SELECT count(*) FROM {s}.pages_latest") == [(18,)]
+
+
+def test_housekeeping_costs_no_row_and_no_run(write, database):
+    items = {"n": 1, "day": date(2026, 5, 1)}, {"n": 2}, {"n": 3, "s": "\0"}
+    write(*items)
+    database.sql("DELETE FROM {s}.pages WHERE n = 1; COMMENT ON VIEW {s}.pages_latest IS 'Ours'")
+    assert write(again=False).failed == 1
+    assert database.sql("SELECT n FROM {s}.pages_latest ORDER BY n") == [(1,), (2,)]
+    database.sql("ALTER TABLE {s}.pages RENAME n TO old_n")
+    assert write({"n": 4}, {"day": "today"}, {"day": NOON}).failed == 2
+    assert database.sql("SELECT old_n, n FROM {s}.pages_latest") == [(None, 4)]
 
 
 def test_a_mistake_is_named_without_the_password(write, database, site):

@@ -96,3 +96,6 @@ class Prefix:
 
     def read(self, key):
         return bytes(self.server.client.get(f"{self._name}/{key}").bytes())
+
+    def write(self, key, data):
+        self.server.client.put(f"{self._name}/{key}", data)

@@ -3,6 +3,7 @@
 Both know an option by its name in the parser, so neither has a list of its own.
 """
 
+import json
 import os
 import re
 from argparse import Action, ArgumentParser, Namespace
@@ -132,11 +133,14 @@ def _expanded(value: Any, where: str, is_a_url: bool) -> Any:
     def filled(found: re.Match[str]) -> str:
         if found[1]:
             return found[0][1:]
-        if (text := os.environ.get(found[2])) is None:
-            raise UsageError(f"{where} needs the environment variable {found[2]}, which is not set")
+        if not (text := os.environ.get(found[2])):
+            raise UsageError(
+                f"{where} needs the environment variable {found[2]}, which is empty or not set"
+            )
         is_before_host = re.match(r"[^/]*@", value[found.end() :])
         is_credential = is_before_host and _BEFORE_A_PASSWORD.fullmatch(value[: found.start()])
-        return quote(text, safe="") if is_a_url and is_credential else text
+        is_in_query = re.search(r"://.*[?&]\w*password=$", value[: found.start()])
+        return quote(text, safe="") if is_a_url and (is_credential or is_in_query) else text
 
     return _VARIABLE.sub(filled, value)
 
@@ -152,7 +156,7 @@ def _as_option(name: str, value: Any, action: Action | None) -> Any:
         return value
     assert action
     if name in _PAIRS and isinstance(value, dict):
-        return [f"{key}={each}" for key, each in value.items()]
+        return [f"{key}={_as_typed(each)}" for key, each in value.items()]
     texts = values.several(value)
     if isinstance(value, dict) or any(isinstance(each, dict | list) for each in texts):
         raise ValueError("expected text, not a table")
@@ -162,3 +166,10 @@ def _as_option(name: str, value: Any, action: Action | None) -> Any:
     if action.choices:
         return values.choice(*action.choices)(text)
     return values.number(int, 0)(text) if action.type is int else text
+
+
+def _as_typed(value: Any) -> str:
+    """Arguments are text, so a value of TOML's is given as a person would type it."""
+    if isinstance(value, list):
+        return ",".join(map(_as_typed, value))
+    return json.dumps(value, default=str) if isinstance(value, bool | dict) else str(value)

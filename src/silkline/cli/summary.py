@@ -90,7 +90,8 @@ def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
 
 def _items(report: Report) -> str:
     written = f"{report.written:,} of " if report.written < report.items else ""
-    return f"{written}{report.items:,} {_places(report.outputs)}".strip()
+    refused = f", less {n:,} refused" if (n := report.counters.get("failed/output")) else ""
+    return f"{written}{report.items:,} {_places(report.outputs)}".strip() + refused
 
 
 def _places(outputs: list[str]) -> str:
@@ -134,6 +135,8 @@ def _to_run(report: Report, command: list[str], repeats: bool) -> str | None:
     if report.counters.get(FILES_MISSING) and not report.healthy:  # their items have been written
         return f"to ask for the missing files again: {again}"
     if health.failures_that_count(report, report.counters) and not report.healthy:
+        if report.failed == report.counters.get("failed/output"):  # no request is to blame
+            return f"once the output can hold those items: {again}"
         if report.counters.get(STOOD_IN):  # those are not queued again, as they have their items
             return "run the same command to ask for the failed pages again"
         return _with_flag(command, "--retry-failed")

@@ -229,7 +229,11 @@ class Settings:
         1 << 30, REQUESTS, "SIZE", values.size, "begin a new WARC file after this much"
     )
     cache: str | os.PathLike[str] | None = _option(
-        None, REQUESTS, "DIR", values.location, "keep replies here and reuse them, for development"
+        None,
+        REQUESTS,
+        "DIR",
+        values.local_path,
+        "keep replies here and reuse them, for development",
     )
     files: str | os.PathLike[str] | None = _option(
         None,

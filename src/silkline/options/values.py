@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TO_PRIVATE = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
 _FROM_PRIVATE = {private: escape for escape, private in _TO_PRIVATE.items()}
-_PROXY = re.compile(r"(https?|socks4a?|socks5h?)://(\S*@)?[^\s/@]+/?")
+_PROXY = re.compile(r"(https?|socks4a?|socks5h?)://(\S*@)?(\[[^\s\]]+\]|[^\s/@:]+)(:\d+)?/?")
 
 
 def number(kind: type[float], least: float, most: float = 1e12) -> Callable[[Any], Any]:
@@ -184,7 +184,9 @@ def credentials(value: Any) -> tuple[str, ...]:
 def proxies(value: Any) -> tuple[str, ...]:
     found = tuple(str(each) if "://" in str(each) else f"http://{each}" for each in several(value))
     if not all(map(_PROXY.fullmatch, found)):
-        raise ValueError("expected a proxy such as http://HOST:PORT or socks5h://HOST:PORT")
+        raise ValueError(
+            "expected a proxy such as http://USER:PASSWORD@HOST:PORT or socks5h://HOST:PORT"
+        )
     return found
 
 
@@ -219,6 +221,12 @@ def location(value: Any) -> str:
     return str(value) if "://" in str(value) else str(home_path(value))
 
 
+def local_path(value: Any) -> str:
+    if "://" in (found := location(value)):
+        raise ValueError("expected a path on this machine")
+    return found
+
+
 def folder(value: Any) -> str:
     if "://" in (found := location(value)) and not found.startswith("s3://"):
         raise ValueError("expected a folder on this machine, or s3://BUCKET/PREFIX")
@@ -237,9 +245,11 @@ def without_password(text: str) -> str:
     text = re.sub(r"(://(?!USER:PASSWORD@HOST\b)[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
     # A database's password may have been typed with a slash in it, or with no user before it.
     text = re.sub(
-        r"((?:rediss?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?:[^\s:/@]*:)?)\S*@", r"\1***@", text
+        r"((?:rediss?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
+        r"\1***@",
+        text,
     )
-    return re.sub(r"(?i)([?&;][a-z]*password=)[^\s&]*", r"\1***", text)
+    return re.sub(r"(?i)([?&;\s][a-z]*password=)[^\s&]*", r"\1***", text)
 
 
 def nearest(wrong: str, right: Iterable[str], likeness: float = 0.6) -> str | None:

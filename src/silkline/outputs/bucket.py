@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,7 +19,9 @@ from obstore import exceptions
 from obstore.store import S3Store
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
+from silkline.outputs import files
 
+ITEMS = "items"  # in an object's metadata, how many it holds
 _OPTIONS = ("endpoint", "region")
 _KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 _OTHER_SOURCES = ("AWS_WEB_IDENTITY", "AWS_CONTAINER_CREDENTIALS")
@@ -61,6 +64,8 @@ class Bucket:
                 "this program has used S3 already, so its workers cannot; use one worker"
             )
         config: Any = _from_the_machine() | self._options
+        if not re.fullmatch(r"https?://[\w.:/\[\]-]+", config.get("endpoint", "https://any")):
+            raise ValueError("its endpoint (AWS_ENDPOINT_URL) is not an http:// or https:// URL")
         is_plain = config.get("endpoint", "").startswith("http://")
         return S3Store(
             self._name,
@@ -96,6 +101,13 @@ class Bucket:
                 return None
             return Stored(found.meta["size"], dict(found.attributes))
 
+    def count_items(self, key: str) -> int:
+        """For an object that something else has written."""
+        with self._errors(), tempfile.NamedTemporaryFile(suffix=Path(key).suffix) as file:
+            file.writelines(self._store.get(key).stream())
+            file.flush()
+            return files.items_in(Path(file.name))
+
     def keys(self, folder: str) -> list[str]:
         with self._errors():
             return [each["path"] for each in self._store.list(folder).collect()]
@@ -115,12 +127,12 @@ class Bucket:
         with self._errors():
             self._store.delete(keys)
 
-    def vet(self, folder: str, key: str = "") -> Stored | None:
-        """Try writing in a folder, and look for an object.
+    def vet(self, folder: str, key: str = "", count: bool = False) -> Stored | None:
+        """Try writing in a folder, and look for an object. With `count`, its metadata has `ITEMS`.
 
         It is done by another process, as obstore hangs in a worker that is forked after its use.
         """
-        asked = msgspec.json.encode([self._given, self._patience, folder, key])
+        asked = msgspec.json.encode([self._given, self._patience, folder, key, count])
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-P", "-m", __name__]
         done = subprocess.run(
@@ -135,13 +147,16 @@ class Bucket:
 
 
 def _vet_for_another_process() -> None:
-    url, patience, folder, key = msgspec.json.decode(sys.stdin.buffer.read())
+    url, patience, folder, key, count = msgspec.json.decode(sys.stdin.buffer.read())
     bucket, trial = Bucket(url, patience), f"{folder}/.silkline-{os.urandom(4).hex()}".lstrip("/")
     answer: tuple[str, Any]
     try:
         bucket.put(trial, b"")
         bucket.delete([trial])
-        answer = "", key and bucket.find(key)
+        found = bucket.find(key) if key else None
+        if found and count and ITEMS not in found.metadata:
+            found.metadata[ITEMS] = str(bucket.count_items(key))
+        answer = "", found
     except (OutputError, UsageError) as error:
         answer = type(error).__name__, str(error)
     sys.stdout.buffer.write(msgspec.json.encode(answer))
@@ -159,13 +174,15 @@ def _from_the_machine() -> dict[str, str]:
         or environment.get("AWS_DEFAULT_REGION")
         or profile.get("region"),
     }
-    if not environment.get("AWS_ACCESS_KEY_ID"):
+    if environment.get("AWS_ACCESS_KEY_ID"):
+        found |= {name: environment.get(name.upper()) for name in _KEYS}
+    else:
         found |= {name: profile.get(name) for name in _KEYS}
         has_a_role = any(name.startswith(_OTHER_SOURCES) for name in environment)
         may_ask = environment.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
         if not (found[_KEYS[0]] or has_a_role or may_ask):
             raise ValueError("there are no credentials; set AWS_ACCESS_KEY_ID and its secret key")
-    return {name: value for name, value in found.items() if value}
+    return {name: value.strip() for name, value in found.items() if value}  # as of a CR at its end
 
 
 def _profile() -> dict[str, str]:

@@ -3,17 +3,15 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs import files
-from silkline.outputs.bucket import Bucket, Stored
+from silkline.outputs.bucket import ITEMS, Bucket
 from silkline.outputs.draft import Draft, Format
 from silkline.outputs.protocol import Onward, OutputLostError, Place, Written
 
 _PUBLISHED, _PARTIAL = b"", b".partial"
-_ITEMS = "items"  # in an object's metadata
 
 
 class S3Object(Onward):
@@ -27,23 +25,20 @@ class S3Object(Onward):
         key = PurePosixPath(bucket.key)
         self._spools = str(key.with_name(f".{key.name}.spool"))
         self._run, self._position, self._mark = "", 0, _PARTIAL
+        self._is_there = True  # until it is known not to be
 
     def where(self, mark: bytes) -> str:
         return self.name + mark.decode()
 
     def probe(self) -> bool:
         with suppress(OutputUnreachableError):  # then `open` waits for it
-            return self._before is not None
+            self._is_there = self._bucket.vet(self._spools, self._key) is not None
+            return self._is_there
         return False
 
-    @cached_property
-    def _before(self) -> Stored | None:
-        """The object as it was when the command began."""
-        return self._bucket.vet(self._spools, self._key)
-
     def published_items(self) -> int:
-        found = self._before
-        count = found.metadata.get(_ITEMS, "") if found else ""
+        found = self._is_there and self._bucket.vet(self._spools, self._key, count=True)
+        count = found.metadata[ITEMS] if found else ""
         return int(count) if count.isdecimal() else 0
 
     def _parts(self) -> list[tuple[int, int, str]]:
@@ -83,7 +78,7 @@ class S3Object(Onward):
                     yield from (line[:-1] for line in file)
 
             Draft(built, self._kind).build(lines, built)
-            self._bucket.put(self._key + mark.decode(), built, **{_ITEMS: str(self._position)})
+            self._bucket.put(self._key + mark.decode(), built, **{ITEMS: str(self._position)})
         if publish:
             self._bucket.delete([self._key + _PARTIAL.decode()])
         self._mark = mark

@@ -42,6 +42,14 @@ def type_for(values: Iterable[Any], so_far: str | None = None) -> str | None:
     return _EXACT if _EXACT in types or is_long or so_far == _INTEGER else _FLOAT
 
 
+def misfit(values: Iterable[Any], column_type: str) -> str | None:
+    """The type of a value that the server would guess at or cut, as with "today" for a date."""
+    if column_type in ("text", "jsonb"):
+        return None
+    fitting = _NUMBERS if column_type in _NUMBERS else {column_type}
+    return next(iter({_type_of(each) for each in values if each is not None} - fitting), None)
+
+
 def _type_of(value: Any) -> str:
     kind = type(value)
     if kind is int:

@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.postgres import columns
 from silkline.outputs.postgres.table import Row, Table
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Onward, OutputLostError, Place, Written
 from silkline.outputs.typed_values import typed_item
 
 _DEFAULTS = {
@@ -43,6 +44,16 @@ _UNREADABLE = (
 _name_for = lru_cache(4096)(columns.name_for)
 
 
+class _Mark(msgspec.Struct):
+    """What the table should have of the run."""
+
+    rows: int = 0
+    vetted: int = 0  # items whose rejections are listed, so that rows written again list none twice
+
+
+_encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(_Mark).decode
+
+
 class Postgres(Onward):
     """See `silkline.outputs.protocol.Sink`."""
 
@@ -66,7 +77,7 @@ class Postgres(Onward):
             raise UsageError(_UNREADABLE) from None
         self.name = f"postgresql://{place.rpartition('@')[2]}?table={table}"
         self._connection: psycopg.Connection[Any] | None = None
-        self._run, self._position = "", 0
+        self._run, self._position, self._mark = "", 0, _Mark()
 
     @contextmanager
     def _transaction(self) -> Iterator[Table]:
@@ -94,6 +105,15 @@ class Postgres(Onward):
             return OutputUnreachableError(f"{self.name} is out of reach ({why})")
         return OutputError(f"cannot write to {self.name}: {why}")
 
+    def probe(self) -> bool:
+        """A run adds to the table, but takes the place of whatever the view has."""
+        try:
+            with suppress(OutputUnreachableError), self._transaction() as table:  # `open` will wait
+                return table.published_run() is not None
+        finally:
+            self.close()
+        return False
+
     def published_items(self) -> int:
         try:
             with self._transaction() as table:
@@ -103,13 +123,17 @@ class Postgres(Onward):
 
     def open(self, run: str, place: Place) -> Place:
         self._run, self._position = run, place.position
+        self._mark = _decode(place.mark) if place.mark else _Mark()
         with self._transaction() as table:
             if table.has_anothers_view():
-                raise UsageError(
-                    f"{self.name} needs the name {self._path[-1]}_latest, which is taken"
-                )
+                view = f"{self._path[-1]}_latest"
+                raise UsageError(f"{self.name} needs the name {view}, which is taken; rename one")
             table.create()
-        return place
+            if not place.position:
+                table.try_publishing()
+            elif table.lacks_rows(run, place.position, self._mark.rows):
+                self._position = self._mark.rows = 0
+        return Place(self._position, _encode(self._mark))
 
     def undo(self) -> None:
         with self._transaction() as table:
@@ -123,7 +147,13 @@ class Postgres(Onward):
         with self._transaction() as table:
             table.delete(self._run, position, position + len(items))
             refused = self._insert(table, rows)
-        return Written(rejected=[(number - position - 1, why) for number, why in refused])
+        mark, self._position = self._mark, position + len(items)
+        rejected = [(number - position - 1, why) for number, why in refused if number > mark.vetted]
+        mark.rows, mark.vetted = (
+            mark.rows + len(rows) - len(refused),
+            max(mark.vetted, self._position),
+        )
+        return Written(_encode(mark), rejected)
 
     def _insert(self, table: Table, rows: list[Row]) -> list[tuple[int, str]]:
         """Halves a batch that is refused, until it has found the rows at fault."""
@@ -144,8 +174,13 @@ class Postgres(Onward):
     def seal(self, publish: bool) -> bytes:
         if publish:
             with self._transaction() as table:
+                if table.lacks_rows(self._run, self._position, self._mark.rows):
+                    what = (
+                        f"rows of this run were deleted from {self.name} while it was being written"
+                    )
+                    raise OutputLostError(what, "run the same command to write them again")
                 table.publish(self._run)
-        return b""
+        return _encode(self._mark)
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -1,18 +1,20 @@
 """The table and its view. Each method belongs in a transaction that `lock` has begun."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from psycopg import Connection
+from psycopg import Connection, DataError, Rollback, errors
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from silkline.outputs.postgres import columns
 from silkline.outputs.postgres.columns import NUMBER, RUN
 
 Row = tuple[int, dict[str, Any]]  # an item's number in its run, and its values by column
-# Comments tell silkline's columns and view from the user's, whose types are never changed.
+# Comments tell silkline's columns from the user's, whose types are never changed.
 _OURS, _EMPTY = "Made by silkline", "Made by silkline; its type is open until it has a value"
-_OF_RUN = "The last healthy run of silkline: "
+_RUN_OF_VIEW = re.compile(r"WHERE \(?(?:.*\.)?_run = '([^']*)'::text\)?;$")
 _COLUMNS = """
 SELECT attname, format_type(atttypid, NULL), col_description(attrelid, attnum) FROM pg_attribute
 WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
@@ -72,7 +74,7 @@ class Table:
 
     def insert(self, run: str, rows: list[Row]) -> None:
         types = self._fit([values for _, values in rows])
-        keys = [key for (key,) in self._run(_KEYS, self._table.as_string())]
+        keys = self._keys()
         # A field that an item lacks gets its column's default, so rows go by their fields.
         groups: dict[tuple[str, ...], list[Any]] = {}
         for number, values in rows:
@@ -83,6 +85,16 @@ class Table:
                 self._upsert(names, key, group)
             else:
                 self._copy(names, group)
+
+    def _keys(self) -> list[list[str]]:
+        """The columns of each unique key that the user has given it."""
+        return [key for (key,) in self._run(_KEYS, self._table.as_string()) if RUN not in key]
+
+    def lacks_rows(self, run: str, up_to: int, written: int) -> bool:
+        """Where rows replace each other by a key, there is no telling unless all are gone."""
+        query = "SELECT count(*) FROM {table} WHERE _run = $1 AND _n <= $2"
+        (found,) = self._run(query, run, up_to).fetchone()
+        return bool(found < (min(written, 1) if self._keys() else written))
 
     def _copy(self, names: Sequence[str], rows: list[Any]) -> None:
         query = SQL("COPY {} ({}) FROM STDIN").format(self._table, _listed(names))
@@ -109,6 +121,8 @@ class Table:
             so_far = column.type if column and column.comment == _OURS else None
             needed = columns.type_for((item.get(name) for item in items), so_far)
             types[name] = needed or "text"
+            if other := columns.misfit((item.get(name) for item in items), types[name]):
+                raise DataError(f"the {needed} column {name} takes no {other}")
             if column != (new := _Column(types[name], _OURS if needed else _EMPTY)):
                 self._change(Identifier(name), column, new)
         return types
@@ -117,28 +131,29 @@ class Table:
         parts: dict[str, Composable] = {"name": name, "type": SQL(new.type)}
         if not old:
             self._run("ALTER TABLE {table} ADD {name} {type}", **parts)
-        elif old.type != new.type:  # which a view forbids
-            run, grants = (
-                self.published_run(),
-                self._run(_GRANTS, self._view.as_string()).fetchall(),
-            )
-            if run:
-                self._run("DROP VIEW {view}")
-            self._run(
-                "ALTER TABLE {table} ALTER {name} TYPE {type} USING {name}::text::{type}", **parts
-            )
-            if run:
-                self.publish(run)
-                for right, role in grants:
-                    self._run("GRANT {right} ON {view} TO {role}", right=SQL(right), role=SQL(role))
+        elif old.type != new.type:
+            with self._without_view(self.published_run()):
+                query = "ALTER TABLE {table} ALTER {name} TYPE {type} USING {name}::text::{type}"
+                self._run(query, **parts)
         self._run(
             "COMMENT ON COLUMN {table}.{name} IS {text}", name=name, text=Literal(new.comment)
         )
 
+    @contextmanager
+    def _without_view(self, run: str | None) -> Iterator[None]:
+        """For a change that a view forbids. It then comes back for `run`, with its readers."""
+        grants = self._run(_GRANTS, self._view.as_string()).fetchall()
+        self._run("DROP VIEW IF EXISTS {view}")
+        yield
+        if run:
+            self.publish(run)
+            for right, role in grants:
+                self._run("GRANT {right} ON {view} TO {role}", right=SQL(right), role=SQL(role))
+
     def published_run(self) -> str | None:
-        query = "SELECT obj_description(to_regclass($1), 'pg_class')"
-        comment = self._run(query, self._view.as_string()).fetchone()[0] or ""
-        return comment.removeprefix(_OF_RUN) if comment.startswith(_OF_RUN) else None
+        query = "SELECT pg_get_viewdef(to_regclass($1))"
+        found = _RUN_OF_VIEW.search(self._run(query, self._view.as_string()).fetchone()[0] or "")
+        return found[1] if found else None
 
     def has_anothers_view(self) -> bool:
         exists = self._run("SELECT to_regclass($1)", self._view.as_string()).fetchone()[0]
@@ -149,8 +164,18 @@ class Table:
 
     def publish(self, run: str) -> None:
         query = "CREATE OR REPLACE VIEW {view} AS SELECT * FROM {table} WHERE _run = {run}"
-        self._run(query, run=Literal(run))
-        self._run("COMMENT ON VIEW {view} IS {text}", text=Literal(_OF_RUN + run))
+        try:
+            with self._connection.transaction():
+                self._run(query, run=Literal(run))
+        except errors.InvalidTableDefinition:  # a column has been renamed
+            with self._without_view(run):
+                pass
+
+    def try_publishing(self) -> None:
+        """So that a right which is missing shows before the crawl, and not after it."""
+        with self._connection.transaction():
+            self.publish("a trial")
+            raise Rollback
 
 
 def _listed(names: Iterable[str]) -> Composable:
