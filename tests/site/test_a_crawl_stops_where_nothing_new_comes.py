@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from silkline import Site, crawl
+from silkline import Response, Site, crawl
 from support.command import QUICK, json_lines
 from support.site import Gate, Reply, page, plain, redirect
 
@@ -58,10 +58,21 @@ def test_an_endless_shape_is_cut_and_listed_with_the_reason(site, cli, kind, fie
     site.routes = {"/": article("home", form.format(0), "/real"), "/real": article("it")}
     site.routes["/robots.txt"], site.fallback = Reply(404), serve
     result = cli.crawl(site.url(), "--fields", fields, "--ignore-walls")
-    assert site.count() < 100
+    # With no need of their text, the first ten pages of a title pass for new, and widen the budget.
+    assert site.count() < (200 if (kind, fields) == ("one text", "url") else 100)
     assert "/real" in cli.paths()
     assert "likely trap" in result.stderr
     assert all("--max-barren" in line["message"] for line in traps(cli))
+
+
+def test_a_crawl_of_titles_reads_no_text_of_a_manual_in_ten_versions(site, cli, monkeypatch):
+    read = []
+    monkeypatch.setattr(Response, "main_text", property(lambda self: read.append(self.url) or ""))
+    paths = [f"/v{n}/intro" for n in range(11)]
+    site.routes = {"/": article("home", *paths)} | dict.fromkeys(paths, article("intro"))
+    cli.crawl(site.url(), "--fields", "url,title")
+    assert len(cli.paths()) == 12
+    assert len(read) == 1  # the eleventh
 
 
 def test_the_budgets_hold_across_restarts_and_workers(site, silkline, state):

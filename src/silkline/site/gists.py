@@ -10,6 +10,7 @@ from silkline.site.fields import CONTENT_FIELDS
 from silkline.spider.response import Response
 
 _TITLES, _PIECES = 20_000, 100_000
+_SHARING_A_TITLE = 10  # pages that are taken for new unread, such as those of a manual's versions
 _OWN_TEXT = 100  # characters that make a page more than a view of its canonical one
 _OWN_LINKS = 5  # that make a page of a list worth having read
 _IMAGE = re.compile(r"!\[[^\]\n]*]\(([^)\s]*)")
@@ -24,7 +25,7 @@ class Comparing:
         self._by_text_alone = by_text_alone
         self._compares = by_text_alone or (fields is not None and "html" not in fields)
         self._has_text = by_text_alone or not CONTENT_FIELDS.isdisjoint(self._fields)
-        self._titles = Recent[int, bool](_TITLES)
+        self._titles = Recent[int, int](_TITLES)  # how many pages have had each
         self._pieces = Recent[int, bool](_PIECES)  # lines and links that this worker has met
 
     def keys(self, page: Response) -> tuple[bytes, ...]:
@@ -32,8 +33,7 @@ class Comparing:
         if not self._compares:
             return ()
         title, has_query = text.title(page.tree) or "", "?" in page.url
-        if not (self._has_text or has_query or self._titles.get(hash(title))):
-            self._titles.put(hash(title), True)
+        if not (self._has_text or has_query or self._is_overused(title)):
             return ()
         rest, words = self._besides_the_text(page), page.main_text
         # A query often does no more than sort a list.
@@ -49,6 +49,11 @@ class Comparing:
         if is_wrong or has_its_own or self.is_a_fresh_list(page):
             return keys
         return (*keys, shapes.canonical_key(canonical, title + rest))
+
+    def _is_overused(self, title: str) -> bool:
+        pages = (self._titles.get(hash(title)) or 0) + 1
+        self._titles.put(hash(title), pages)
+        return pages > _SHARING_A_TITLE
 
     def _besides_the_text(self, page: Response) -> str:
         """What else may make the items of two pages differ, if they read alike."""
