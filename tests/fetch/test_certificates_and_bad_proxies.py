@@ -76,11 +76,17 @@ CLOSE = {"Connection": "close"}
     "answer", [*(Reply(n, CLOSE).encode() for n in (403, 429, 502)), b""], ids=len
 )
 def test_a_proxy_that_is_refused_rests_at_no_cost_to_pages_or_host(site, cli, answer):
-    site.routes = hub(20) | {ROBOTS: plain("User-agent: *\nDisallow: /19"), "/7": Reply(403)}
+    def last(hit):
+        """Gives its link once the bad proxies rest, so that neither has the last word on it."""
+        site.wait_for(20)
+        return page("/private")
+
+    site.routes = hub(20) | {ROBOTS: plain("User-agent: *\nDisallow: /19")}
+    site.routes |= {"/18": last, "/private": Reply(403)}
     with Refused(answer) as first, Refused(answer) as second, HttpProxy() as good:
         options = (f"--proxy={each.url()}" for each in (first, second, good))
         result = cli.crawl(site.url(), *options, "--retries", 0, "--max-failed", 10)
-    assert len(cli.items()) == 18
+    assert len(cli.items()) == 19
     assert not {"retry/count", "host/pauses", "host/slowdowns"} & cli.status()["counters"].keys()
     assert len(first.asked) + len(second.asked) <= 8
     (failure,) = cli.failures()
