@@ -75,6 +75,17 @@ def test_a_crawl_of_titles_reads_no_text_of_a_manual_in_ten_versions(site, cli, 
     assert len(read) == 1  # the eleventh
 
 
+def test_a_site_is_not_cut_for_mirroring_another_seed(site, make_site, cli):
+    paths = [f"/item?id={n}" for n in range(60)]
+    mirror = make_site({})
+    site.routes = mirror.routes = {"/": article("home", *paths)} | {
+        path: article(path) for path in paths
+    }
+    seeds = site.url(), mirror.url(host="mirror.localhost")
+    cli.crawl(*seeds, "--max-barren", 1, "--concurrency", 1)
+    assert (len(cli.items()), traps(cli)) == (122, [])
+
+
 def test_the_budgets_hold_across_restarts_and_workers(site, silkline, state):
     form, serve = ENDLESS["noindex"]
     filters = [f"/shoes?a=1&b=1&c={n}" for n in range(30)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from silkline.extract import text
-from silkline.rules import listings, shapes, traps, urls
+from silkline.rules import listings, scope, shapes, traps, urls
 from silkline.rules.recent import Recent
 from silkline.site.fields import CONTENT_FIELDS
 from silkline.spider.response import Response
@@ -35,7 +35,9 @@ class Comparing:
         title, has_query = text.title(page.tree) or "", "?" in page.url
         if not (self._has_text or has_query or self._is_overused(title)):
             return ()
-        rest, words = self._besides_the_text(page), page.main_text
+        # Someone who names a site and its mirror wants both, unless one of each text is asked for.
+        site = "" if self._by_text_alone else scope.site_of(page.home)
+        rest, words = site + self._besides_the_text(page), page.main_text
         # A query often does no more than sort a list.
         keys = shapes.text_keys(rest if self._by_text_alone else title + rest, words, has_query)
         canonical = canonical_of(page)
