@@ -33,10 +33,10 @@ class Comparing:
         if not self._compares:
             return ()
         title, has_query = text.title(page.tree) or "", "?" in page.url
-        if not (self._has_text or has_query or self._is_overused(title)):
-            return ()
         # Someone who names a site and its mirror wants both, unless one of each text is asked for.
         site = "" if self._by_text_alone else scope.site_of(page.home)
+        if not (self._has_text or has_query or self._is_overused(site + title)):
+            return ()
         rest, words = site + self._besides_the_text(page), page.main_text
         # A query often does no more than sort a list.
         keys = shapes.text_keys(rest if self._by_text_alone else title + rest, words, has_query)
