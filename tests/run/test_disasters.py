@@ -3,11 +3,14 @@
 import json
 import signal
 
+import pytest
+
 from support.command import OUTPUT, QUICK, paths_of
 from support.site import Gate, hub, page, tree
 from support.waiting import wait_until
 
 
+@pytest.mark.timeout(300)
 def test_two_of_three_workers_and_redis_are_killed_in_3000_pages(
     site, silkline, server, collection
 ):
@@ -32,7 +35,7 @@ def test_two_of_three_workers_and_redis_are_killed_in_3000_pages(
             wait_until(lambda: "out of reach" in survivor.stderr, "the outage to be noticed")
             server.start()
 
-    survivor.wait()
+    survivor.wait(timeout=240)  # MongoDB is very slow on a busy processor
     assert silkline.paths(OUTPUT) == sorted(pages)
     assert collection.paths() == sorted(pages)
     assert paths_of(map(json.loads, server.client.lrange("pages", 0, -1))) == sorted(pages)

@@ -3,12 +3,15 @@
 from contextlib import closing
 from itertools import count
 
+import pytest
+
 from support.command import QUICK, json_lines
 from support.real_sites import Cgit, DjangoAdmin, MediaWiki
 
 PLACES = ["Rivers", "Lakes", "Hills", "Forests", "Towns"]
 
 
+@pytest.mark.timeout(300)
 def test_check_ends_on_a_wiki_and_finds_what_is_lost(site, cli, tmp_path_factory):
     articles = {
         title: f"{title} are by [[{PLACES[n - 1]}]].\n== History ==\n[[{PLACES[n - 3]}#History]]"

@@ -31,7 +31,11 @@ class MongoServer:
         if self.process and self.process.poll() is None:
             return
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+            # Beside busy processes of its own session, it writes only 30 documents a second.
+            # Linux shares the processor out between sessions first.
+            self.process = subprocess.Popen(
+                self._command, stdout=log, stderr=log, start_new_session=True
+            )
         wait_until(self._listens, "MongoDB to listen")
         self.client = pymongo.MongoClient("127.0.0.1", self.port)
 

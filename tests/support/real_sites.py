@@ -39,7 +39,8 @@ class _Server:
         self._address = self._reservation.getsockname()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         command = command_for("{}:{}".format(*self._address))
-        self._process = subprocess.Popen(command, **quiet, **options)
+        # Linux shares the processor out between sessions first, so other tests cannot starve it.
+        self._process = subprocess.Popen(command, start_new_session=True, **quiet, **options)
         wait_until(self._is_listening, f"{command[0]} to listen")
 
     def _is_listening(self):
