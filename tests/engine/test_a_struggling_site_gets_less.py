@@ -1,5 +1,6 @@
 """Load is judged from the server's log."""
 
+import re
 import threading
 import time
 from itertools import pairwise
@@ -81,7 +82,9 @@ def test_replies_that_grow_slow_take_the_host_down_until_they_recover(
     def host():
         return silkline.status("--state", state)["hosts"][0]
 
-    assert "replies take 0.7 s" in wait_until(lambda: host()["slowed"], "the slowdown")
+    why = wait_until(lambda: host()["slowed"], "the slowdown")
+    now, usual = map(float, re.fullmatch(r"replies take (\S+) s, up from (\S+) s", why).groups())
+    assert now > usual
     assert "slowed to 1 at a time: replies take" in silkline.run("status", "--state", state).stdout
     first = site.count()
     site.wait_for(first + 2)

@@ -23,6 +23,13 @@ def test_a_healthy_host_with_a_few_slow_or_broken_pages_loses_nothing():
             assert host.timed_out(b"t%d" % number, number - 30, Pace(), ALLOWED) is None
 
 
+def test_slow_replies_in_a_row_mean_one_at_a_time_and_say_how_slow():
+    host = healthy()
+    *before, last = (host.replied(0, 0.7, Pace(), ALLOWED) for _ in range(load.SLOW_IN_A_ROW))
+    assert not any(before)
+    assert last[1:] == (1, "replies take 0.7 s, up from 0.10 s")
+
+
 def test_a_timeout_means_one_at_a_time_and_a_rest():
     assert healthy().timed_out(b"a", 1, Pace(), ALLOWED)[:2] == (5, 1)
 
