@@ -75,11 +75,16 @@ def test_a_crawl_of_titles_reads_no_text_of_a_manual_in_ten_versions(site, cli, 
     assert len(read) == 1  # the eleventh
 
 
-def test_a_site_is_not_cut_for_mirroring_another_seed(site, make_site, cli):
+def under_one_title_and_canonical(path):
+    return canonical("/", page(title="Shop", text=f"All that is known of {path}. " * 5))
+
+
+@pytest.mark.parametrize("make", [article, under_one_title_and_canonical])
+def test_a_site_is_not_cut_for_mirroring_another_seed(site, make_site, cli, make):
     paths = [f"/item?id={n}" for n in range(60)]
     mirror = make_site({})
     site.routes = mirror.routes = {"/": article("home", *paths)} | {
-        path: article(path) for path in paths
+        path: make(path) for path in paths
     }
     seeds = site.url(), mirror.url(host="mirror.localhost")
     cli.crawl(*seeds, "--max-barren", 1, "--concurrency", 1)

@@ -33,8 +33,7 @@ class Comparing:
         if not self._compares:
             return ()
         title, has_query = text.title(page.tree) or "", "?" in page.url
-        # Someone who names a site and its mirror wants both, unless one of each text is asked for.
-        site = "" if self._by_text_alone else scope.site_of(page.home)
+        site = self._site_of(page)
         if not (self._has_text or has_query or self._is_overused(site + title)):
             return ()
         rest, words = site + self._besides_the_text(page), page.main_text
@@ -47,10 +46,14 @@ class Comparing:
             keys += shapes.text_keys(canonical + rest, words, in_any_order=False)
         # Many sites give the wrong canonical URL, such as one without the product's number.
         is_wrong = is_a_view and traps.is_item(page.url) and not traps.is_item(canonical)
-        has_its_own = sum(map(len, self._unmet(words.splitlines()))) >= _OWN_TEXT
+        has_its_own = sum(map(len, self._unmet(site, words.splitlines()))) >= _OWN_TEXT
         if is_wrong or has_its_own or self.is_a_fresh_list(page):
             return keys
         return (*keys, shapes.canonical_key(canonical, title + rest))
+
+    def _site_of(self, page: Response) -> str:
+        """Pages are compared within it, as someone who names a site and its mirror wants both."""
+        return "" if self._by_text_alone else scope.site_of(page.home)
 
     def _is_overused(self, title: str) -> bool:
         pages = (self._titles.get(hash(title)) or 0) + 1
@@ -78,16 +81,16 @@ class Comparing:
         path, shape = page.url.partition("?")[0], shapes.pattern_of(page.url)
         entries = (
             url
-            for url in self._unmet(page.links())
+            for url in self._unmet(self._site_of(page), page.links())
             if url.partition("?")[0] != path or traps.is_item(url)
             if not _WAY_BACK.search(url) and shapes.pattern_of(url) != shape
         )
         return sum(1 for _ in entries) >= _OWN_LINKS
 
-    def _unmet(self, pieces: Iterable[str]) -> list[str]:
-        found = [piece for piece in pieces if not self._pieces.get(hash(piece))]
+    def _unmet(self, site: str, pieces: Iterable[str]) -> list[str]:
+        found = [piece for piece in pieces if not self._pieces.get(hash((site, piece)))]
         for piece in found:
-            self._pieces.put(hash(piece), True)
+            self._pieces.put(hash((site, piece)), True)
         return found
 
 
