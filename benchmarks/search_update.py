@@ -20,8 +20,8 @@ import msgspec
 from benchmarks.errors import BenchmarkError
 from silkline import Hit, search
 from silkline.outputs.choice import open_sinks
-from silkline.outputs.item_log import item_of, outline_of, with_outline
 from silkline.outputs.protocol import Place
+from silkline.rules.item_log import item_of, outline_of, with_outline
 
 NIGHTS = 5
 CHANGED = 0.01  # of the pages; a tenth of these are removed, a tenth added and the rest edited

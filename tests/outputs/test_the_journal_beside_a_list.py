@@ -6,9 +6,9 @@ import pytest
 
 from silkline.errors import OutputUnreachableError
 from silkline.outputs.irrevocable import REMEMBERED
-from silkline.outputs.item_log import identified, item_of
 from silkline.outputs.protocol import Place
 from silkline.outputs.redis_list import RedisList
+from silkline.rules.item_log import identified, item_of
 from support.waiting import wait_until
 
 PREFIX = "silkline:written:{items}:"

@@ -4,8 +4,8 @@ from functools import reduce
 import msgspec
 import pytest
 
-from silkline.outputs.item_log import with_outline
 from silkline.outputs.sqlite import build
+from silkline.rules.item_log import with_outline
 
 
 @pytest.fixture(scope="session")

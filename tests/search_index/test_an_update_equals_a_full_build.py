@@ -13,7 +13,7 @@ import pytest
 from silkline import OutputError, search
 from silkline.outputs import sqlite
 from silkline.outputs.draft import Draft, Format
-from silkline.outputs.item_log import with_outline
+from silkline.rules.item_log import with_outline
 from silkline.search_index import checksum, content, ranking
 from support.command import QUICK
 from support.readers import names_in, read

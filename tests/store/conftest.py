@@ -4,10 +4,13 @@ To add a store, write a fixture like `sqlite` and add its name there.
 """
 
 from contextlib import closing
+from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from silkline.store.redis import RedisStore
+from silkline.store.sharded import ShardedStore
 from silkline.store.sqlite import SqliteStore
 from support.redis_server import RedisServer
 from support.stores import Clock, Fleet
@@ -32,10 +35,23 @@ def shared_redis(tmp_path_factory):
 @pytest.fixture
 def redis(shared_redis, clock):
     shared_redis.client.flushall()
-    return lambda: RedisStore(shared_redis.url, "crawl", clock=clock)
+    return partial(RedisStore, shared_redis.url, "crawl", clock=clock)
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+class FiveShards(ShardedStore):
+    """Neither a.test nor b.test is on the first shard, and they are not on the same one."""
+
+    async def join(self, joining):
+        return await super().join(replace(joining, shards=joining.shards or 5))
+
+
+@pytest.fixture
+def sharded(shared_redis, clock):
+    shared_redis.client.flushall()
+    return lambda: FiveShards(shared_redis.url, "crawl", clock=clock, lag=0)
+
+
+@pytest.fixture(params=["sqlite", "redis", "sharded"])
 def open_store(request):
     """Each call gives another store object on this test's crawl, with `clock` as its time."""
     return request.getfixturevalue(request.param)

@@ -215,8 +215,8 @@ STEPS = {
 
 @pytest.mark.parametrize("seed", range(8))
 async def test_both_stores_give_the_same_answers(sqlite, redis, clock, seed):
-    chance = random.Random(seed)
-    fleet = [Twins(name, (sqlite(), redis()), chance, clock) for name in "abc"]
+    chance, front = random.Random(seed), [0, 1, 2, None][seed % 4]  # so that there are backlogs
+    fleet = [Twins(name, (sqlite(), redis(front=front)), chance, clock) for name in "abc"]
     try:
         for worker in fleet:
             await worker.join()

@@ -208,8 +208,9 @@ async def test_records_are_read_a_page_at_a_time(worker):
 
 
 async def test_a_record_with_a_key_is_dropped_once_that_is_seen(worker):
-    records = [Record(key, ["n"], skipped=True, key=key) for key in (b"x", b"x", b"a")]
-    turn = await worker.visit("a", done(records=records))
+    records = [Record(key, ["n"], skipped=True, key=key) for key in (b"x", b"x")]
+    await worker.visit("a", done(records=records))
+    turn = await worker.visit(entry("b", B), done(records=records))
     assert await worker.notes(skipped=True) == [b"x"]
     assert (turn.totals.skipped, (await worker.snapshot()).counters) == (1, {"n": 1})
 

@@ -11,7 +11,7 @@ from silkline.report import Totals
 from silkline.store.protocol import Done, Record, Results
 from silkline.store.redis import RedisStore
 from support.redis_server import RedisServer, Relay
-from support.stores import Fleet, Member, done, ended, entry, failed, names
+from support.stores import FOREVER, Fleet, Member, done, ended, entry, failed, names, update
 
 PREFIX = "silkline:{crawl}:"
 
@@ -141,6 +141,8 @@ async def test_the_seen_set_stays_compact_and_whole_through_splits(worker, share
     client, seeds = shared_redis.client, [entry(f"{number:08}") for number in range(5000)]
     assert (await worker.turn(seeds=Results(entries=seeds))).new_seeds == 5000
     assert (await worker.turn(seeds=Results(entries=seeds))).new_seeds == 0
+    await worker.tell(update(open_for=FOREVER, good=True))
+    assert len(await worker.lease(5000, per_host=5000)) == 5000
     buckets = client.keys(PREFIX + "1:seen:*")
     assert {client.object("encoding", key) for key in buckets} == {b"listpack"}
     assert max(map(client.hlen, buckets)) <= 128

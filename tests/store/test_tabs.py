@@ -15,8 +15,9 @@ async def test_with_tabs_to_spare_the_order_is_the_usual_one(worker):
 
 
 async def test_plain_requests_pass_and_the_rest_go_to_whoever_has_a_tab(worker, other):
-    await worker.add(*map(tabbed, "abc"), "plain", tabbed("d", B))
+    await worker.add(*map(tabbed, "abc"), "plain")
     assert names(await worker.lease(tabs=1)) == ["a", "plain"]
+    await worker.add(tabbed("d", B))
     assert (await worker.turn(want=9)).next_due is None
     assert sorted(names(await other.lease(tabs=9))) == ["b", "c", "d"]
 

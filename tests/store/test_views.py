@@ -22,7 +22,7 @@ from support.stores import B, done, entry, failed, names, update
 async def test_hosts_are_listed_paused_first_and_then_by_what_is_left(worker, clock):
     await worker.add("a1", "a2", "a3", entry("b", B), entry("c", "https://c.test"))
     await worker.tell(update("https://c.test", pause=30, why="busy"))
-    first, _ = await worker.lease(delay=2)
+    first, _ = sorted(await worker.lease(delay=2), key=lambda lease: lease.host)
     await worker.settle(first)
     assert await worker.store.hosts(9) == [
         HostView("c.test", 1, 0, 0, 0, 30, "busy", None),

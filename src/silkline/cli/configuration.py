@@ -25,7 +25,7 @@ _TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
 )
 _VARIABLE = re.compile(r"\$(\$?)\{([^}]*)}")
 _BEFORE_A_PASSWORD = re.compile(
-    r"(?:postgres(?:ql)?|mongodb(?:\+srv)?|rediss?|https?|socks\w+)://[^/@]*"
+    r"(?:postgres(?:ql)?|mongodb(?:\+srv)?|rediss?(?:\+sentinel)?|https?|socks\w+)://[^/@]*"
 )
 _LARGEST = 1 << 20
 

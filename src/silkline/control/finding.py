@@ -70,7 +70,7 @@ async def _opened(location: str, name: str) -> AsyncIterator[Reader]:
 
 async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
     if state and locations.is_redis(state):
-        store = extra("store.redis", "redis").RedisStore(state, name or "")
+        store = extra("store.sharded", "redis").ShardedStore(state, name or "")
         try:
             names, exists = await store.names(), bool((await store.snapshot()).run)
         finally:

@@ -14,7 +14,7 @@ from silkline.control import accounts, steering
 from silkline.control.reader import Reader, Status
 from silkline.dashboard import failures, hosts
 from silkline.dashboard.charts import Chart, chart
-from silkline.outputs.item_log import item_of
+from silkline.rules.item_log import item_of
 from silkline.run.terms import Terms
 from silkline.store import locations
 from silkline.store.protocol import LATEST, SAMPLE, Sample, Snapshot

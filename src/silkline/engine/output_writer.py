@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from silkline.engine import records
 from silkline.engine.log_reader import POLL_UNOWNED, LogReader, after_dropping
 from silkline.errors import OutputClosedError, OutputError, OutputUnreachableError
-from silkline.outputs.item_log import item_of
 from silkline.outputs.protocol import OutputLostError, Place, Sink, for_sink
 from silkline.outputs.threads import in_thread
 from silkline.report import ListedRequest
+from silkline.rules.item_log import item_of
 from silkline.store.protocol import Duty, Record, Results, Snapshot, Store
 
 log = logging.getLogger("silkline")
@@ -200,6 +200,7 @@ class OutputWriter(LogReader):
         self, place: Place, done: bool = False, rejected: list[Record] | None = None
     ) -> bool:
         duty = replace(self.duty, position=place.position, mark=place.mark, done=done, mine=True)
+        duty.unsure = place.position - self.sink.sure_of(place)
         if await self._store.save(duty, Results(records=rejected) if rejected else None):
             self._duty = duty
             return True

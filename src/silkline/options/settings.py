@@ -333,6 +333,14 @@ class Settings:
         values.location,
         "where the crawl is kept (default: .silkline/NAME.db)",
     )
+    shards: int | None = _option(
+        None,
+        RUNS,
+        "N",
+        values.number(int, 1, 256),
+        "spread a new run's hosts over N parts of Redis (default: 1, or 3 for each primary of a"
+        " Cluster)",
+    )
     name: str | None = _option(
         None,
         RUNS,

@@ -245,11 +245,11 @@ def without_password(text: str) -> str:
     text = re.sub(r"(://(?!USER:PASSWORD@HOST\b)[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
     # A database's password may have been typed with a slash in it, or with no user before it.
     text = re.sub(
-        r"((?:rediss?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
+        r"((?:rediss?(?:\+sentinel)?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
         r"\1***@",
         text,
     )
-    return re.sub(r"(?i)([?&;\s][a-z]*password=)[^\s&]*", r"\1***", text)
+    return re.sub(r"(?i)([?&;\s][a-z_]*password=)[^\s&]*", r"\1***", text)
 
 
 def nearest(wrong: str, right: Iterable[str], likeness: float = 0.6) -> str | None:

@@ -12,9 +12,10 @@ from collections import Counter
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from silkline.outputs.item_log import IDENTITY_BYTES, identity_of, item_of
 from silkline.outputs.protocol import Onward, Place, Written
+from silkline.rules.item_log import IDENTITY_BYTES, identity_of, item_of
 
 log = logging.getLogger("silkline")
 REMEMBERED = 100_000  # identities in a journal
@@ -35,6 +36,7 @@ class _Mark(msgspec.Struct):
     length: int = 0
     ahead: bytes = b""
     floor: int = 0  # items up to this position were given out, and are not in the journal
+    for_good: Place | None = None  # an earlier one, for an output that may itself go back in time
 
 
 _decode = msgspec.msgpack.Decoder(_Mark).decode
@@ -45,6 +47,7 @@ class Irrevocable(Onward):
 
     reads_identities = True
     _journal = ""  # its name, if not every worker has the same one
+    _may_go_back = False  # with its journal
 
     def _recall(self, run: str, after: int) -> Recalled:
         raise NotImplementedError
@@ -53,9 +56,20 @@ class Irrevocable(Onward):
         """Give items out, and add to a journal of length `after`. They take us to `position`."""
         raise NotImplementedError
 
+    def _held_for_good(self, place: Place, is_last: bool) -> Place | None:
+        """`place` has just been reached. Returns it, an earlier one, or None for no news."""
+        raise NotImplementedError
+
+    def sure_of(self, place: Place) -> int:
+        for_good = _decode(place.mark).for_good if place.mark else None
+        return for_good.position if for_good else place.position
+
     def open(self, run: str, place: Place) -> Place:
         mark = _decode(place.mark) if place.mark else _Mark(self._journal)
         length, identities, position = self._recall(run, mark.length)
+        if length < mark.length and mark.for_good and mark.journal == self._journal:
+            return self.open(run, mark.for_good)
+        given = Place(place.position, msgspec.msgpack.encode(mark))
         forgotten = length - mark.length - len(identities) // IDENTITY_BYTES
         if mark.journal != self._journal:  # another process gave out all that it tells of
             mark, identities = _Mark(self._journal), b""
@@ -69,7 +83,9 @@ class Irrevocable(Onward):
             )
         ahead, size = mark.ahead + identities, IDENTITY_BYTES
         self._ahead = Counter(ahead[at : at + size] for at in range(0, len(ahead), size))
-        self._mark, mark.length = mark, length
+        self._mark, mark.length, self._position = mark, length, place.position
+        if self._may_go_back and not mark.for_good:
+            mark.for_good = given if place.mark else self._here()
         return Place(place.position, self._encoded_mark())
 
     def write(self, position: int, items: list[bytes]) -> Written:
@@ -86,10 +102,20 @@ class Irrevocable(Onward):
             self._give(new, bytes(identities), self._mark.length, position + len(items))
         self._mark.length += len(new)
         self._ahead -= met
-        return Written(self._encoded_mark())
+        self._position = position + len(items)
+        return Written(self._advanced(is_last=False))
 
     def seal(self, publish: bool) -> bytes:
+        return self._advanced(is_last=True)
+
+    def _advanced(self, is_last: bool) -> bytes:
+        if self._may_go_back and (place := self._held_for_good(self._here(), is_last)):
+            self._mark.for_good = place
         return self._encoded_mark()
+
+    def _here(self) -> Place:
+        mark = replace(self._mark, ahead=b"".join(self._ahead.elements()), for_good=None)
+        return Place(self._position, msgspec.msgpack.encode(mark))
 
     def _encoded_mark(self) -> bytes:
         self._mark.ahead = b"".join(self._ahead.elements())

@@ -16,9 +16,9 @@ from bson.raw_bson import RawBSONDocument
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.options.values import without_password
-from silkline.outputs.item_log import item_of, kinds_of
 from silkline.outputs.protocol import Onward, Place, Written
 from silkline.outputs.typed_values import typed_item
+from silkline.rules.item_log import item_of, kinds_of
 
 with warnings.catch_warnings():  # beside pyOpenSSL, the driver warns of its own imports
     warnings.filterwarnings("ignore", module="pymongo")

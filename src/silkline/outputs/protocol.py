@@ -13,7 +13,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from silkline.errors import OutputError, UsageError
-from silkline.outputs.item_log import item_of, without_identity
+from silkline.rules.item_log import item_of, without_identity
 
 
 class OutputLostError(OutputError):
@@ -48,7 +48,7 @@ class Sink(Protocol):
     name: str
     """The same on every worker and in every run. It holds no password."""
     reads_outlines: bool
-    """Whether it gets each item with its outline (see `item_log.py`)."""
+    """Whether it gets each item with its outline (see `rules/item_log.py`)."""
     reads_kinds: bool
     """Whether it gets each with its kinds."""
     gathers_for: float
@@ -76,6 +76,9 @@ class Sink(Protocol):
 
     def write(self, position: int, items: list[bytes]) -> Written:
         """Write the items that follow `position`."""
+
+    def sure_of(self, place: Place) -> int:
+        """The earliest position that `open` could return for a place, should the output fail."""
 
     def seal(self, publish: bool) -> bytes:
         """Make what was written readable, and with `publish` let it replace an earlier run's."""
@@ -121,6 +124,9 @@ class Onward:
 
     def undo(self) -> None:
         pass
+
+    def sure_of(self, place: Place) -> int:
+        return place.position
 
     def seal(self, publish: bool) -> bytes:
         return b""

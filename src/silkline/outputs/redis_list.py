@@ -12,18 +12,24 @@ user needs no right but GET and SET for them. Under silkline:written:{KEY}: they
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, TypeVar
 
-from redis import Redis, exceptions
+from redis import exceptions
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.irrevocable import REMEMBERED, Irrevocable, Recalled
-from silkline.outputs.item_log import IDENTITY_BYTES
-from silkline.store.redis import troubles
+from silkline.outputs.protocol import Place
+from silkline.rules.item_log import IDENTITY_BYTES
+from silkline.store.redis import cluster, replicas, troubles
 from silkline.store.redis.address import Address
+from silkline.store.redis.blocking import BlockingLink
+from silkline.store.redis.link import Link
+from silkline.store.redis.replicas import Ripening
 
+T = TypeVar("T")
+_WAIT_FOR_REPLICAS = 3.0
 _PAGE = 500
 _COMMON = f"""#!lua
 local SIZE, REMEMBERED, PAGE = {IDENTITY_BYTES}, {REMEMBERED}, {_PAGE}
@@ -78,41 +84,58 @@ return 1
 
 
 class RedisList(Irrevocable):
-    """See `silkline.outputs.protocol.Sink`."""
+    """See `silkline.outputs.protocol.Sink`.
+
+    A failover may take the list back to an earlier moment than the state. So the mark also has a
+    place that the replicas are known to have reached, and the state keeps the items since then.
+    """
+
+    _may_go_back = True
 
     def __init__(self, url: str, default_key: str) -> None:
         address = Address(url, "the Redis URL of -o", ours=("key",))
         self._key = address.ours.get("key", default_key)
         self.name = f"{address.server}?key={self._key}"
         self._run = ""
-        with address.errors():
-            self._redis = Redis.from_url(address.url, socket_timeout=15)
-            self._redis.connection_pool.make_connection()
+        self._link = BlockingLink(address, self._key)
+        self._ripening = Ripening[Place]()
 
     def _recall(self, run: str, after: int) -> Recalled:
-        self._run = run
-        with self._errors():
-            if self._redis.type(self._key) not in (b"list", b"none"):
-                raise UsageError(f"cannot write to {self.name}: that key is not a list")
+        self._run, self._ripening = run, Ripening()
+        if self._use(lambda link: link.send("TYPE", self._key)) not in (b"list", b"none"):
+            raise UsageError(f"cannot write to {self.name}: that key is not a list")
         return Recalled(*self._script(_RECALL, after))
 
     def _give(self, items: list[bytes], identities: bytes, after: int, position: int) -> None:
         if not self._script(_GIVE, after, position, identities, *items):  # open it and look again
             raise OutputUnreachableError(f"{self.name} has lost writes, or had another writer")
 
+    def _held_for_good(self, place: Place, is_last: bool) -> Place | None:
+        if not is_last:
+            return self._use(lambda link: self._ripening.offer(place, link, link.drops))
+        self._give([], b"", self._mark.length, place.position)
+        if not self._use(partial(replicas.catch_up, seconds=_WAIT_FOR_REPLICAS)):
+            raise OutputUnreachableError(f"{self.name} has a replica that lacks its last items")
+        return None if self._use(replicas.progress).absent else place
+
     def _script(self, text: str, *arguments: Any) -> Any:
-        common = self._key, f"silkline:written:{{{self._key}}}:", self._run, int(time.time())
-        with self._errors():
-            return self._redis.eval(text, 1, *common, *arguments)
+        async def run(link: Link) -> Any:
+            await link.connect()
+            tag = cluster.tag_for(self._key) if link.slots else f"{{{self._key}}}"
+            prefix = f"silkline:written:{tag}:"
+            # The second key never exists, so a slot that is being moved refuses the script.
+            common = 2, self._key, f"{prefix}never", prefix, self._run, int(time.time())
+            return await link.send("EVAL", text, *common, *arguments)
+
+        return self._use(run)
 
     def close(self) -> None:
-        self._redis.close()
+        self._link.close()
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _use(self, work: Callable[[Link], Coroutine[Any, Any, T]]) -> T:
         try:
-            yield
-        except exceptions.RedisError as error:
+            return self._link.use(work)
+        except (exceptions.RedisError, OSError) as error:
             why = troubles.reason(error)
             if mistake := troubles.mistake(error):
                 raise UsageError(f"{self.name} {mistake}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from silkline.outputs.draft import Lines
-from silkline.outputs.item_log import item_of, kinds_of, outline_of
+from silkline.rules.item_log import item_of, kinds_of, outline_of
 from silkline.search_index import writing
 from silkline.search_index.items import RawItem
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from silkline.outputs.item_log import item_of, kinds_of
+from silkline.rules.item_log import item_of, kinds_of
 
 _KINDS: dict[type, str] = {Decimal: "decimal", datetime: "datetime", date: "date", time: "time"}
 _TYPES = {name: kind for kind, name in _KINDS.items()}

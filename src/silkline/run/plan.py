@@ -72,6 +72,8 @@ class Plan:
         if seeds.is_from_pipe:  # no other worker can read them
             self.seeds_duty += f" {self.id}"
         self.location = locations.state_location(settings.state, self.name)
+        if (settings.shards or 1) > 1 and not locations.is_redis(self.location):
+            raise UsageError("--shards needs --state redis://…")
         known_as = spider.name_in_redis()
         self.seed_key = None
         if settings.wait and locations.is_redis(self.location):
@@ -130,6 +132,7 @@ class Plan:
                 baseline=0 if snapshot.run else await self._items_to_be_replaced(),
                 readers=[ledger.DUTY] if self.feeds else [],
                 feeds=[*map(duty_of, self.feeds)],
+                shards=settings.shards,
             )
         )
         snapshot = await store.snapshot()
@@ -233,6 +236,8 @@ class Plan:
         began_with = "domain" if snapshot.by_domain else "host"
         if self._settings.pace_by not in (None, began_with) and not snapshot.finished:
             log.warning("This run keeps --pace-by %s, which it began with", began_with)
+        if self._settings.shards not in (None, snapshot.shards) and not snapshot.finished:
+            log.warning("This run keeps --shards %d, which it began with", snapshot.shards)
         if joined.how == "joined":
             kept = ", so --fresh discards nothing" if self._settings.fresh else ""
             log.info("Joining the workers that are already crawling %s%s", self.name, kept)

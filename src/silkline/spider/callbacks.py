@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 from msgspec import Struct
 
 from silkline.errors import Skip, UsageError
-from silkline.outputs.item_log import with_outline
 from silkline.outputs.typed_values import kinds_in
+from silkline.rules.item_log import with_outline
 from silkline.spider import tally
 from silkline.spider.items import checked, encode_item, is_item
 from silkline.spider.request import Request

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from silkline.errors import UsageError
-from silkline.outputs.item_log import item_of
 from silkline.outputs.typed_values import fields_of
+from silkline.rules.item_log import item_of
 
 _EMPTY: tuple[object, ...] = None, "", [], {}
 

@@ -10,7 +10,7 @@ from silkline.store.protocol import Store
 from silkline.store.sqlite import SqliteStore
 
 FOLDER = Path(".silkline")
-_REDIS = ("redis://", "rediss://")
+_REDIS = ("redis://", "rediss://", "redis+sentinel://", "rediss+sentinel://")
 
 
 def state_location(state: str | os.PathLike[str] | None, name: str) -> str:
@@ -23,7 +23,7 @@ def is_redis(location: str) -> bool:
 
 def open_store(location: str, name: str, patience: float) -> Store:
     if is_redis(location):
-        store: Store = extra("store.redis", "redis").RedisStore(location, name, patience)
+        store: Store = extra("store.sharded", "redis").ShardedStore(location, name, patience)
         return store
     if "://" in location:
         raise UsageError(

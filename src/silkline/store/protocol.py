@@ -1,8 +1,9 @@
-"""What a store does. Every method is one atomic transition.
+"""What a store does. Every method is one atomic transition, for each host if there are shards.
 
 Requests queue by origin, because robots.txt and outages belong to an origin. Pace, slots and
 pauses are kept by host, across its origins: a name, or under `--pace-by domain` a whole domain.
-Times are the store's own, in Unix seconds.
+Times are the store's own, in Unix seconds. Nothing is promised of the order between hosts, nor
+that a key which was seen for one host, or for a record, counts as seen for another.
 
 `Entry` and `Record` are stored as arrays, so the order of their fields is part of the format.
 """
@@ -133,7 +134,7 @@ class Shelf(IntEnum):
     """Where values are kept by key. Only `fresh` empties them all. The numbers are stored."""
 
     PAGES = 0  # what is known of each page, until `Store.forget`
-    ITEMS = 1  # what is known of each item, for the feed of changes
+    ITEMS = 1  # what is known of each item; only the feed's duty puts these two
     ITEM_BODIES = 2  # the items themselves, which are needed far less often
     RUN = 3  # emptied with the rest of its run
 
@@ -338,6 +339,7 @@ class Joining(Struct):
     baseline: int = 0  # for a crawl whose first run this begins
     readers: list[str] = []  # duties that read the item log as outputs do, and write nowhere
     feeds: list[str] = []  # outputs that do not read the item log
+    shards: int | None = None  # for a new run, if not the store's own choice
 
 
 class Joined(Struct):
@@ -360,6 +362,7 @@ class Duty(Struct):
     mark: bytes = b""
     done: bool = False
     mine: bool = False
+    unsure: int = 0  # how many of its last items an output may yet lose; the log keeps them
 
 
 class Snapshot(Struct):
@@ -374,8 +377,9 @@ class Snapshot(Struct):
     baseline: int = 0  # the `healthy_items` of the last healthy run before this one
     halt: str | None = None
     paused: bool = False
-    by_domain: bool = False  # these two are as the run began
+    by_domain: bool = False  # these three are as the run began
     url_rule: int = 1
+    shards: int = 1
     dropped: int = 0  # items that are no longer in the log, because every output has them
     totals: Totals = field(default_factory=Totals)
     counters: dict[str, int] = {}
@@ -491,15 +495,22 @@ class Store(Protocol):
     async def keep(self, memos: dict[str, bytes]) -> None:
         """As in a batch, but for anyone and at any time."""
 
-    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
-        """The value of each key, or else nothing."""
+    async def recall(self, shelf: Shelf, keys: list[bytes], host: str | None = None) -> list[bytes]:
+        """The value of each key, or else nothing.
+
+        With a `host` it may be quicker, and may miss what the pages of other hosts have put.
+        """
+
+    async def scores(self, keys: list[bytes], host: str | None = None) -> list[int]:
+        """The numbers that `Scoring` has raised. `host` is as for `recall`."""
 
     async def reserve(
         self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None
     ) -> bytes:
         """Give a key of `Shelf.RUN` a value unless it has one, and return the one that it has.
 
-        It gets none if `limit` other keys have been given theirs under the same `budget`.
+        It gets none if `limit` other keys have been given theirs under the same `budget`. A key
+        always comes with the same `budget`.
         """
 
     async def browse(self, shelf: Shelf, cursor: int) -> tuple[int, dict[bytes, bytes]]:

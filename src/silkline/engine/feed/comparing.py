@@ -10,9 +10,9 @@ from silkline.engine.feed.ledger import Ledger, Progress, Stage
 from silkline.engine.log_reader import after_dropping
 from silkline.errors import OutputError
 from silkline.options.values import without_password
-from silkline.outputs.item_log import is_makeshift, item_of, page_of
 from silkline.rules import changes, counters, health
 from silkline.rules.changes import Fate, Fields
+from silkline.rules.item_log import is_makeshift, item_of, page_of
 from silkline.store.protocol import Shelf, Shelving
 
 log = logging.getLogger("silkline")

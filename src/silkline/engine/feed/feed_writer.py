@@ -5,9 +5,9 @@ from typing import NoReturn
 from silkline.engine.feed.ledger import DUTY, Ledger, line_key
 from silkline.engine.output_writer import OutputWriter
 from silkline.errors import OutputError
-from silkline.outputs.item_log import identified
 from silkline.outputs.protocol import Place, Sink
 from silkline.rules import changes
+from silkline.rules.item_log import identified
 from silkline.store.protocol import Duty, Shelf, Snapshot
 
 

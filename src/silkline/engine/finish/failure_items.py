@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from silkline.engine.finish import anchors
-from silkline.outputs.item_log import identified
 from silkline.report import LinkingPage, ListedRequest
 from silkline.rules import urls
+from silkline.rules.item_log import identified
 from silkline.spider.items import encode_item
 from silkline.spider.spider import Spider
 from silkline.store.protocol import HeldItem, Results, Store

@@ -15,8 +15,8 @@ from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
 from silkline.errors import SilklineError, Skip, UsageError
-from silkline.outputs.item_log import identified
 from silkline.rules import counters, urls
+from silkline.rules.item_log import identified
 from silkline.spider import Spider, download, tally
 from silkline.spider.callbacks import Dropped, Given, KeptItem, awaited, drain, each_of
 from silkline.spider.items import is_item, missing_fields

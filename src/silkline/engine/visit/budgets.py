@@ -10,7 +10,7 @@ from silkline.rules import shapes, urls
 from silkline.rules.recent import Recent
 from silkline.rules.shapes import Budget, Gist, Lead, Score
 from silkline.spider import Spider
-from silkline.store.protocol import Moved, Scoring, Shelf, Store
+from silkline.store.protocol import Moved, Scoring, Store
 
 _REMEMBERED = 20_000  # pages, and as many shapes
 _NO_LEAD = Lead()
@@ -47,10 +47,12 @@ class Budgets:
     async def _by_shape(self, attempt: Attempt, lead: Lead) -> Problem | Moved | None:
         url, most = attempt.job.url, self._settings.max_barren
         shape = attempt.shape = shapes.shape_of(url)
-        if room := self._room.get((shape, bool(lead.via))):
-            self._room.put((shape, bool(lead.via)), room - 1)
+        if known := self._room.get((shape, bool(lead.via))):
+            self._room.put((shape, bool(lead.via)), known - 1)
             return None
-        score = await self._score(shape)
+        # Most shapes are looked at once, and for that their own host's pages are enough.
+        is_first_look = known is None and not lead.is_put_back
+        score = await self._score(shape, attempt.lease.host if is_first_look else None)
         if (room := score.room(most, lead)) <= 0:
             why = (
                 f"{score.barren:,} pages like {shapes.pattern_of(url)[:200]} said noindex or"
@@ -61,7 +63,8 @@ class Budgets:
             self._room.put((shape, bool(lead.via)), room // (2 * attempt.turn.workers))
             return None
         shared = urls.fingerprint(attempt.lease.origin, "SHARED")
-        limit = shapes.shared_limit(most, lead, (await self._score(shared)).put_back)
+        put_back = (await self._score(shared, attempt.lease.host)).put_back
+        limit = shapes.shared_limit(most, lead, put_back)
         why = (
             f"its page gave nothing new, no page like {shapes.pattern_of(url)[:200]} has"
             f" given any, and {limit:,} such links were tried (--max-barren)"
@@ -69,9 +72,8 @@ class Budgets:
         is_within = await self._is_within(Budget(f"shared {attempt.lease.origin}", url, limit, why))
         return None if is_within else _refuse(attempt, lead, shared, why)
 
-    async def _score(self, shape: bytes) -> Score:
-        numbers = await self._store.recall(Shelf.RUN, [*shapes.score_keys(shape)])
-        return Score(*(int(each or 0) for each in numbers))
+    async def _score(self, shape: bytes, host: str | None) -> Score:
+        return Score(*await self._store.scores([*shapes.score_keys(shape)], host))
 
     def score(self, attempt: Attempt, gist: Gist) -> tuple[Scoring, Lead]:
         """What a page adds to the scores, and the lead of its links.

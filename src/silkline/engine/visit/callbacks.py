@@ -24,9 +24,9 @@ from silkline.engine.visit.spider_code import SpiderCode
 from silkline.engine.visit.steering import Steering
 from silkline.errors import LoggedOut, Skip, Stop
 from silkline.fetch.protocol import Reply
-from silkline.outputs.item_log import identified
 from silkline.report import LinkingPage
 from silkline.rules import counters, freshness, lineage, urls
+from silkline.rules.item_log import identified
 from silkline.rules.job import Job
 from silkline.spider import Spider, stored_arguments
 from silkline.spider.callbacks import Anchors, Given, KeptItem, Link, Modified, Remembered, drain

@@ -23,7 +23,9 @@ class Lineage:
 
     async def note(self, attempt: Attempt, outcome: Outcome) -> None:
         if (visit := self._visit(attempt, outcome)) is not None:
-            is_new = visit is Visit.FAILED and await self._may_be_new(attempt.job)
+            is_new = visit is Visit.FAILED and await self._may_be_new(
+                attempt.job, attempt.lease.host
+            )
             self._shelve(attempt, outcome, visit, is_new)
 
     def note_at_once(self, attempt: Attempt, outcome: Outcome) -> None:
@@ -31,11 +33,11 @@ class Lineage:
         if (visit := self._visit(attempt, outcome)) is not None:
             self._shelve(attempt, outcome, visit, is_new=True)
 
-    async def _may_be_new(self, job: Job) -> bool:
+    async def _may_be_new(self, job: Job, host: str) -> bool:
         """Whether no earlier run is known to have made a request."""
         if job.first:  # that has already written over whatever an earlier run left
             return True
-        return await self.store.recall(Shelf.PAGES, [lineage.node_of(job)]) == [b""]
+        return await self.store.recall(Shelf.PAGES, [lineage.node_of(job)], host) == [b""]
 
     def _shelve(self, attempt: Attempt, outcome: Outcome, visit: Visit, is_new: bool) -> None:
         job, put = attempt.job, attempt.shelving.put

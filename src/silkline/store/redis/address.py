@@ -5,14 +5,23 @@ import re
 import ssl
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from urllib.parse import parse_qsl, urlencode
+from typing import Any, TypeAlias
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from redis.asyncio import Connection, ConnectionPool
 from redis.exceptions import RedisError
 
 from silkline.errors import UsageError
 
+Node: TypeAlias = tuple[str, int]  # a server's host and port
+
 # redis-py would take part of a password for the host, and a misspelt database for number 0.
-_URL = re.compile(r"(rediss?://)([^/?#@:\s]*:[^/?#\s]*@)?([^/?#@]+(?:/\d*)?)(?:\?([^@#]*))?")
+_URL = re.compile(
+    r"(?P<scheme>rediss?)(?P<sentinel>\+sentinel)?://(?P<login>[^/?#@:\s]*:[^/?#\s]*@)?"
+    r"(?P<nodes>[^/?#@]+)(?(sentinel)/(?P<service>[^/?#@]+))(?P<database>/\d*)?"
+    r"(?:\?(?P<options>[^@#]*))?"
+)
+_PORT, _SENTINEL_PORT = 6379, 26379
 _TIMEOUTS = "socket_timeout", "socket_connect_timeout"
 # The others change what replies look like, or want a Python object where a URL can only have text.
 _HONOURED = {
@@ -23,21 +32,52 @@ _HONOURED = {
     *("ssl_cert_reqs", "ssl_check_hostname", "ssl_ciphers", "ssl_min_version"),
     *("ssl_include_verify_flags", "ssl_exclude_verify_flags"),
 }
+_OF_SENTINELS = "sentinel_username", "sentinel_password"
+_DEFAULTS = {"socket_timeout": 15.0, "socket_connect_timeout": 5.0, "protocol": 2}
+# A sentinel that is slow to answer is passed over for the next.
+_FOR_SENTINELS = {"socket_timeout": 1.0, "socket_connect_timeout": 1.0, "protocol": 2, "db": 0}
 
 
 class Address:
-    """`what` names the URL in errors. The options in `ours` are kept from redis-py."""
+    """`what` names the URL in errors. The options in `ours` are kept from redis-py.
+
+    `nodes` are the sentinels if there is a `service`, and otherwise one server, or some of a
+    Cluster's.
+    """
 
     def __init__(self, url: str, what: str = "the Redis URL", ours: Collection[str] = ()) -> None:
         self._refusal = f"cannot read {what}"
-        with self.errors():
+        self._has_sentinels = "+sentinel://" in url
+        with self._errors():
             if not (parts := _URL.fullmatch(url)):
                 raise ValueError
-            options = dict(parse_qsl(parts[4] or ""))
+            options = dict(parse_qsl(parts["options"] or ""))
             self.ours = {name: options.pop(name) for name in ours if name in options}
+            self.service = unquote(parts["service"] or "")
+            user, password = (options.pop(n, None) if self.service else None for n in _OF_SENTINELS)
+            self._for_sentinels = _FOR_SENTINELS | {"username": user, "password": password}
             self._vet(options)
-        self.server = parts[1] + parts[3]  # it holds no password
-        self.url = f"{url.partition('?')[0]}?{urlencode(options)}"  # for redis-py
+            self.nodes = [self._node(each) for each in parts["nodes"].split(",")]
+            self._pool = ConnectionPool.from_url(
+                f"{parts['scheme']}://{parts['login'] or ''}any{parts['database'] or ''}"
+                f"?{urlencode(options)}",
+                **_DEFAULTS,
+            )
+            self.connection_to(self.nodes[0])
+        self.server = url.partition("?")[0].replace(parts["login"] or "", "", 1)  # with no password
+
+    def _node(self, text: str) -> Node:
+        parts = urlsplit(f"//{text}")
+        port = parts.port or (_SENTINEL_PORT if self.service else _PORT)
+        return unquote(parts.hostname or "localhost"), port
+
+    def connection_to(self, node: Node, is_sentinel: bool = False) -> Connection:
+        """It connects when it is first used."""
+        terms: dict[str, Any] = self._pool.connection_kwargs | {"host": node[0], "port": node[1]}
+        terms.update(self._for_sentinels if is_sentinel else {})
+        made = self._pool.connection_class(**terms)
+        assert isinstance(made, Connection)
+        return made
 
     def _vet(self, options: dict[str, str]) -> None:
         for name, value in options.items():
@@ -63,14 +103,17 @@ class Address:
             raise UsageError(f"{self._refusal}: ?{name}= cannot be used ({why})") from None
 
     @contextmanager
-    def errors(self) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
         """Hide what redis-py says of a URL, since it may quote a part of the password."""
         try:
             yield
         except UsageError:
             raise
         except (ValueError, TypeError, RedisError):
+            form = "redis://USER:PASSWORD@HOST:PORT"
+            if self._has_sentinels:
+                form = "redis+sentinel://USER:PASSWORD@HOST:PORT,HOST:PORT/SERVICE"
             raise UsageError(
-                f"{self._refusal}; its form is redis://USER:PASSWORD@HOST:PORT/0?OPTION=VALUE,"
+                f"{self._refusal}; its form is {form}/0?OPTION=VALUE,"
                 " with any / ? # or @ in the password or a value percent-encoded"
             ) from None

@@ -3,11 +3,12 @@
 import logging
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from redis.exceptions import ResponseError
 
-from silkline.errors import UsageError
-from silkline.store.redis.connection import Connection
+from silkline.errors import StoreError, UsageError
+from silkline.store.redis.connection import Connection, Server
 
 log = logging.getLogger("silkline")
 CRAWLS = "silkline:crawls"
@@ -27,8 +28,8 @@ async def vet(connection: Connection) -> None:
     try:
         text = (await connection.send("INFO")).decode(errors="replace")
     except ResponseError as error:
-        if "DB index" in str(error):
-            raise UsageError(f"Redis at {connection.shown}: {error}") from None
+        if "DB index" in str(error) or "SELECT" in str(error):
+            raise
         _warn(connection.shown, "refuses INFO, so eviction and persistence are unchecked")
         return
     info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
@@ -48,11 +49,26 @@ async def vet(connection: Connection) -> None:
         )
 
 
-async def crawls(connection: Connection) -> list[str]:
+async def crawls(server: Server) -> list[str]:
     with suppress(ResponseError):
-        names = sorted(name.decode() for name in await connection.send("SMEMBERS", CRAWLS))
-        return [name for name in names if await connection.send("EXISTS", prefix(name) + "crawl")]
+        names = sorted(name.decode() for name in await _ask(server, "SMEMBERS", CRAWLS))
+        return [name for name in names if await _ask(server, "EXISTS", prefix(name) + "crawl")]
     return []
+
+
+async def enlist(server: Server, name: str) -> None:
+    """Only so that readers need no --name."""
+    with suppress(ResponseError, StoreError):
+        await _ask(server, "SADD", CRAWLS, name)
+
+
+async def _ask(server: Server, command: str, key: str, *arguments: str) -> Any:
+    """On a connection of its own, as a Cluster may have the key anywhere."""
+    connection = Connection(server, key)
+    try:
+        return await connection.send(command, key, *arguments)
+    finally:
+        await connection.close()
 
 
 async def sweep(connection: Connection, name: str) -> None:

@@ -1,8 +1,9 @@
 """The store protocol on Redis, a Lua script for each transition."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import msgpack
@@ -32,22 +33,36 @@ from silkline.store.protocol import (
     Worker,
     busiest,
 )
-from silkline.store.redis import server, troubles
-from silkline.store.redis.connection import Connection, LostReplyError
+from silkline.store.redis import payloads, replicas, server, troubles
+from silkline.store.redis.connection import Connection, LostReplyError, Server
 from silkline.store.redis.scripts import script
+from silkline.store.redis.seeds import SeedsAside
 
+_WAIT_FOR_REPLICAS = 5.0
 _worker = msgspec.msgpack.Decoder(Worker).decode
 
 
 class RedisStore:
-    """See `silkline.store.protocol.Store`. Without a `clock`, it uses the server's."""
+    """See `silkline.store.protocol.Store`. It keeps a crawl under one hash tag, which is `name`.
+
+    Tests may give it a `clock` in place of the server's, and a `front` for `lua/_backlog.lua`.
+    """
 
     def __init__(
-        self, url: str, name: str, patience: float = 0, clock: Callable[[], float] | None = None
+        self,
+        url: str | Server,
+        name: str,
+        patience: float = 0,
+        clock: Callable[[], float] | None = None,
+        front: int | None = None,
     ) -> None:
-        self._connection = Connection(url, patience, self._on_break)
+        self._server = url if isinstance(url, Server) else Server(url, patience)
+        self._keys = server.prefix(name) + "crawl", server.prefix(name) + "never"
+        self._connection = Connection(self._server, self._keys[0], self._on_break)
         self._name = name
         self._clock = clock
+        self._front = front
+        self._seeds: dict[str, SeedsAside] = {}
         self._worker = os.urandom(8).hex()  # until it joins
         self._run: str | None = None
         self._token = self._answered = self._cookie_version = 0
@@ -64,10 +79,8 @@ class RedisStore:
         """Run a script, which finds `inputs` by name in its table `input`."""
         digest, text = script(name)
         now = self._clock() if self._clock else None
-        given = {"now": now, "worker": self._worker, "run": self._run, "input": inputs}
-        plain = msgspec.to_builtins(given, builtin_types=(bytes,))
-        # Lua's MessagePack has one type for text and bytes, the one from before the two were split.
-        arguments = 1, server.prefix(self._name) + "crawl", msgpack.packb(plain, use_bin_type=False)
+        given = {"now": now, "front": self._front, "worker": self._worker, "run": self._run}
+        arguments = len(self._keys), *self._keys, for_lua(given | {"input": inputs})
         with self._translated():
             try:
                 reply = await self._connection.send("EVALSHA", digest, *arguments, repeat=repeat)
@@ -92,12 +105,16 @@ class RedisStore:
 
     async def names(self) -> list[str]:
         """The crawls in this database."""
-        return await server.crawls(self._connection)
+        return await server.crawls(self._server)
 
-    async def join(self, joining: Joining) -> Joined:
-        await server.vet(self._connection)
+    async def join(self, joining: Joining, tags: list[str] | None = None) -> Joined:
+        with self._translated():
+            await server.vet(self._connection)
         self._worker = joining.worker.id
-        inputs: dict[str, Any] = asdict(joining) | {"worker": _pack(joining.worker)}
+        inputs: dict[str, Any] = asdict(joining) | {
+            "worker": pack_worker(joining.worker),
+            "tags": tags,
+        }
         how, run = await self._call("join", **inputs)
         joined = Joined(how.decode(), run.decode())
         if joined.how not in ("different", "cleared"):
@@ -105,32 +122,38 @@ class RedisStore:
                 self._answered = 0
             self._run = joined.run
         with self._translated():
+            # A failover that lost the run itself would leave its items in the outputs.
+            await self._connection.use(partial(replicas.catch_up, seconds=_WAIT_FOR_REPLICAS))
             await server.sweep(self._connection, self._name)
-        with suppress(ResponseError, StoreError):  # only so that readers need no --name
-            await self._connection.send("SADD", server.CRAWLS, self._name)
+        await server.enlist(self._server, self._name)
         self._broken, self._cookie_version = False, 0
         return joined
 
     async def settle(self, batch: Batch) -> Turn:
+        return (await self._settle(batch))[0]
+
+    async def _settle(self, batch: Batch, whole: object = None) -> tuple[Turn, Any]:
+        """`whole` and the second part of the answer are for shards."""
         self._token += 1
         reply = await self._call(
             "settle",
             token=self._token,
             answered=self._answered,
             cookie_version=self._cookie_version,
-            batch=batch,
+            batch=self._as_stored(batch),
+            whole=whole,
         )
         if not reply:
-            return Turn(0.0, Totals(), gone=True)
+            return Turn(0.0, Totals(), gone=True), None
         now, totals, leases, lost, due, cookies, version, session, *rest = reply
-        logged_in, log_in, halt, workers, new_seeds, errands, held_items = rest
+        logged_in, log_in, halt, workers, new_seeds, errands, held_items, for_shards = rest
         resync, self._broken = self._broken, False
         self._answered = self._token
         all_cookies = version - self._cookie_version > COOKIE_HISTORY
         self._cookie_version = 0 if resync else version
-        return Turn(
+        turn = Turn(
             now,
-            _totals(totals),
+            totals_of(totals),
             self._leases(leases),
             lost,
             None if due is False else due,
@@ -146,24 +169,37 @@ class RedisStore:
             errands=self._leases(errands),
             held_items=held_items,
         )
+        return turn, for_shards
+
+    def _as_stored(self, batch: Batch) -> Batch:
+        batch = payloads.with_deflated_entries(batch)
+        if self._seeds:
+            batch.taken = [self._seeds[each.key].named(each) for each in batch.taken]
+        return batch
 
     def _leases(self, granted: list[Any]) -> list[Lease]:
-        return [
+        leases = [
             Lease(key, self._token, origin.decode(), host.decode(), *others)
             for key, origin, host, *others in granted
         ]
+        for lease in leases:
+            lease.payload = payloads.inflated(lease.payload, lease.origin)
+        return leases
 
-    async def beat(self, worker: Worker, reap: bool) -> list[Worker]:
-        self._worker = worker.id
-        return [_worker(each) for each in await self._call("beat", worker=_pack(worker), reap=reap)]
+    async def beat(self, worker: Worker, reap: bool, alive: Iterable[Worker] = ()) -> list[Worker]:
+        """Those `alive` are not dismissed, however silent."""
+        self._worker, ids = worker.id, {each.id: True for each in alive}
+        found = await self._call("beat", worker=pack_worker(worker), reap=reap, alive=ids)
+        return [*map(_worker, found)]
 
     async def dismiss(self, worker: str) -> None:
         await self._call("dismiss", worker=worker)
 
     async def snapshot(self) -> Snapshot:
         run, kept, finished, cleared, halt, paused, trimmed, *rest = await self._call("snapshot")
-        totals, counters, workers, duties, outputs, settled_at, errors, by_domain, url_rule = rest
-        totals = _totals(totals)
+        totals, counters, workers, duties, outputs, settled_at, errors, *as_begun = rest
+        by_domain, url_rule, shards = as_begun
+        totals = totals_of(totals)
         definition, terms, verdict, baseline = kept
         pairs = zip(counters[::2], map(int, counters[1::2]), strict=True)
         return Snapshot(
@@ -178,6 +214,7 @@ class RedisStore:
             paused=paused,
             by_domain=by_domain,
             url_rule=url_rule,
+            shards=shards,
             dropped=trimmed,
             totals=totals,
             latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
@@ -224,8 +261,11 @@ class RedisStore:
     async def keep(self, memos: dict[str, bytes]) -> None:
         await self._call("keep", memos=memos)
 
-    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
+    async def recall(self, shelf: Shelf, keys: list[bytes], host: str | None = None) -> list[bytes]:
         return list(await self._call("read", what="shelved", shelf=shelf, keys=keys))
+
+    async def scores(self, keys: list[bytes], host: str | None = None) -> list[int]:
+        return [int(each or 0) for each in await self.recall(Shelf.RUN, keys)]
 
     async def reserve(
         self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None
@@ -257,10 +297,16 @@ class RedisStore:
         return [Sample(*each) for each in sorted(await self._call("read", what="history"))]
 
     async def peek(self, key: str, limit: int) -> list[bytes]:
-        seeds = await self._call("read", what="seeds", key=key, limit=limit)
-        if seeds is False:
+        if self._connection.link.slots:
+            if key not in self._seeds:
+                self._seeds[key] = SeedsAside(self._server, key, self._name, self._connection)
+            with self._translated():
+                seeds = await self._seeds[key].peek(limit)
+        else:
+            seeds = await self._call("read", what="seeds", key=key, limit=limit)
+        if not isinstance(seeds, list):
             raise UsageError(f"the Redis key {key} is not a list, a set or a sorted set of seeds")
-        return list(seeds)
+        return seeds
 
     async def steer(self, steering: Steering) -> None:
         await self._call("steer", **asdict(steering))
@@ -273,9 +319,9 @@ class RedisStore:
         return total
 
     def _duty(self, parts: list[Any]) -> Duty:
-        name, output, owner, position, mark, done = parts
+        name, output, owner, position, mark, done, *unsure = parts  # format 1 has no `unsure`
         mine = _text(owner) == self._worker
-        return Duty(name.decode(), output, _text(owner), position, mark, done, mine)
+        return Duty(name.decode(), output, _text(owner), position, mark, done, mine, sum(unsure))
 
     async def claim(self, name: str, output: bool) -> Duty:
         duty = self._duty(await self._call("claim", name=name, output=output))
@@ -298,8 +344,8 @@ class RedisStore:
         except LostReplyError:
             return False
 
-    async def finish(self, finishing: Finishing) -> bool:
-        finished = bool(await self._call("finish", **asdict(finishing)))
+    async def finish(self, finishing: Finishing, **of_shards: Any) -> bool:
+        finished = bool(await self._call("finish", **asdict(finishing), **of_shards))
         if finished and finishing.clear:
             with self._translated():
                 await server.sweep(self._connection, self._name)
@@ -307,9 +353,17 @@ class RedisStore:
 
     async def close(self) -> None:
         await self._connection.close()
+        for aside in self._seeds.values():
+            await aside.close()
 
 
-def _pack(worker: Worker) -> bytes:
+def for_lua(value: object) -> bytes:
+    """Lua's MessagePack has one type for text and bytes, the one from before the two were split."""
+    plain = msgspec.to_builtins(value, builtin_types=(bytes,))
+    return bytes(msgpack.packb(plain, use_bin_type=False))
+
+
+def pack_worker(worker: Worker) -> bytes:
     return msgspec.msgpack.encode(worker)
 
 
@@ -317,5 +371,5 @@ def _text(value: bytes | bool) -> str | None:
     return value.decode() if isinstance(value, bytes) else None
 
 
-def _totals(figures: list[int]) -> Totals:
+def totals_of(figures: list[int]) -> Totals:
     return Totals(**dict(zip(Totals.__struct_fields__, figures, strict=True)))

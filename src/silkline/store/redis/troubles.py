@@ -15,8 +15,14 @@ _PASSING = {
 _NOT_ALLOWED = re.compile("executing the script can't|ACL failure|no permissions")
 
 
+class SetUpError(exceptions.RedisError):
+    """The URL does not fit the servers. Its words follow their name, as those of `mistake` do."""
+
+
 def reason(error: Exception) -> str:
     """The server's own words, without the digest and line of a script."""
+    if isinstance(error, exceptions.AskError | exceptions.TryAgainError):
+        return "its keys are being moved to another primary"
     return re.sub(r" script: [0-9a-f]{40}.*", "", without_password(str(error))).rstrip(".")
 
 
@@ -24,12 +30,14 @@ def may_pass(error: Exception) -> bool:
     """Ask this only of an error that is no `mistake`."""
     if not isinstance(error, exceptions.ResponseError):  # there was no answer
         return True
-    return error.status_code in _PASSING
+    return error.status_code in _PASSING or isinstance(error, exceptions.AskError)  # or MOVED
 
 
 def mistake(error: Exception) -> str | None:
     """What the user has to put right, if anything, worded to follow the server's name."""
     why = reason(error)
+    if isinstance(error, SetUpError):
+        return why
     if isinstance(error, exceptions.AuthenticationError | exceptions.AuthorizationError):
         return "refused the user name or password"
     if "CERTIFICATE_VERIFY_FAILED" in why:
@@ -40,4 +48,6 @@ def mistake(error: Exception) -> str | None:
         return f"does not allow this user enough: {why}; grant that with ACL SETUSER"
     if "DB index" in why:
         return f"has no such database: {why}"
+    if "SELECT is not allowed in cluster mode" in why:
+        return "is a Cluster, which has only database 0"
     return None

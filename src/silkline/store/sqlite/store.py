@@ -264,9 +264,12 @@ class SqliteStore:
         with self._db.transaction():
             self._keep(memos)
 
-    async def recall(self, shelf: Shelf, keys: list[bytes]) -> list[bytes]:
+    async def recall(self, shelf: Shelf, keys: list[bytes], host: str | None = None) -> list[bytes]:
         with self._db.transaction(write=False):
             return shelves.recall(self._db, shelf, keys)
+
+    async def scores(self, keys: list[bytes], host: str | None = None) -> list[int]:
+        return [int(each or 0) for each in await self.recall(Shelf.RUN, keys)]
 
     async def reserve(
         self, key: bytes, value: bytes, budget: bytes = b"", limit: int | None = None

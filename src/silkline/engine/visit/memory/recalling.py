@@ -42,8 +42,9 @@ class Recalling:
             self._verdicts = await verdicts.read(self._store)
         asking = copies.digests(call.headers | self._sender.cookie_header(call))
         found = Recalled(job, keys_for(job, self._render_mode), asking, self._verdicts, call.files)
-        head, found.stored_body = await self._store.recall(Shelf.PAGES, list(found.keys))
-        await self._add_news(found)
+        host = attempt.lease.host
+        head, found.stored_body = await self._store.recall(Shelf.PAGES, list(found.keys), host)
+        await self._add_news(found, host)
         walls = await self._walls.of(attempt)
         # Two requests that were in flight together may each have written one of the two.
         if head and found.stored_body.startswith((copy := _decode(head)).digest):
@@ -56,11 +57,11 @@ class Recalling:
                 found.copy = None
         return found
 
-    async def _add_news(self, found: Recalled) -> None:
+    async def _add_news(self, found: Recalled, host: str) -> None:
         """What this run has learnt of the page from others."""
         job = found.job
         keys = [listing_key(job.url), *(lastmod_key(each.url) for each in (job, job.first) if each)]
-        has_changed, *lastmods = await self._store.recall(Shelf.RUN, keys)
+        has_changed, *lastmods = await self._store.recall(Shelf.RUN, keys, host)
         found.lastmod = next(filter(None, lastmods), b"").decode()
         found.follows_a_change = bool(has_changed) and listings.is_a_later_page(job.url)
 

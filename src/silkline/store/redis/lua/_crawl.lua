@@ -1,8 +1,10 @@
 -- Put before every script: the crawl, its current run, its workers and its duties.
 --
 -- KEYS[1] is the crawl's hash. Every other key extends its prefix, and so shares its hash tag.
--- ARGV[1] is MessagePack: `now` (a clock for tests), `worker`, the `run` that it joined, and the
--- script's own `input`. Structs have the fields that they have in store/protocol.py.
+-- KEYS[2] never exists. A Cluster therefore refuses the script while the slot is being moved, when
+-- it would otherwise fail halfway, at the first key that had already gone.
+-- ARGV[1] is MessagePack: `worker`, the `run` that it joined, the script's own `input`, and for
+-- tests `now` and `front`. Structs have the fields that they have in store/protocol.py.
 --
 -- Under the prefix silkline:{NAME}: are these keys. The set silkline:crawls lists the names.
 --   crawl              hash: the format, the definition, the current run, the last verdict
@@ -16,7 +18,8 @@
 --   discarded          set: runs whose keys are still to be deleted
 -- A run's keys go on with its number, as in silkline:{NAME}:1:requests.
 --   seen:N             hashes of fingerprints; see _seen.lua
---   requests           hash: every pending or active request
+--   requests           hash: every pending or active request that is not in a backlog
+--   backlogs, backlog:N  the long tails of queues; see _backlog.lua
 --   queue:ORIGIN       ready requests by rank
 --   tab_queue:ORIGIN   the same, for those that need a tab
 --   waiting            retries by time
@@ -38,8 +41,9 @@
 --   readers            set: the duties besides outputs that the item log is kept for
 --   shelf:N            hash: the run's own shelf
 --   links:KEY          sets: the pages that link to a URL, where asked for
+-- Each further shard has all these under a tag of its own, and store/sharded/lua/_mail.lua adds some.
 
-local FORMAT, SILENCE, LATEST = 2, 10, 50
+local FORMAT, SILENCE, LATEST, MOST_SHARDS = 2, 10, 50, 256
 local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
 local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
 local given = unpacked(ARGV[1])
@@ -100,7 +104,7 @@ local function layout(...)
   }
 end
 
-local Duty = layout('name', 'output', 'owner', 'position', 'mark', 'done')
+local Duty = layout('name', 'output', 'owner', 'position', 'mark', 'done', 'unsure')
 local Site = layout('items', 'failures')
 local Line = layout('number', 'note', 'counters', 'retry')  -- of the failed or the skipped
 

@@ -1,10 +1,11 @@
+--uses queue standing
 -- Choosing and booking what a worker sends next.
 
 local SUSPECT, MOMENT = 2, 1e-6
 local FRONT_OF_LINE, LEAST_TURN, LONGEST_LOOK = 8, 0.01, 5  -- see store/protocol.py
 local DOWNLOAD = 2 ^ 30 + 2 ^ 20  -- likewise
 local in_line = {}  -- origins found waiting, by host
-local only_files, errands_due = false, nil
+local only_files, errands_due, has_a_suspect = false, nil, false
 
 -- The gap between starts, and the number of slots.
 local function pace_of(name, host, origin, batch)
@@ -25,17 +26,15 @@ local function book(key, request, booked, gap, needs_probe)
   }
 end
 
-local function first_score(key)
-  return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
-end
-
 -- The first ready requests of those that need no tab and of those that do, in order.
 local function heads_of(origin, last)
-  if not run.uses_tabs then return call('ZRANGE', R .. 'queue:' .. origin, 0, last) end
+  if not run.uses_tabs then return front_of(origin, false, last) end
   local heads, ranks = {}, {}
-  for _, queue in ipairs({'queue:', 'tab_queue:'}) do
-    local found = call('ZRANGE', R .. queue .. origin, 0, last, 'WITHSCORES')
-    for i = 1, #found, 2 do heads[#heads + 1], ranks[found[i]] = found[i], tonumber(found[i + 1]) end
+  for _, needs_tab in ipairs({false, true}) do
+    local queue = queue_of({origin = origin, needs_tab = needs_tab})
+    for _, head in ipairs(front_of(origin, needs_tab, last)) do
+      heads[#heads + 1], ranks[head] = head, tonumber(call('ZSCORE', queue, head))
+    end
   end
   table.sort(heads, function(a, b)
     if ranks[a] ~= ranks[b] then return ranks[a] < ranks[b] end
@@ -86,7 +85,8 @@ local function lease_from(name, leases, batch, token)
         return schedule(name, now + MOMENT)
       end
       local alone = request.crashes >= SUSPECT and not needs_probe
-      if alone and (#leases > 0 or not batch.idle) then return true end
+      has_a_suspect = alone and (#leases > 0 or not batch.idle)
+      if has_a_suspect then return true end
       call('ZREM', queue_of(request), head)
       call('HSET', R .. 'leases:' .. me, key, Lease.pack({
         token = token, booked = booked, needs_probe = needs_probe, session = run.session,
@@ -103,7 +103,7 @@ local function lease_from(name, leases, batch, token)
   schedule(name, nil)
 end
 
-local function lease(batch, token)
+local function lease(batch, token, held_items)
   for _, key in ipairs(call('ZRANGEBYSCORE', R .. 'waiting', '-inf', now)) do
     call('ZREM', R .. 'waiting', key)
     make_ready(key, request_of(key))
@@ -118,7 +118,7 @@ local function lease(batch, token)
   end
   if batch.max_pages then
     local pages_left = batch.max_pages - run.pages - run.active
-    only_files = pages_left <= 0 and (run.held_items or 0) > 0
+    only_files = pages_left <= 0 and held_items > 0
     if not only_files then batch.want = math.min(batch.want, pages_left) end
   end
   local leases = {}
@@ -152,11 +152,4 @@ local function lease_errands(batch, token)
     end
   end
   return leases
-end
-
-local function next_due()
-  local never = math.huge
-  local due = math.min(
-    first_score(R .. 'due') or never, first_score(R .. 'waiting') or never, errands_due or never)
-  return due < never and due
 end

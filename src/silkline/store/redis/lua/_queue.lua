@@ -1,96 +1,6 @@
--- Changes to the queue within one script. Hosts, origins, sites and counters are gathered in tables
--- and written once, by flush(). store/sqlite/queue.py does the same things under the same names.
-
-local LOGIN, TAB, LEVEL, FIRST = '', ' ', 2 ^ 32, -1
-local Entry = layout(
-  'key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login', 'needs_tab',
-  'goes_first')
-local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
-local Request = layout(
-  'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload',
-  'needs_tab', 'goes_first')
--- In a hash for each worker. `booked` is empty once the slot has been given up, and only an errand
--- has `errand`, its origin and host.
-local Lease = layout('token', 'booked', 'needs_probe', 'session', 'errand')
-local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
-
-local function host_of(name)
-  hosts[name] = hosts[name] or get(prefix .. 'hosts', name)
-    or {active = 0, due = 0, paused = 0, undo = 0, queued = 0, ended = 0, gap = 0, quiet = 0}
-  return hosts[name]
-end
-
-local function origin_of(name, host)
-  origins[name] = origins[name] or get(R .. 'origins', name)
-    or host and {host = host, held = 0, open_until = 0, gap = 0, condition = '', version = 0}
-    or nil
-  return origins[name]
-end
-
-local function count(name, change) counters[name] = (counters[name] or 0) + change end
-
--- An origin is in `due` unless it has nothing ready, or is parked on a host that it waits for.
-local function schedule(name, due)
-  origin_of(name).due = due
-  if due then call('ZADD', R .. 'due', due, name) else call('ZREM', R .. 'due', name) end
-end
-
-local function park(name, host)
-  origin_of(name).parked = host
-  call('ZREM', R .. 'due', name)
-  if host == TAB then
-    call('ZADD', R .. 'parked_for_tab', origins[name].due, name)
-  else
-    call('SADD', R .. 'parked:' .. host, name)
-  end
-end
-
-local function wake()
-  for name, host in pairs(woken) do
-    local origin = origin_of(name, host)
-    if origin.parked == TAB then
-      call('ZREM', R .. 'parked_for_tab', name)
-    elseif origin.parked then
-      call('SREM', R .. 'parked:' .. origin.parked, name)
-    end
-    origin.parked = nil
-    schedule(name, math.min(origin.due or now, now))
-  end
-  for host in pairs(freed) do
-    local parked = call('SMEMBERS', R .. 'parked:' .. host)
-    for _, name in ipairs(parked) do
-      origin_of(name).parked = nil
-      schedule(name, origins[name].due)
-    end
-    if #parked > 0 then call('DEL', R .. 'parked:' .. host) end
-  end
-  woken, freed = {}, {}
-end
-
-local function request_of(key) return Request.get(R .. 'requests', key) end
-
--- In its origin's queue a request is its number, which orders equal ranks, followed by its key.
-local function member(key, request) return struct.pack('>I6', request.number) .. key end
-
-local function queue_of(request)
-  return R .. (request.needs_tab and 'tab_queue:' or 'queue:') .. request.origin
-end
-
-local function make_ready(key, request)
-  local rank = request.login > 0 and -LEVEL or request.goes_first and -LEVEL / 2
-    or (run.by_depth and request.depth * LEVEL or 0) - request.priority
-  call('ZADD', queue_of(request), rank, member(key, request))
-  woken[request.origin] = request.host
-end
-
-local function level_of(request) return request.goes_first and FIRST or request.depth end
-
-local function store_request(key, request)
-  call('HSET', R .. 'requests', key, Request.pack(request))
-  if (run.by_depth or request.goes_first) and request.login == 0 then
-    call('ZADD', R .. 'levels:' .. request.host, level_of(request), key)
-  end
-end
+--uses seen origins backlog
+-- Changes to the queue within one script. store/sqlite/queue.py does the same things under the same
+-- names.
 
 -- Counts the unfinished steps of the current login.
 local function step(login, change)
@@ -102,8 +12,10 @@ end
 
 local function log_in_again() run.session, run.steps = run.session + 1, -1 end
 
-local function lower(key, depth)
-  local request = request_of(key)
+-- `mark` is what the seen-set has for the key.
+local function lower(key, depth, mark)
+  local request
+  if #mark > 1 then request = take_if_deeper(mark, depth) else request = request_of(key) end
   if not (request and request.filtered and request.depth > depth) then return end
   local ready = call('ZSCORE', queue_of(request), member(key, request))
   if ready or call('ZSCORE', R .. 'waiting', key) then
@@ -116,31 +28,49 @@ end
 
 -- Queues an Entry. With `take`, a key that was given up counts as new.
 local function add(entry, take)
-  local key = entry.key
-  if entry.filtered and not see(key) then
-    if not (take and was_given_up(key)) then
-      lower(key, entry.depth)
+  local key, bucket, mark = entry.key, nil, nil
+  if entry.filtered then
+    bucket = bucket_of(key)
+    mark = call('HGET', bucket, key)
+    if mark and not (take and mark == GIVEN_UP) then
+      lower(key, entry.depth, mark)
       return false
     end
-    take_back(key)
   end
   run.last_request, run.pending, run.finished = run.last_request + 1, run.pending + 1, false
   entry.number, entry.crashes = run.last_request, 0  -- all that a Request has besides
   run.uses_tabs = run.uses_tabs or entry.needs_tab or nil
   run.has_firsts = run.has_firsts or entry.goes_first or nil
-  store_request(key, entry)
-  make_ready(key, entry)
+  local place = put_in_backlog(entry)
+  if not place then
+    store_request(key, entry)
+    make_ready(key, entry)
+  end
+  if bucket and call('HSET', bucket, key, place or HELD) == 1 then count_as_seen() end
   host_of(entry.host).queued = host_of(entry.host).queued + 1
   step(entry.login, 1)
   return true
 end
 
+-- Shards number their lines by the time, so that one number is a place in the lists of them all.
+local function next_line()
+  if not run.shard then return run.last_record + 1 end
+  local ticks = math.max(math.floor(run.last_record / MOST_SHARDS) + 1, (now - run.began) * 1e5)
+  return math.floor(ticks) * MOST_SHARDS + run.shard
+end
+
 local function list(record)
   local kind = record.skipped and 'skipped' or 'failed'
-  run.last_record, run[kind] = run.last_record + 1, run[kind] + 1
+  run.last_record, run[kind] = next_line(), run[kind] + 1
   record.number = run.last_record
   call('ZADD', R .. kind, record.number, Line.pack(record))
   for _, name in ipairs(record.counters) do count(name, 1) end
+end
+
+-- For a request that goes on as another entry, whose key a third request may hold.
+local function go_on_as(entry, if_merged)
+  if add(Entry.named(entry), true) then return end
+  if if_merged then list(Record.named(if_merged)) else run.done = run.done + 1 end
 end
 
 local function log(item)
@@ -189,6 +119,12 @@ local function end_file(key, result, has_come)
   end
 end
 
+-- What is for other shards commits here with its page; see store/sharded/lua/_mail.lua.
+local function post(parcels)
+  call('RPUSH', R .. 'outbox', unpack(parcels))
+  run.posted_at, run.posts = run.posted_at or now, (run.posts or 0) + 1
+end
+
 -- `found` says that they came from a page. Seeds are offered again on every resume.
 local function gather(results, found)
   for _, entry in ipairs(results.entries) do
@@ -207,6 +143,7 @@ local function gather(results, found)
     local target, source = unpack(link)
     call('SADD', R .. 'links:' .. target, source)
   end
+  if results.parcels then post(results.parcels) end
 end
 
 local function free_slot(name)
@@ -248,10 +185,11 @@ local function dismiss(worker)
   if call('HDEL', prefix .. 'workers', worker) == 1 and run.steps > 0 then log_in_again() end
 end
 
-local function reap()
+-- `alive` has the ids of those that are known to be so, though they are silent here.
+local function reap(alive)
   local limit = string.format('(%.17g', now - SILENCE)
   for _, worker in ipairs(call('ZRANGEBYSCORE', prefix .. 'heard', '-inf', limit)) do
-    dismiss(worker)
+    if not (alive and alive[worker]) then dismiss(worker) end
   end
 end
 
@@ -262,6 +200,7 @@ end
 
 local function flush()
   wake()
+  flush_backlogs()
   for name, origin in pairs(origins) do call('HSET', R .. 'origins', name, pack(origin)) end
   for name, host in pairs(hosts) do
     call('HSET', prefix .. 'hosts', name, pack(host))

@@ -1,10 +1,10 @@
 -- The seen-set: keys spread over many small hashes, which Redis keeps as compact lists.
 --
 -- One bucket is split whenever the average grows past LOAD (linear hashing), so at any size the
--- buckets stay under Redis's default limit of 128 fields. A value is 1 while a request holds the
--- key, and 0 once it was redirected away from it.
+-- buckets stay under Redis's default limit of 128 fields. A value is HELD if a request holds the
+-- key, and GIVEN_UP once it was redirected away from it. A longer one is a place in a backlog.
 
-local LOAD = 40
+local LOAD, HELD, GIVEN_UP = 40, '1', '0'
 
 local function hash(key) return tonumber(string.sub(redis.sha1hex(key), 1, 8), 16) end
 
@@ -34,11 +34,15 @@ local function split()
   run.buckets = new + 1
 end
 
--- Marks a key as seen, and returns whether it was new.
-local function see(key)
-  if call('HSETNX', bucket_of(key), key, '1') == 0 then return false end
+local function count_as_seen()
   run.seen = run.seen + 1
   if run.seen > run.buckets * LOAD then split() end
+end
+
+-- Marks a key as seen, and returns whether it was new.
+local function see(key)
+  if call('HSETNX', bucket_of(key), key, HELD) == 0 then return false end
+  count_as_seen()
   return true
 end
 
@@ -46,9 +50,7 @@ local function forget(key) run.seen = run.seen - call('HDEL', bucket_of(key), ke
 
 local function give_up(key)
   local bucket = bucket_of(key)
-  if call('HEXISTS', bucket, key) == 1 then call('HSET', bucket, key, '0') end
+  if call('HEXISTS', bucket, key) == 1 then call('HSET', bucket, key, GIVEN_UP) end
 end
 
-local function take_back(key) return call('HSET', bucket_of(key), key, '1') end
-
-local function was_given_up(key) return call('HGET', bucket_of(key), key) == '0' end
+local function take_back(key) return call('HSET', bucket_of(key), key, HELD) end

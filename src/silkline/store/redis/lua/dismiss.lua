@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
---uses seen queue
+--uses queue
 -- In: worker (its id). Out: nothing.
 
 if stored then

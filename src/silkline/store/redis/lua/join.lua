@@ -1,6 +1,7 @@
 #!lua flags=allow-oom
---uses seen queue shelves
--- In: the fields of Joining, with `worker` encoded. Out: {how, run}.
+--uses queue shelves
+-- In: the fields of Joining, with `worker` encoded, and `tags` for the shards of a new run.
+-- Out: {how, run}.
 -- Allowed on a full server, since --fresh is one way to free it.
 
 if stored then
@@ -26,7 +27,11 @@ if began and not repeated then
   if not stored then call('HSET', crawl, 'baseline', input.baseline) end
   call('HDEL', crawl, 'healthy_items')
   call('HSET', crawl, 'definition', input.definition)
+  local began_at = math.max(now, (run.began or 0) + 0.001)
   replace_run(input.run)
+  if input.tags then call('HSET', crawl, 'tags', pack(input.tags)) end
+  run.began, run.is_fresh, run.shards = began_at, fresh, input.shards
+  run.shard = (input.shards or 1) > 1 and 0 or nil
   run.by_depth, run.by_domain, run.url_rule = input.by_depth, input.by_domain, input.url_rule
   run.number = call('HINCRBY', crawl, 'runs', 1)
 elseif run.cleared then

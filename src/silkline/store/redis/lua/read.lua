@@ -33,6 +33,7 @@ function read.latest()
 end
 
 function read.records()
+  if gone then return {} end
   local key = R .. (input.skipped and 'skipped' or 'failed')
   local lines = call('ZRANGEBYSCORE', key, input.after + 1, '+inf', 'LIMIT', 0, input.limit)
   for i, data in ipairs(lines) do
@@ -47,6 +48,12 @@ function read.memo() return call('HGET', prefix .. 'memos', input.name) or '' en
 function read.shelved()
   local found = {}
   for i, key in ipairs(input.keys) do found[i] = call('HGET', shelf_key(input.shelf), key) or '' end
+  return found
+end
+
+function read.dated_pages()
+  local found = read.shelved()
+  for i, key in ipairs(input.keys) do found[i] = {found[i] ~= '' and recency(key) or -1, found[i]} end
   return found
 end
 

@@ -1,5 +1,5 @@
 #!lua
---uses seen queue
+--uses queue
 -- In: after and up_to, numbers of lines (nil for the last). Out: {queued, after, up to}.
 -- It takes one page of the list, so that a long one does not hold up the server.
 

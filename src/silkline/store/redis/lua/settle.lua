@@ -1,6 +1,7 @@
 #!lua
---uses seen queue lease shelves
--- In: token, answered (the last token that got a reply), cookie_version, batch.
+--uses lease shelves
+-- In: token, answered (the last token that got a reply), cookie_version, batch. A shard also gets
+-- `whole`, which is what it must know of the others: the fields of Whole in store/sharded/shard.py.
 -- Out: the parts of a Turn, or nothing if the run is gone.
 -- Sent again with the same token, it changes nothing and gives the same answer.
 
@@ -8,7 +9,7 @@ local NEAR = 1000  -- how far down a list to look for a seed that another worker
 local COOKIE_HISTORY = 1000  -- as in protocol.py
 local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
-local token, answered, batch = input.token, input.answered, input.batch
+local token, answered, batch, whole = input.token, input.answered, input.batch, input.whole
 
 local last = call('GET', R .. 'turn:' .. me)
 local last_token = last and struct.unpack('>I6', last) or 0
@@ -91,7 +92,7 @@ end
 
 local function fail(outcome)
   local record = Record.named(outcome.record)
-  if #outcome.results.items > 0 then run.pages = run.pages + 1 end
+  if #outcome.results.items > 0 or outcome.results.has_items then run.pages = run.pages + 1 end
   if not record.skipped then run.errors = run.errors + 1 end
   list(record)
   gather(outcome.results, true)
@@ -140,23 +141,22 @@ local function settle(settlement)
     gather(outcome.results, true)
   elseif outcome.type == 'failed' then
     fail(outcome)
-  else  -- moved
-    local entry = Entry.named(outcome.entry)
-    if entry.filtered then give_up(key) end
-    local is_merged = not add(entry, true)
-    if is_merged and outcome.if_merged then
-      list(Record.named(outcome.if_merged))
-    elseif is_merged then
-      run.done = run.done + 1
-    end
+  elseif outcome.type == 'moved' then
+    if Entry.named(outcome.entry).filtered then give_up(key) end
+    go_on_as(outcome.entry, outcome.if_merged)
+  else  -- it has left for another shard
+    if outcome.gives_up_key then give_up(key) end
+    post(outcome.parcels)
   end
   step(request.login, -1)
   return true
 end
 
--- A seed is queued only by the worker that removes it from the list, in the same script.
+-- A seed is queued only by the worker that removes it from the list, in the same script. One with
+-- no key has been set aside in another slot, and is known by a name; see store/redis/seeds.py.
 local function take(taken)
   local key, seed = taken.key, taken.seed
+  if key == '' then return see(seed) and gather(taken.results) end
   local kind = call('TYPE', key).ok
   local removed = kind == 'list' and call('LPOS', key, seed, 'MAXLEN', NEAR)
       and call('LREM', key, 1, seed)
@@ -169,7 +169,9 @@ local function sample()
   local number = math.floor(now / SAMPLE)
   if number == run.sampled then return end
   run.sampled = number
-  call('HSET', R .. 'history', number, pack({now, run.done, run.errors, run.items}))
+  local done, errors = run.done, run.errors
+  if whole then done, errors = done + whole.done, errors + whole.errors end
+  call('HSET', R .. 'history', number, pack({now, done, errors, run.items}))
   if number % SPARSE ~= 0 then call('HDEL', R .. 'history', number - SAMPLES) end
 end
 
@@ -182,6 +184,13 @@ for _, update in ipairs(batch.host_updates) do update_host(update) end
 keep(batch.memos)
 if next(batch.cookies) then keep_cookies(batch.cookies) end
 if batch.logged_out > 0 and batch.logged_out == run.session then log_in_again() end
+if whole then
+  for _, of_a_page in ipairs(whole.cookies) do
+    local session, changed = unpack(of_a_page)
+    if session == run.session and is_worker() then keep_cookies(changed) end
+  end
+  run.needs_cookies = math.max(whole.cookie_version, run.needs_cookies or 0)
+end
 for _, vacating in ipairs(batch.vacating) do vacate(vacating) end
 for _, settlement in ipairs(batch.settlements) do
   if not settle(settlement) then lost[#lost + 1] = settlement.key end
@@ -203,10 +212,10 @@ if may_lease then errands = lease_errands(batch, token) end
 if may_lease and batch.want > 0 then
   if run.steps < 0 then run.steps, log_in = 1, true end
   run.delay, run.paces = batch.delay, next(batch.paces) and batch.paces or nil
-  leases = lease(batch, token)
+  leases = lease(batch, token, whole and whole.held_items or run.held_items or 0)
 end
 if #batch.settlements > 0 then run.settled_at = now end
-sample()
+if (run.shard or 0) == 0 then sample() end
 flush()
 
 if input.cookie_version ~= run.cookie_version then
@@ -216,10 +225,11 @@ if input.cookie_version ~= run.cookie_version then
     cookies[#cookies + 1] = {name, call('HGET', R .. 'cookies', name)}
   end
 end
+local due = next_due(errands_due)
 local answer = pack({
-  now, totals(), leases, lost, next_due(), cookies, run.cookie_version, run.session,
+  now, totals(), leases, lost, due, cookies, run.cookie_version, run.session,
   run.steps == 0, log_in, run.halt, call('ZCARD', prefix .. 'heard'), new_seeds, errands,
-  run.held_items or 0,
+  run.held_items or 0, whole and {standing(due), has_a_suspect} or false,
 })
 call('SET', R .. 'turn:' .. me, struct.pack('>I6', token) .. answer)
 return answer

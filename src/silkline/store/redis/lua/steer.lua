@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
---uses seen queue
+--uses queue
 -- In: the fields of Steering. Out: nothing.
 
 -- The booked gap is cut to the new one, as far as robots.txt and slowdowns allow.

@@ -8,7 +8,7 @@ store has gone back in time and the page is fetched again, though the item's pos
 may not be. It is not unique: a request that is sent twice on purpose gives it twice.
 
 The page is for the feed of changes (see `rules/lineage.py`), the outline for search, and the kinds
-for formats with more types than JSON (see `typed_values.py`).
+for formats with more types than JSON (see `outputs/typed_values.py`).
 """
 
 from hashlib import blake2b

@@ -1,0 +1,101 @@
+"""Sorts a batch by shard. A lease ends where it was granted; news of a host goes to its shard."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+from msgspec.structs import replace
+
+from silkline.store.protocol import Batch, Cookies, Lease, OriginUpdate, Outcome, Results
+from silkline.store.sharded.layout import MOST_SHARDS, Layout
+from silkline.store.sharded.parcels import divide, divide_outcome
+
+_NO_SEEDS = Results()
+
+
+class _Terms(NamedTuple):
+    """What held when a lease was granted."""
+
+    session: int
+    skew: float  # how far its shard's clock is ahead of the one that the engine is given
+
+
+@dataclass
+class Sorted:
+    """`of_the_run` is for the first shard, before any of the `parts`."""
+
+    of_the_run: Batch
+    parts: dict[int, Batch] = field(default_factory=lambda: defaultdict(Batch))
+    cookies: list[tuple[int, Cookies]] = field(default_factory=list)  # as in `Whole`
+    lost: list[bytes] = field(default_factory=list)
+
+
+def granter_of(lease: Lease) -> int:
+    return lease.token % MOST_SHARDS
+
+
+class Sorter:
+    """A lease's token is given the number of its shard."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.strays: dict[tuple[str, int | None], int] = {}  # see `Guests`
+        self._layout = layout
+        self._held: dict[tuple[bytes, int], _Terms] = {}
+
+    def note(self, leases: list[Lease], shard: int, session: int, skew: float) -> list[Lease]:
+        terms = _Terms(session, skew)
+        for lease in leases:
+            lease.token = lease.token * MOST_SHARDS + shard
+            self._held[lease.key, lease.token] = terms
+        return leases
+
+    def sort(self, batch: Batch) -> Sorted:
+        layout, found = self._layout, Sorted(self._of_the_run(batch))
+        for update in batch.updates:
+            self._sort_update(update, found.parts)
+        for host_update in batch.host_updates:
+            found.parts[layout.of_host(host_update.host)].host_updates.append(host_update)
+        for vacating in batch.vacating:
+            if terms := self._held.get((vacating.key, vacating.token)):
+                token, shard = divmod(vacating.token, MOST_SHARDS)
+                start = vacating.next_start and vacating.next_start + terms.skew
+                found.parts[shard].vacating.append(replace(vacating, token=token, next_start=start))
+        for settlement in batch.settlements:
+            if not (terms := self._held.pop((settlement.key, settlement.token), None)):
+                found.lost.append(settlement.key)
+                continue
+            token, shard = divmod(settlement.token, MOST_SHARDS)
+            start = settlement.next_start and settlement.next_start + terms.skew
+            outcome = cast(Outcome, divide_outcome(settlement.outcome, shard, layout))
+            part = replace(settlement, token=token, next_start=start, outcome=outcome)
+            if shard and part.cookies:
+                found.cookies.append((terms.session, part.cookies))
+                part.cookies = {}
+            found.parts[shard].settlements.append(part)
+        # They are summed over the shards, so they need no call of their own.
+        next(iter(found.parts.values()), found.of_the_run).counters = batch.counters
+        return found
+
+    def _of_the_run(self, batch: Batch) -> Batch:
+        """Seeds go by way of the first shard, so they are kept whenever the duty's progress is."""
+        layout = self._layout
+        return Batch(
+            memos=batch.memos,
+            seeds=Results() if batch.seeds == _NO_SEEDS else divide(batch.seeds, 0, layout),
+            login=batch.login,
+            logged_out=batch.logged_out,
+            halt=batch.halt,
+            taken=[replace(each, results=divide(each.results, 0, layout)) for each in batch.taken],
+            cookies=batch.cookies,
+        )
+
+    def _sort_update(self, update: OriginUpdate, parts: dict[int, Batch]) -> None:
+        of_host = shard = self._layout.of_host(update.host)
+        if update.origin:
+            stray = self.strays.get((update.origin, update.version))
+            shard = self._layout.of_origin(update.origin) if stray is None else stray
+        if update.version and update.version < 0:
+            update = replace(update, version=~update.version)
+        parts[shard].updates.append(update)
+        if shard != of_host and (update.pause or update.why):
+            parts[of_host].updates.append(replace(update, origin=""))
