@@ -5,16 +5,18 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
 from chaos import checks
 from chaos.evidence import Evidence
-from chaos.fleet import STORES, run_together
+from chaos.runs import GROUPS, run_together
 
 
 def summary(evidence: Evidence) -> str:
+    """With the three hosts that got furthest ahead of their pace."""
     kinds = Counter(upset.kind for upset in evidence.upsets)
     pages = sum(len(host.pages) for host in evidence.hosts)
     whole = sum(each.answer == "page" for host in evidence.hosts for each in host.served)
@@ -23,7 +25,7 @@ def summary(evidence: Evidence) -> str:
         f" {len(evidence.exits)} workers, {kinds.total()} faults",
         "  " + ", ".join(f"{kind} {count}" for kind, count in sorted(kinds.items())),
     ]
-    for host in evidence.hosts:
+    for host in sorted(evidence.hosts, key=lambda each: -checks.lead(evidence, each))[:3]:
         gaps = checks.gaps(evidence, host)
         refusals = sum(bool(each.retry_after) for each in host.served)
         lines.append(
@@ -42,19 +44,25 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=200, help="for each store")
     parser.add_argument("--gap", type=float, default=1.2, help="mean seconds between faults")
-    parser.add_argument("--store", choices=STORES, help="only this one")
+    parser.add_argument("--store", choices=[*chain(*GROUPS)], help="only this one")
     parser.add_argument("--keep", action="store_true", help="keep the files of a good run too")
     options = parser.parse_args()
 
     folder = Path(tempfile.mkdtemp(prefix="silkline-chaos-"))
-    minutes = options.faults * options.gap / 60
-    print(f"seed {options.seed}: about {minutes:.1f} minutes, in {folder}", flush=True)
-    stores = [options.store] if options.store else STORES
+    groups = [[options.store]] if options.store else GROUPS
+    minutes = len(groups) * options.faults * options.gap / 60
+    print(f"seed {options.seed}: at least {minutes:.1f} minutes, in {folder}", flush=True)
     failed = False
-    for evidence in run_together(stores, options.seed, options.faults, options.gap, folder):
+    runs = (run_together(g, options.seed, options.faults, options.gap, folder) for g in groups)
+    for evidence in chain.from_iterable(runs):
         (folder / evidence.store / "evidence.json").write_bytes(msgspec.json.encode(evidence))
         breaches = checks.breaches(evidence)
-        print(summary(evidence), *breaches or ["  nothing lost, doubled or rushed"], sep="\n")
+        print(
+            summary(evidence),
+            *breaches or ["  nothing lost, doubled or rushed"],
+            sep="\n",
+            flush=True,
+        )
         failed |= bool(breaches)
     if failed or options.keep:
         print(f"The outputs, states and logs are in {folder}")

@@ -25,7 +25,7 @@ class HostLog:
     name: str
     gap: float
     slots: int
-    pages: list[str]  # the seed, and every URL that a page has linked to
+    pages: list[str]  # the seed, and every URL that its pages have linked to
     served: list[Served]  # in order of arrival
 
 

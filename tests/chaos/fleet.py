@@ -5,8 +5,7 @@ import sched
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +14,7 @@ from pathlib import Path
 from chaos.evidence import Evidence, Exit, Upset
 from chaos.hosts import DELAY, PER_HOST, FlakyHost
 from chaos.outputs import Outputs
-from chaos.schedule import Fault, schedule
+from chaos.schedule import Fault
 from support.command import Running, Silkline
 from support.fleets import status_of
 from support.mongo_server import MongoServer
@@ -23,7 +22,6 @@ from support.readers import into
 from support.redis_server import RedisServer
 from support.waiting import PATIENCE, wait_until
 
-STORES = ("redis", "sqlite")
 _TOTALS = "pending", "active", "done", "failed", "skipped"
 # Enough retries that no page runs out of them, so every page must reach the outputs.
 _OPTIONS = "--delay", DELAY, "--per-host", PER_HOST, "--retries", 20, "--backoff", 0.1
@@ -40,6 +38,9 @@ class Worker:
 class Fleet:
     """Two workers that see each other's lock files, and one that looks remote to them."""
 
+    _options: tuple[object, ...] = _OPTIONS
+    _pops_the_list = True
+
     def __init__(self, store: str, folder: Path, mongo: MongoServer, stack: ExitStack) -> None:
         self.abandoned = False
         self._store = store
@@ -48,23 +49,28 @@ class Fleet:
             (folder / place).mkdir(parents=True)
             self._commands[place] = stack.enter_context(closing(Silkline(folder)))
             self._commands[place].environment["TMPDIR"] = str(folder / place)
-        self._hosts = [  # held back by --delay, by --per-host and by robots.txt
-            stack.enter_context(closing(FlakyHost("127.0.0.2"))),
-            stack.enter_context(closing(FlakyHost("127.0.0.3", latency=0.6))),
-            stack.enter_context(closing(FlakyHost("127.0.0.4", crawl_delay=0.4))),
-        ]
-        self._outputs = stack.enter_context(closing(Outputs(folder, mongo)))
-        self._state = str(folder / "state.db")
-        if store == "redis":
-            (folder / "redis").mkdir()
-            self._redis = stack.enter_context(closing(RedisServer(folder / "redis")))
-            self._state = self._redis.url
+        self._set_up(folder, mongo, stack)
         self._timers = sched.scheduler()
         self._upsets: list[Upset] = []
         self._down: dict[str, list[Upset]] = {}
         self._workers: list[Worker] = []
         self._leaving: list[Worker] = []
         self._exits: list[Exit] = []
+
+    def _set_up(self, folder: Path, mongo: MongoServer, stack: ExitStack) -> None:
+        self._hosts = [  # held back by --delay, by --per-host and by robots.txt
+            stack.enter_context(closing(FlakyHost("127.0.0.2"))),
+            stack.enter_context(closing(FlakyHost("127.0.0.3", latency=0.6))),
+            stack.enter_context(closing(FlakyHost("127.0.0.4", crawl_delay=0.4))),
+        ]
+        (folder / "list").mkdir()
+        of_the_list = stack.enter_context(closing(RedisServer(folder / "list")))  # never struck
+        self._outputs = Outputs(folder, mongo, of_the_list.url, lambda: of_the_list.client)
+        self._state = str(folder / "state.db")
+        if self._store == "redis":
+            (folder / "redis").mkdir()
+            self._redis = stack.enter_context(closing(RedisServer(folder / "redis")))
+            self._state = self._redis.url
 
     def endure(self, faults: list[Fault]) -> Evidence:
         """Crawl through `faults`, then let the crawl finish."""
@@ -94,8 +100,11 @@ class Fleet:
         if index < len(faults) and not self.abandoned:
             self._timers.enter(faults[index].after, 0, strike)
         else:
-            for host in self._hosts:
-                host.growing = False
+            self._stop_growing()
+
+    def _stop_growing(self) -> None:
+        for host in self._hosts:
+            host.growing = False
 
     def _apply(self, fault: Fault) -> None:
         host = self._hosts[fault.target % len(self._hosts)]
@@ -125,13 +134,14 @@ class Fleet:
                 self._note(fault, host.address)
                 host.spoil(fault)
         self._collect()
-        self._outputs.pop()
+        if self._pops_the_list:
+            self._outputs.pop()
 
     def _start(self, place: str) -> None:
         name = f"{place}-{len(self._workers) + len(self._leaving) + len(self._exits)}"
         running = self._commands[place].start(
             *("crawl", *(host.seed for host in self._hosts), *into(*self._outputs.names)),
-            *(*_OPTIONS, "--changes", self._outputs.feed),
+            *(*self._options, "--changes", self._outputs.feed),
             *("--state", self._state, "--fields", "url,title", "--user-agent", name),
         )
         self._workers.append(Worker(name, place, running))
@@ -202,19 +212,3 @@ class Fleet:
         status, said = worker.running.process.poll(), worker.running.stderr
         self._exits.append(Exit(worker.name, status, list(worker.expected), said))
         worker.running.close()
-
-
-def run_together(
-    stores: Sequence[str], seed: int, count: int, mean_gap: float, folder: Path
-) -> list[Evidence]:
-    """A crawl on each store, side by side. Their files stay in `folder`; their processes end."""
-    with ExitStack() as stack, ThreadPoolExecutor(len(stores)) as threads:
-        (folder / "mongo").mkdir()
-        mongo = stack.enter_context(closing(MongoServer(folder / "mongo")))
-        fleets = [Fleet(store, folder / store, mongo, stack) for store in stores]
-        schedules = [schedule(seed, count, store, mean_gap) for store in stores]
-        try:
-            return list(threads.map(Fleet.endure, fleets, schedules))
-        finally:  # after Ctrl-C or one crawl's error, do not sit through the rest
-            for fleet in fleets:
-                fleet.abandoned = True

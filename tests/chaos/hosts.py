@@ -54,7 +54,7 @@ class FlakyHost(Site):
             served.end = min(served.end, max(now, served.start))
 
     def log(self) -> HostLog:
-        pages = [self._page_url(n) for n in itertools.chain([0], *self._links.values())]
+        pages = [self.seed, *map(self._link_to, itertools.chain(*self._links.values()))]
         served = sorted(self.served, key=lambda each: each.start)
         return HostLog(self.address, max(DELAY, self._crawl_delay), PER_HOST, pages, served)
 
@@ -109,5 +109,20 @@ class FlakyHost(Site):
         number = int(path.removeprefix("/p"))
         # Fixed at first sight, so a page that is fetched again has the same links.
         onward = self._links.setdefault(number, [number + _LANES] if self.growing else [])
-        links = [f"/p{each}" for each in (*onward, number, 0)]
+        links = [self._link_to(each) for each in onward] + [f"/p{number}", "/p0"]
         return "page", Reply(body=page(*links, title=str(title)))
+
+    def _link_to(self, number: int) -> str:
+        return self._page_url(number)
+
+
+class LinkedHost(FlakyHost):
+    """One of a `ring`, in which the next page of each lane is on another host."""
+
+    def __init__(self, ring: list["LinkedHost"]) -> None:
+        self._ring, self._place = ring, len(ring)
+        super().__init__(f"127.0.1.{len(ring) + 1}", crawl_delay=1.0)
+        ring.append(self)
+
+    def _link_to(self, number: int) -> str:
+        return self._ring[(self._place + 1 + number % 97) % len(self._ring)]._page_url(number)

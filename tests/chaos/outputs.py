@@ -1,29 +1,34 @@
 """One output of every kind, and what each holds in the end."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+
+from redis import Redis
 
 from chaos.evidence import FEED, LIST
 from support.mongo_server import Collection, MongoServer
 from support.readers import FILES, read
-from support.redis_server import RedisServer
+
+LIST_KEY = "pages"
 
 
 class Outputs:
-    """`names` are the values for `-o`. The list has a server of its own, which no fault strikes."""
+    """`names` are the values for `-o`. `with_the_list` gives a client of its server."""
 
-    def __init__(self, folder: Path, mongo: MongoServer) -> None:
+    def __init__(
+        self, folder: Path, mongo: MongoServer, list_url: str, with_the_list: Callable[[], Redis]
+    ) -> None:
         self._folder = folder
         self._collection = Collection(mongo)
-        (folder / "list").mkdir()
-        self._redis = RedisServer(folder / "list")
+        self._with_the_list = with_the_list
         self._popped: list[bytes] = []
-        self.names = [*FILES, self._collection.url, f"{self._redis.url}?key=pages"]
+        self.names = [*FILES, self._collection.url, f"{list_url}?key={LIST_KEY}"]
         self.feed = folder / FEED
 
     def pop(self) -> None:
         """Empty the list, as its readers would."""
-        self._popped += self._redis.client.lpop("pages", 1_000_000) or []
+        self._popped += self._with_the_list().lpop(LIST_KEY, 1_000_000) or []
 
     def read(self) -> dict[str, list[tuple[str, int]]]:
         self.pop()
@@ -38,6 +43,3 @@ class Outputs:
             name: [(item["url"], int(item["title"])) for item in items]
             for name, items in found.items()
         }
-
-    def close(self) -> None:
-        self._redis.close()

@@ -24,6 +24,14 @@ KINDS = {
     "503": (2.0, 3.0),
 }
 _OF_REDIS = ("redis restart", "rollback")
+# How long a replica is cut off before its primary is killed, or frozen, or a slot is half moved.
+OF_PRIMARIES = {"failover": (1.0, 5.0), "frozen replica": (1.0, 4.0), "move": (0.2, 1.5)}
+_LASTS = KINDS | OF_PRIMARIES
+_WITH_REPLICAS = ["kill", "kill remote", "terminate", "short freeze", "429", "reset", "failover"]
+REPLICATED = {
+    "sentinel": [*_WITH_REPLICAS, "frozen replica"],
+    "cluster": [*_WITH_REPLICAS, "frozen replica", "move", "move"],
+}
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,12 @@ def schedule(seed: int, count: int, store: str, mean_gap: float) -> list[Fault]:
     """Kinds are dealt from a shuffled deck, so that even a short run has each of them."""
     chance = random.Random(f"{seed} {store}")
     kinds = [kind for kind in KINDS if store == "redis" or kind not in _OF_REDIS]
+    kinds = REPLICATED.get(store, kinds)
     deck: list[str] = []
     faults = []
     for _ in range(count):
         deck = deck or chance.sample(kinds, len(kinds))
         kind = deck.pop()
         after = min(chance.expovariate(1 / mean_gap), 3 * mean_gap)
-        faults.append(Fault(kind, after, chance.uniform(*KINDS[kind]), chance.randrange(60)))
+        faults.append(Fault(kind, after, chance.uniform(*_LASTS[kind]), chance.randrange(60)))
     return faults

@@ -48,7 +48,7 @@ class FiveShards(ShardedStore):
 @pytest.fixture
 def sharded(shared_redis, clock):
     shared_redis.client.flushall()
-    return lambda: FiveShards(shared_redis.url, "crawl", clock=clock, lag=0)
+    return lambda: FiveShards(shared_redis.url, "crawl", patience=30, clock=clock, lag=0)
 
 
 @pytest.fixture(params=["sqlite", "redis", "sharded"])

@@ -14,14 +14,21 @@ from support.waiting import wait_until
 
 
 class RedisServer:
-    def __init__(self, directory, *options, program="redis-server"):
-        """`options` are words of its command line, which may override the defaults."""
+    def __init__(self, directory, *options, program="redis-server", file=(), client=None):
+        """`options` are words of its command line, which may override the defaults.
+
+        `file` has the lines of a configuration file, and `client` is a URL with `{port}` in it.
+        """
         self._directory = directory
         self._reservation = reserve_port("127.0.0.1")
         self.port = self._reservation.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = redis.Redis.from_url(self.url)
-        self._command = [require(program), "--bind", "127.0.0.1", "--port", str(self.port)]
+        self.client = redis.Redis.from_url(client.format(port=self.port) if client else self.url)
+        self._command = [require(program)]
+        if file:
+            (directory / "redis.conf").write_text("\n".join([*file, ""]))
+            self._command.append(str(directory / "redis.conf"))
+        self._command += ["--bind", "127.0.0.1", "--port", str(self.port)]
         self._command += ["--dir", str(directory), "--save", "", "--appendonly", "yes"]
         # Under `everysec` a busy disk makes Redis put writes off, and a kill would lose them.
         self._command += ["--appendfsync", "no"]
@@ -29,8 +36,8 @@ class RedisServer:
         self._command += [option.format(port=self.port) for option in options]
         self.start()
 
-    def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+    def start(self, *options):
+        self.process = subprocess.Popen([*self._command, *options], stdout=subprocess.DEVNULL)
         wait_until(self._listens, "Redis to listen")
 
     def _listens(self):

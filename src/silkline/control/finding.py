@@ -72,7 +72,7 @@ async def _locate(state: str | None, name: str | None) -> tuple[str, str]:
     if state and locations.is_redis(state):
         store = extra("store.sharded", "redis").ShardedStore(state, name or "")
         try:
-            names, exists = await store.names(), bool((await store.snapshot()).run)
+            names, exists = await store.names(), bool(name and (await store.snapshot()).run)
         finally:
             await store.close()
         return state, name if name and exists else await _choose(names, name, state)

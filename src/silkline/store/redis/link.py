@@ -79,7 +79,8 @@ class Link:
         for node in spare:
             with suppress(exceptions.RedisError, OSError):
                 hello = await self._greet(node)
-                break
+                if hello.get(b"mode") == b"cluster" or node in self._address.nodes:
+                    break  # or else a dead node's address has gone to some other server
         else:
             hello = await self._greet(last)
         assert self._connection
