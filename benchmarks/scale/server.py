@@ -1,10 +1,12 @@
 """Many small sites in one light process: server.py PORT PAGES LATENCY LOG ADDRESS...
 
 Each folder of each address is a tree of PAGES pages, named by number from 0. Those in /slow/ take
-a second more, and those in /paused/ answer 429. LOG gets a line for each request.
+a second more, and those in /paused/ answer 429. In /linked/, each page also has two links to other
+addresses. LOG gets a line for each request.
 """
 
 import asyncio
+import random
 import resource
 import socket
 import struct
@@ -32,7 +34,8 @@ def _reply(status: str, body: str = "", headers: str = "") -> bytes:
 
 
 class Server:
-    def __init__(self, pages: int, latency: float, log: TextIO) -> None:
+    def __init__(self, pages: int, latency: float, log: TextIO, origins: list[str]) -> None:
+        self._origins = origins
         self._pages = pages
         self._latency = latency
         self._log = log
@@ -64,7 +67,7 @@ class Server:
             return
         seconds, nanoseconds = _TIMESPEC.unpack(stamps[0][2]) if stamps else (time.time(), 0)
         path = request.split(b" ", 2)[1].decode()
-        reply = self._answer(path)
+        reply = self._answer(address, path)
         # A page that is asked for again to rule out a wall is logged with status 0.
         status = "0" if b"no-cache" in request else reply[9:12].decode()
         self._log.write(f"{seconds + nanoseconds / 1e9} {address} {path} {status}\n")
@@ -73,7 +76,7 @@ class Server:
         else:
             _send(peer, reply)
 
-    def _answer(self, path: str) -> bytes:
+    def _answer(self, address: str, path: str) -> bytes:
         name = path.rpartition("/")[2]
         if not name.isdecimal():
             return _reply("404 Not Found")
@@ -83,6 +86,9 @@ class Server:
         menu = range(min(_FANOUT, self._pages))
         children = range(first, min(first + _FANOUT, self._pages))
         links = "".join(f'<li><a href="{each}">Page {each}</a>' for each in (*menu, *children))
+        if path.startswith("/linked/"):
+            for origin in random.Random(address + name).sample(self._origins, 2):
+                links += f'<li><a href="{origin}{path}">Elsewhere</a>'
         return _reply("200 OK", f"<!doctype html><title>Page {name}</title><ul>{links}</ul>{_TEXT}")
 
 
@@ -95,7 +101,7 @@ async def main(port: str, pages: str, latency: str, log_path: str, *addresses: s
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with Path(log_path).open("a") as log:  # noqa: ASYNC230
-        server = Server(int(pages), float(latency), log)
+        server = Server(int(pages), float(latency), log, [f"http://{a}:{port}" for a in addresses])
         for address in reversed(addresses):  # the first one listening means that all are
             server.listen(address, int(port))
         for _ in range(_LIFETIME * 10):

@@ -17,7 +17,7 @@ from support.stores import FOREVER, A, B, Fleet, done, ended, entry, failed, nam
 from support.waiting import PATIENCE
 
 TAGS = ["crawl", *(f"crawl/{number}" for number in range(1, 5))]
-FIRST, OF_A, OF_B = TAGS[0], TAGS[1], TAGS[4]
+FIRST, OF_A, OF_B = TAGS[0], TAGS[4], TAGS[2]
 
 
 @pytest.fixture
@@ -81,9 +81,9 @@ def calls(server):
 
 
 def test_a_host_stays_on_its_shard_in_every_release():
-    hosts = "a.test", "www.a.test", "b.test", "d.test"
-    assert [Layout(count=5).of_host(host) for host in hosts] == [1, 1, 4, 3]
-    assert [Layout(count=8).of_host(host) for host in hosts] == [7, 7, 4, 3]
+    hosts = "a.test", "www.a.test", "b.test", "c.test"
+    assert [Layout(count=5).of_host(host) for host in hosts] == [4, 4, 2, 1]
+    assert [Layout(count=8).of_host(host) for host in hosts] == [4, 4, 2, 7]
 
 
 async def test_a_shard_that_lost_what_it_was_sent_gets_it_again(worker, moment):
@@ -224,12 +224,15 @@ async def test_the_number_of_shards_is_set_when_a_run_begins(fleet, shared_redis
 
 
 class Web:
-    """Pages on six hosts. Each is the only way to its children, by one of four kinds of step."""
+    """Pages on a host of each shard. Each is the only way to its children, by one of four kinds of step."""
 
     PAGES = 60
+    ORIGINS = tuple(
+        {Layout(count=5).of_host(f"{n}.test"): f"https://{n}.test" for n in range(99)}.values()
+    )
 
     def request(self, number, is_hop=False):
-        name, origin = f"{number}{'!' * is_hop}", f"https://{'abcdef'[(number + is_hop) % 6]}.test"
+        name, origin = f"{number}{'!' * is_hop}", self.ORIGINS[(number + is_hop) % 5]
         request = entry(name, origin, filtered=number % 3 > 0)
         return request if request.filtered else replace(request, key=random.randbytes(12))
 

@@ -76,9 +76,7 @@ class _Group:
 class Watched(_Group):
     """A primary, its replica and some sentinels."""
 
-    def __init__(
-        self, folder, *options, sentinels=1, watching=(), program="redis-server", client=None
-    ):
+    def __init__(self, folder, *options, sentinels=1, watching=(), program=None, client=None):
         """`watching` has more lines for each sentinel's file, and `client` is as for a server."""
         super().__init__(folder, options, program, client)
         first = self._start()
@@ -120,9 +118,7 @@ class Watched(_Group):
 class Cluster(_Group):
     """Primaries with equal shares of the slots, and perhaps a replica for each."""
 
-    def __init__(
-        self, folder, *options, primaries=3, replicas=True, program="redis-server", client=None
-    ):
+    def __init__(self, folder, *options, primaries=3, replicas=True, program=None, client=None):
         super().__init__(folder, options, program, client)
         buses = [self._node() for _ in range(primaries * (1 + replicas))]
         self.url = self.servers[0].url

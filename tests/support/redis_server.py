@@ -12,9 +12,11 @@ from support.programs import require
 from support.site import reserve_port
 from support.waiting import wait_until
 
+PROGRAM = os.environ.get("SILKLINE_TEST_REDIS", "redis-server")
+
 
 class RedisServer:
-    def __init__(self, directory, *options, program="redis-server", file=(), client=None):
+    def __init__(self, directory, *options, program=None, file=(), client=None):
         """`options` are words of its command line, which may override the defaults.
 
         `file` has the lines of a configuration file, and `client` is a URL with `{port}` in it.
@@ -24,7 +26,7 @@ class RedisServer:
         self.port = self._reservation.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(client.format(port=self.port) if client else self.url)
-        self._command = [require(program)]
+        self._command = [require(program or PROGRAM)]
         if file:
             (directory / "redis.conf").write_text("\n".join([*file, ""]))
             self._command.append(str(directory / "redis.conf"))

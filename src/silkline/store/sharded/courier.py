@@ -21,7 +21,8 @@ from collections import defaultdict
 from silkline.errors import StoreError
 from silkline.store.sharded.shard import Consignment, Lanes, Shard, together
 
-_GATHER = 0.25  # seconds for which parcels wait for more, while there is other work
+# Seconds for which parcels wait for more: the longer the queue, the less they are missed.
+_LEAST_WAIT, _MOST_WAIT, _WAIT_A_REQUEST = 0.1, 1.0, 0.001
 _SURVEY_EVERY = 1.0
 _MOST_BEHIND = 1.0  # after a round has taken this long, the crawl waits for it
 
@@ -45,7 +46,7 @@ class Courier:
         if self._round and (self._round.done() or now - self._began_at > _MOST_BEHIND):
             last, self._round = self._round, None
             await last
-        is_due = self._is_time_to_survey() or self._with_parcels(_GATHER * self._lag)
+        is_due = self._is_time_to_survey() or self._with_parcels(self._wait())
         if is_due and not self._round:
             is_the_first = self._began_at == -math.inf
             self._began_at = now
@@ -86,6 +87,10 @@ class Courier:
     def _is_time_to_survey(self) -> bool:
         return time.monotonic() - self._surveyed_at >= _SURVEY_EVERY * self._lag
 
+    def _wait(self) -> float:
+        pending = sum(shard.standing.totals.pending for shard in self._shards)
+        return self._lag * min(_MOST_WAIT, max(_LEAST_WAIT, pending * _WAIT_A_REQUEST))
+
     def _with_parcels(self, age: float) -> list[Shard]:
         now = time.monotonic()
         return [
@@ -102,7 +107,8 @@ class Courier:
                 await together(
                     self._mend(*lane) for lane, _ in was_stuck.items() & self._stuck.items()
                 )
-            await self._carry(_GATHER * self._lag)
+            if self._with_parcels(wait := self._wait()):
+                await self._carry(wait / 4)  # most shards at once, so that each gets one delivery
 
     def _uneven(self) -> dict[tuple[int, int], bytes]:
         """The lanes whose two ends differed in the last survey, each with what it had received."""

@@ -58,8 +58,11 @@ def tags_for(count: int, name: str, known: list[str], slots: Slots | None) -> li
 
 @lru_cache(20_000)
 def _of_host(host: str, count: int) -> int:
-    """A host is with its `www.` twin, as they so often redirect to each other."""
-    return _jump(host.removeprefix("www.").encode(errors="replace"), count)
+    """A host is with its `www.` twin, as they so often redirect to each other.
+
+    The first shard gets half as many as each other one, since it has the items and the run too.
+    """
+    return (_jump(host.removeprefix("www.").encode(errors="replace"), 2 * count - 1) + 1) // 2
 
 
 def _jump(key: bytes, count: int) -> int:
