@@ -84,8 +84,8 @@ SETTINGS = """
     max_chain max_combinations max_crawl_delay max_failed max_idle max_links max_missing max_pages
     max_repeats max_shrink max_size max_time max_url_length max_wait min_items name no_persist
     notify overwrite pace_by patience per_host proxy render required_fields retries retry_failed
-    retry_status run_without seed_key skip_calls state tabs timeout user_agent wait wait_for warc
-    warc_size workers
+    retry_status run_without seed_key shards skip_calls state tabs timeout user_agent wait wait_for
+    warc warc_size workers
 """
 COMMANDS = """
     add check crawl dashboard demo export failures fetch pace pause resume retry run search shell

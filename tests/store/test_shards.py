@@ -224,7 +224,7 @@ async def test_the_number_of_shards_is_set_when_a_run_begins(fleet, shared_redis
 
 
 class Web:
-    """Pages on a host of each shard. Each is the only way to its children, by one of four kinds of step."""
+    """Pages on a host of each shard. Each is the only way to its children."""
 
     PAGES = 60
     ORIGINS = tuple(

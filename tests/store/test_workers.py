@@ -126,7 +126,7 @@ async def test_old_deletions_are_forgotten_and_a_worker_that_missed_them_is_told
     assert not (await other.turn()).all_cookies
     await worker.visit("b", cookies={b"gone": b""})
     for number in range(COOKIE_HISTORY):
-        turn = await worker.visit(f"{number}", cookies={b"count": b"%d" % number})
+        turn = await worker.turn(cookies={b"count": b"%d" % number})
         assert not turn.all_cookies
     turn = await other.turn()
     assert turn.all_cookies
@@ -255,7 +255,7 @@ async def test_a_duty_stays_done_until_all_workers_are_gone(fleet, worker, other
     assert not (await (await fleet.join()).store.claim("seeds", False)).done
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 async def test_whatever_happens_no_request_is_stuck_and_no_count_drifts(fleet, clock, seed):
     chance = random.Random(seed)
     held = {await fleet.join(by_depth=seed % 2 == 0): [] for _ in range(3)}

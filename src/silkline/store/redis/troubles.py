@@ -46,8 +46,6 @@ def mistake(error: Exception) -> str | None:
         )
     if isinstance(error, exceptions.NoPermissionError) or _NOT_ALLOWED.search(why):
         return f"does not allow this user enough: {why}; grant that with ACL SETUSER"
-    if "DB index" in why:
+    if "DB index" in why or "SELECT is not allowed in cluster mode" in why:
         return f"has no such database: {why}"
-    if "SELECT is not allowed in cluster mode" in why:
-        return "is a Cluster, which has only database 0"
     return None

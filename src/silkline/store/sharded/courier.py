@@ -20,6 +20,7 @@ from collections import defaultdict
 
 from silkline.errors import StoreError
 from silkline.store.sharded.shard import Consignment, Lanes, Shard, together
+from silkline.store.sharded.survey import Survey
 
 # Seconds for which parcels wait for more: the longer the queue, the less they are missed.
 _LEAST_WAIT, _MOST_WAIT, _WAIT_A_REQUEST = 0.1, 1.0, 0.001
@@ -36,7 +37,7 @@ class Courier:
         self._busy = asyncio.Lock()
         self._round: asyncio.Task[None] | None = None
         self._began_at = self._surveyed_at = -math.inf
-        self._stuck: dict[tuple[int, int], bytes] = {}
+        self._uneven: dict[tuple[int, int], bytes] = {}  # in the last round's survey
         self._for_good: dict[int, Lanes] = {}
         self._new_seeds = 0
 
@@ -57,32 +58,23 @@ class Courier:
 
     async def hurry(self) -> int:
         """Deliver all that is known to be waiting. Returns how many seeds were new."""
-        async with self._busy:
+        async with self._busy:  # so also what a round in the background has in hand
             await self._carry(0.0)
         new_seeds, self._new_seeds = self._new_seeds, 0
         return new_seeds
 
-    async def survey(self) -> bool:
-        """Look at every shard, and say whether all are idle with nothing on its way.
-
-        One look is enough, though it is not of one moment. A shard that was seen idle can have been
-        woken only by a sack that its sender had not yet sent when that was seen idle, and so on.
-        """
-        await together(shard.survey() for shard in self._shards)
-        is_busy = any(shard.is_busy or shard.standing.posted_at for shard in self._shards)
-        return not (is_busy or self._uneven())
+    async def survey(self) -> Survey:
+        return Survey(await together(shard.look() for shard in self._shards))
 
     async def come_to_rest(self) -> bool:
-        """As `survey`, but first deliver what is left, whoever was to carry it."""
+        """Deliver what is left, whoever was to carry it, and say whether the crawl is at rest."""
         async with self._busy:
+            survey = await self.survey()
+            if survey.is_at_rest or survey.is_busy:
+                return survey.is_at_rest
+            await together(self._mend(*lane) for lane in survey.uneven)
             await self._carry(0.0)
-            if await self.survey():
-                return True
-            if any(shard.is_busy for shard in self._shards):
-                return False
-            await together(self._mend(*lane) for lane in self._uneven())
-            await self._carry(0.0)
-            return await self.survey()
+            return (await self.survey()).is_at_rest
 
     def _is_time_to_survey(self) -> bool:
         return time.monotonic() - self._surveyed_at >= _SURVEY_EVERY * self._lag
@@ -101,22 +93,12 @@ class Courier:
         async with self._busy:
             if self._is_time_to_survey():
                 self._surveyed_at = time.monotonic()
-                await self.survey()
-                was_stuck, self._stuck = self._stuck, self._uneven()
-                await self._release()
-                await together(
-                    self._mend(*lane) for lane, _ in was_stuck.items() & self._stuck.items()
-                )
+                survey = await self.survey()
+                stuck, self._uneven = self._uneven.items() & survey.uneven.items(), survey.uneven
+                await self._release(survey)
+                await together(self._mend(*lane) for lane, _ in stuck)
             if self._with_parcels(wait := self._wait()):
                 await self._carry(wait / 4)  # most shards at once, so that each gets one delivery
-
-    def _uneven(self) -> dict[tuple[int, int], bytes]:
-        """The lanes whose two ends differed in the last survey, each with what it had received."""
-        ends = [(s.index, *each) for s in self._shards for each in s.lanes.sent.items()]
-        sent = {(source, target): stamp for source, target, stamp in ends}
-        ends = [(s.index, *each) for s in self._shards for each in s.lanes.received.items()]
-        received = {(source, target): stamp for target, source, stamp in ends}
-        return {lane: received.get(lane, b"") for lane, _ in sent.items() ^ received.items()}
 
     async def _carry(self, older_than: float) -> None:
         # A large outbox takes several trips, and one that others keep filling must not take all.
@@ -163,16 +145,16 @@ class Courier:
             if is_even or await self._hand_over(target, [consignment]):
                 return
 
-    async def _release(self) -> None:
-        """After a survey, drop the sacks that both ends have for good."""
-        used = [shard for shard in self._shards if any(shard.lanes)]
-        used = [shard for shard in used if shard.lanes != self._for_good.get(shard.index)]
+    async def _release(self, survey: Survey) -> None:
+        """Drop the sacks that both ends have for good."""
         before = self._releasable()
-        for shard, lanes in zip(
-            used, await together(s.lanes_for_good() for s in used), strict=True
-        ):
-            if lanes:
-                self._for_good[shard.index] = lanes
+        changed = {
+            shard: look
+            for shard, look in zip(self._shards, survey.looks, strict=True)
+            if any(look.lanes) and look.lanes != self._for_good.get(shard.index)
+        }
+        ripe = await together(shard.lanes_for_good(look) for shard, look in changed.items())
+        self._for_good |= {s.index: each for s, each in zip(changed, ripe, strict=True) if each}
         await together(
             self._shards[source].release(lanes)
             for source, lanes in self._releasable().items()

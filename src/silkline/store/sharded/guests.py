@@ -57,7 +57,7 @@ class Guests:
         if not batch.want:  # the worker may be leaving
             settlements += [Settlement(g.key, g.token, Again()) for g in self._waiting.values()]
             self._waiting.clear()
-        errands = self.errands(batch.want)
+        errands = [self._errand_for(each) for each in islice(self._waiting.values(), batch.want)]
         return replace(
             batch,
             settlements=settlements,
@@ -67,16 +67,14 @@ class Guests:
             idle=batch.idle and not errands,
         )
 
-    def errands(self, most: int) -> list[Errand]:
-        found = []
-        for key, guest in islice(self._waiting.items(), most):
-            is_its_own = self._layout.of_origin(guest.origin) == self._layout.of_host(guest.host)
-            found.append(Errand(key, guest.origin if is_its_own else guest.host, guest.host, False))
-        return found
+    def _errand_for(self, guest: Lease) -> Errand:
+        is_its_own = self._layout.of_origin(guest.origin) == self._layout.of_host(guest.host)
+        origin = guest.origin if is_its_own else guest.host
+        return Errand(_ERRAND + guest.key, origin, guest.host, may_probe=False)
 
-    def after(self, turn: Turn) -> int:
-        """Take new guests out of a turn and put in those that are booked. Returns how many came."""
-        layout, leases, waiting = self._layout, [], len(self._waiting)
+    def after(self, turn: Turn) -> list[Errand]:
+        """Take new guests out of a turn and put in those that are booked. Returns what to book."""
+        layout, leases, new = self._layout, [], []
         for lease in turn.leases:
             granter = granter_of(lease)
             if granter == layout.of_host(lease.host) or (lease.key, lease.token) in self._out:
@@ -85,7 +83,7 @@ class Guests:
                 if granter != layout.of_origin(lease.origin):
                     lease.version = ~lease.version
                 self._waiting[_ERRAND + lease.key] = lease
-        new = len(self._waiting) - waiting
+                new.append(self._errand_for(lease))
         for errand in [each for each in turn.errands if each.key in self._waiting]:
             turn.errands.remove(errand)
             guest = self._waiting.pop(errand.key)

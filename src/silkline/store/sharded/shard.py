@@ -54,12 +54,24 @@ class Standing(Struct):
     paused: bool = False
     uses_tabs: bool = False
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.totals.pending or self.totals.active)
+
 
 class Lanes(NamedTuple):
     """The last sack that a shard has sent to each other one, and received from it."""
 
     sent: Stamps
     received: Stamps
+
+
+class Look(NamedTuple):
+    """A shard at one moment, and how often its link had been dropped by then."""
+
+    standing: Standing
+    lanes: Lanes
+    drops: int
 
 
 class Consignment(NamedTuple):
@@ -82,11 +94,9 @@ class Shard(RedisStore):
         super().__init__(server, tag, clock=clock)
         self.tag, self.index = tag, index
         self.standing = Standing()
-        self.seen_at = -math.inf  # on the monotonic clock
+        self.seen_at = self.leased_at = -math.inf  # on the monotonic clock
         self.has_a_suspect = False  # for a worker that holds nothing else
-        self.lanes = Lanes({}, {})  # as of the last survey
         self._ripening = Ripening[Lanes]()
-        self._surveyed_at_drop = 0
         self._layout = Layout()
         self._member: Worker | None = None
 
@@ -99,8 +109,9 @@ class Shard(RedisStore):
         return self._cookie_version
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self.standing.totals.pending or self.standing.totals.active)
+    def may_have_gone_back(self) -> bool:
+        """Since its last turn."""
+        return self._broken
 
     def when(self, moment: float | None) -> float:
         """A moment of its own on the monotonic clock. None is never."""
@@ -157,22 +168,24 @@ class Shard(RedisStore):
             if turn.gone:
                 return None
             self._see(more[0])
-            self.has_a_suspect = more[1] if batch.want else self.has_a_suspect
+            if batch.want:
+                self.has_a_suspect, self.leased_at = more[1], self.seen_at
             return turn
 
         return await self._in_run(settle)
 
-    async def survey(self) -> None:
-        standing, *both = await self._mail("survey")
-        self._surveyed_at_drop = self.link.drops
+    async def look(self) -> Look:
+        standing, *both = await self._mail("look")
         self._see(standing)
-        self.lanes = Lanes(*(dict(zip(map(int, s[::2]), s[1::2], strict=True)) for s in both))
+        sent, received = (dict(zip(map(int, s[::2]), s[1::2], strict=True)) for s in both)
+        return Look(self.standing, Lanes(sent, received), self.link.drops)
 
-    async def lanes_for_good(self) -> Lanes | None:
-        """Those of some earlier survey, if it has just turned out that they cannot be lost."""
-        lanes, drops = self.lanes, self._surveyed_at_drop
+    async def lanes_for_good(self, look: Look) -> Lanes | None:
+        """Those of some earlier look, if it has just turned out that they cannot be lost."""
         with self._translated():
-            return await self._connection.use(lambda link: self._ripening.offer(lanes, link, drops))
+            return await self._connection.use(
+                lambda link: self._ripening.offer(look.lanes, link, look.drops)
+            )
 
     async def collect(self, older_than: float) -> list[Consignment]:
         standing, found = await self._mail("collect", older_than=older_than, salt=os.urandom(6))

@@ -163,11 +163,9 @@ class ShardedStore:
 
     async def _summed(self) -> Snapshot:
         # In this order, since a crawl that is at rest stays so.
-        is_at_rest, requests = await self._courier.survey(), self._requests()
+        survey = await self._courier.survey()
         whole, *others = parts = await self._from_all(Shard.snapshot)
-        totals = whole.totals = total_of([part.totals for part in parts])
-        if not (is_at_rest or totals.pending or totals.active):
-            totals.active = 1  # it is on its way from one shard to another
+        totals = whole.totals = total_of([part.totals for part in parts], survey.is_at_rest)
         counters = Counter(whole.counters)
         for part in others:
             counters.update(part.counters)
@@ -176,12 +174,9 @@ class ShardedStore:
             errors, time = sum(each.errors for each in latest), max(each.time for each in latest)
             whole.latest = Sample(time, totals.done, errors, totals.items)
         if whole.finished:
-            is_as_it_ended = (await self._first.layout()).requests == requests
+            is_as_it_ended = (await self._first.layout()).requests == survey.requests
             whole.finished = is_as_it_ended and not totals.pending
         return whole
-
-    def _requests(self) -> int:
-        return sum(shard.standing.requests for shard in self._shards)
 
     async def robots(self, origin: str) -> bytes:
         shards = await self._all()
@@ -301,7 +296,7 @@ class ShardedStore:
         is_saved = await first.save(duty, divided, shelving, counters)
         if divided and divided.parcels:
             with suppress(RunGoneError):
-                await first.survey()
+                await first.look()
                 await self._courier.hurry()
         return is_saved
 
@@ -310,11 +305,11 @@ class ShardedStore:
         if not others:
             return await first.finish(finishing)
         try:
-            if not await self._courier.survey():
-                return False
+            survey = await self._courier.survey()
         except RunGoneError:
             return False
-        if not await first.finish(finishing, posts=first.standing.posts, requests=self._requests()):
+        at_rest = {"posts": survey.posts_of_the_first, "requests": survey.requests}
+        if not (survey.is_at_rest and await first.finish(finishing, **at_rest)):
             return False
         if finishing.clear and (layout := await first.layout()).cleared:
             for shard in others:
