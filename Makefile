@@ -23,13 +23,14 @@ bench: .venv/installed-bench .venv/installed-dev servers compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.redis_memory
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.shards
 	$(BIN)/python -m benchmarks.later_runs
 	$(BIN)/python -m benchmarks.search
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.render race memory manuals
 	$(if $(SETS),$(BIN)/python -m benchmarks.main_text $(SETS))
 
-# Crawls on Redis and on SQLite through FAULTS seeded faults each; 200 take about five minutes.
+# Crawls on each kind of store through FAULTS seeded faults; 200 take about 20 minutes in all.
 SEED ?= 1
 FAULTS ?= 200
 chaos: .venv/installed-dev servers

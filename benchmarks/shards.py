@@ -100,7 +100,7 @@ def _share(figures: dict[int, float], primaries: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=40, help="on each host")
-    parser.add_argument("--pending", type=int, default=1_000_000, help="0 leaves memory out")
+    parser.add_argument("--pending", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("options", nargs="*", help="for the crawl, after --")
     given = parser.parse_args()
@@ -110,7 +110,7 @@ def main() -> None:
         {n: _cpu(n, given.pages, given.options) for n in _TARGETS} for _ in range(given.rounds)
     ]
     cpu = {n: median(each[n][0] for each in rounds) for n in _TARGETS}
-    memory = {n: _memory(n, given.pending) if given.pending else 1 for n in _TARGETS}
+    memory = {n: _memory(n, given.pending) for n in _TARGETS}
     print("| Primaries | Target | µs a page | Share | Bytes a request | Share | Pages/s |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     for n, target in _TARGETS.items():

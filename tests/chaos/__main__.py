@@ -25,16 +25,17 @@ def summary(evidence: Evidence) -> str:
         f" {len(evidence.exits)} workers, {kinds.total()} faults",
         "  " + ", ".join(f"{kind} {count}" for kind, count in sorted(kinds.items())),
     ]
+    refusals = sum(bool(each.retry_after) for host in evidence.hosts for each in host.served)
+    checked = sum(len(checks.pauses(evidence, host)) for host in evidence.hosts)
+    lines.append(f"  {checked} of {refusals} pauses checked")
     for host in sorted(evidence.hosts, key=lambda each: -checks.lead(evidence, each))[:3]:
         gaps = checks.gaps(evidence, host)
-        refusals = sum(bool(each.retry_after) for each in host.served)
         lines.append(
             f"  {host.name}: {len(host.served)} requests, {len(gaps)} gaps checked,"
             f" {sum(gap < 0.9 * host.gap for gap in gaps)} over 10% short,"
             f" least {min(gaps, default=0):.3f} of {host.gap:g} s,"
             f" at most {checks.lead(evidence, host):.3f} s ahead"
-            f" and {checks.peak(evidence, host)} at once,"
-            f" {len(checks.pauses(evidence, host))} of {refusals} pauses checked"
+            f" and {checks.peak(evidence, host)} at once"
         )
     return "\n".join(lines)
 
