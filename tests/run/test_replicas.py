@@ -139,6 +139,23 @@ def test_a_running_crawl_is_fed_and_steered_while_its_slots_move(silkline, clust
     assert [site.paths() for site in sites] == [sorted(hub(3))] * 4
 
 
+def test_pushed_seeds_that_the_crawl_lost_are_offered_again_and_taken_once(cli, cluster, site):
+    site.routes, key = {"/1": page(), "/2": page()}, "odd}key"
+    command = "--wait", "--max-idle", 0.1, "--allow-private", "--seed-key", key, "--name", "fed"
+    command += "--state", cluster.url, "--shards", 1
+    cli.crawl(*command, exits=1)  # with no items yet
+    first = cluster.primary_of("fed").client
+    before = {name: first.dump(name) for name in first.keys("silkline:{fed}:*")}
+    cluster.primary_of(key).client.rpush(key, *map(site.url, site.routes))
+    cli.crawl(*command)
+    first.delete(*first.keys("silkline:{fed}:*"))
+    for name, value in before.items():
+        first.restore(name, 0, value)
+    for _ in range(2):
+        cli.crawl(*command)
+        assert (cli.paths(), site.count("/1")) == (["/1", "/2"], 2)
+
+
 def test_a_cluster_is_found_by_any_node_that_answers(cli, cluster, site):
     site.routes = hub(2)
     url = cluster.url.replace("://", "://127.0.0.1:1,")
@@ -146,6 +163,17 @@ def test_a_cluster_is_found_by_any_node_that_answers(cli, cluster, site):
     assert len(cluster.tags()) == 1
     refusal = cli.crawl(site.url(), "--state", cluster.url.replace("/0", "/1"), exits=2).stderr
     assert "has no such database" in refusal
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis+cluster://:s3/cret@127.0.0.1:1",
+        "redis+sentinel://127.0.0.1:1/a?sentinel_password=@cret",
+    ],
+)
+def test_a_mistyped_url_does_not_show_its_password(cli, site, url):
+    assert "cret" not in cli.crawl(site.url(), "--state", url, exits=2).stderr
 
 
 def test_shards_need_redis_and_a_run_keeps_its_number(cli, site, server):

@@ -220,6 +220,7 @@ async def test_a_discarded_run_leaves_no_keys(fleet, shared_redis, how):
         "127.0.0.1:1?secret@127.0.0.1:{port}",
         "secret@127.0.0.1:{port}/0",
         ":secret@127.0.0.1:{port}/zero",
+        ":secret@127.0.0.1:{port},/0",
         ":secret@127.0.0.1:{port}/0?nonsense=1",
     ],
 )

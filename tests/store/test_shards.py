@@ -111,6 +111,18 @@ async def test_what_a_shard_sent_and_then_lost_takes_effect_once(worker, moment)
     assert await items_of(worker) == ["a first", "a on purpose"]
 
 
+async def test_cookies_that_the_first_shard_lost_come_again_but_not_over_newer_ones(
+    fleet, worker, moment, clock
+):
+    go_back = moment(FIRST)
+    await worker.visit("a", cookies={b"lost": b"1", b"since": b"1"})
+    go_back()
+    clock.advance(1)
+    await worker.turn(cookies={b"since": b"2"})
+    await turns(worker)
+    assert (await (await fleet.join()).turn()).cookies == {b"lost": b"1", b"since": b"2"}
+
+
 async def test_a_run_cannot_finish_while_a_parcel_is_on_its_way(lazy_fleet):
     worker, other = await lazy_fleet.join(shards=5), await lazy_fleet.join()
     await worker.add("a")
@@ -174,7 +186,7 @@ async def test_a_request_on_another_shard_keeps_its_hosts_pace(worker, clock):
 async def test_failures_of_all_shards_are_one_list_that_grows_at_its_end(worker, clock):
     after = 0
     for number, origin in enumerate([B, A, B, A]):
-        clock.advance(0)
+        clock.now += 9 if origin == B else -5  # their clocks differ
         await worker.visit(entry(str(number), origin), failed(b"%d" % number))
         ((after, note),) = await worker.store.records(False, after, 9)
         assert note == b"%d" % number

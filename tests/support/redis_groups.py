@@ -5,8 +5,9 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import redis
+from redis.backoff import ConstantBackoff
 from redis.crc import key_slot
+from redis.retry import Retry
 
 from support.redis_server import RedisServer
 from support.site import reserve_port
@@ -33,6 +34,7 @@ class _Group:
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         options = *self._options, "--repl-diskless-sync-delay", "0", *options
         server = RedisServer(folder, *options, program=self._program, client=self._client, **more)
+        server.client.set_retry(Retry(ConstantBackoff(0.05), 100))  # a failover hangs up on clients
         return self._stack.enter_context(closing(server))
 
     def _alive(self):
@@ -199,16 +201,8 @@ class Cluster(_Group):
 
 def _cluster(server, *command):
     """The reply as it came."""
-    connection = server.client.connection_pool.get_connection()
-    try:
-        connection.send_command("CLUSTER", *command)
-        reply = connection.read_response()
-        return reply.encode() if isinstance(reply, str) else reply
-    except redis.ConnectionError:
-        connection.disconnect()
-        raise
-    finally:
-        server.client.connection_pool.release(connection)
+    reply = server.client.execute_command("cluster", *command, NEVER_DECODE=True)
+    return reply.encode() if isinstance(reply, str) else reply
 
 
 def _id(server):

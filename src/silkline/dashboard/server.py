@@ -141,7 +141,7 @@ def _wants_a_page(request: web.Request) -> bool:
 
 def _count(request: web.Request, name: str) -> int:
     text = request.query.get(name, "")
-    return int(text) if re.fullmatch(r"[0-9]{1,16}", text) else 0
+    return int(text) if re.fullmatch(r"[0-9]{1,4000}", text) else 0
 
 
 def _rate(value: float) -> str:

@@ -241,15 +241,15 @@ def name(value: Any) -> str:
 
 def without_password(text: str) -> str:
     """Text that is safe to show, with the password of any URL in it hidden."""
+    text = re.sub(r"(?i)([?&;\s][a-z_]*password=)[^\s&]*", r"\1***", text)
     # USER:PASSWORD@HOST is how a message shows the form of a URL.
     text = re.sub(r"(://(?!USER:PASSWORD@HOST\b)[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
     # A database's password may have been typed with a slash in it, or with no user before it.
-    text = re.sub(
-        r"((?:rediss?(?:\+sentinel)?|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
+    return re.sub(
+        r"((?:(?:redis|valkey)[\w+-]*|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
         r"\1***@",
         text,
     )
-    return re.sub(r"(?i)([?&;\s][a-z_]*password=)[^\s&]*", r"\1***", text)
 
 
 def nearest(wrong: str, right: Iterable[str], likeness: float = 0.6) -> str | None:

@@ -484,7 +484,10 @@ class Store(Protocol):
         """Up to `LATEST` recent items in order, even if they have been dropped from the log."""
 
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
-        """The notes of failed or skipped requests, each with a number to pass as `after`."""
+        """The notes of failed or skipped requests, each with a number to pass as `after`.
+
+        Such a number may have thousands of digits.
+        """
 
     async def links(self, key: bytes) -> list[str]:
         """The pages that link to a key, of those that results have named."""

@@ -51,13 +51,15 @@ async def _write(
     """Go through one list from its saved position, which moves together with the items."""
     # The duties' names are part of the format.
     duty = await store.claim("epilogue of skips" if skipped else "epilogue", output=False)
+    after = int(duty.mark or duty.position)  # format 1 has no mark
     while duty.mine:
-        page, items = await store.records(skipped, duty.position, _PAGE), []
-        for duty.position, data in page:
+        page, items = await store.records(skipped, after, _PAGE), []
+        for number, data in page:
+            after = number
             items += await items_for(msgspec.json.decode(data, type=ListedRequest), skipped)
-        duty.done = not page
+        duty.mark, duty.done = b"%d" % after, not page
         if not await store.save(duty, Results(held=items)):
             return False
         if duty.done:
             return True
-    return duty.done and not await store.records(skipped, duty.position, 1)
+    return duty.done and not await store.records(skipped, after, 1)

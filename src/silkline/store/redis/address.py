@@ -64,10 +64,16 @@ class Address:
                 **_DEFAULTS,
             )
             self.connection_to(self.nodes[0])
-        self.server = url.partition("?")[0].replace(parts["login"] or "", "", 1)  # with no password
+        # It has no password, and is the same however the nodes are ordered.
+        nodes = ",".join(sorted(parts["nodes"].split(",")))
+        self.server = f"{url.partition('://')[0]}://{nodes}{url[parts.end('nodes') :]}".split("?")[
+            0
+        ]
 
     def _node(self, text: str) -> Node:
         parts = urlsplit(f"//{text}")
+        if text.split() != [text]:  # it would be taken for localhost, and be sent the password
+            raise ValueError
         port = parts.port or (_SENTINEL_PORT if self.service else _PORT)
         return unquote(parts.hostname or "localhost"), port
 

@@ -10,6 +10,7 @@ from redis import exceptions
 
 from silkline.store.redis.address import Address
 from silkline.store.redis.link import Link
+from silkline.store.redis.sentinels import Sentinels
 
 T = TypeVar("T")
 
@@ -25,7 +26,9 @@ class BlockingLink:
     def use(self, work: Callable[[Link], Coroutine[Any, Any, T]]) -> T:
         """Raises as `Link` does."""
         if not self._running:
-            self._running = asyncio.new_event_loop(), Link(self._address, self._key)
+            self._sentinels = Sentinels(self._address)
+            link = Link(self._address, self._key, self._sentinels)
+            self._running = asyncio.new_event_loop(), link
             threading.Thread(
                 target=_serve, args=self._running[:1], name="silkline-redis", daemon=True
             ).start()
@@ -34,7 +37,8 @@ class BlockingLink:
 
     def close(self) -> None:
         if self._running:
-            self.use(Link.close)
+            self.use(Link.drop)
+            self.use(lambda _: self._sentinels.close())
             (loop, _), self._running = self._running, None
             loop.call_soon_threadsafe(loop.stop)
 

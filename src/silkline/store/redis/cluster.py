@@ -1,7 +1,8 @@
 """Which primary of a Cluster has which keys."""
 
 from collections.abc import Iterator
-from itertools import count
+from functools import cache
+from itertools import chain, count
 
 from redis import exceptions
 from redis.asyncio import Connection
@@ -15,10 +16,14 @@ def slot_of(key: str) -> int:
     return key_slot(key.encode())
 
 
+@cache
 def tag_for(key: str) -> str:
     """What another key must contain to be in the same slot."""
-    has_a_tag = slot_of(f"{key}:") == slot_of(key) == slot_of(f":{key}")
-    return key if has_a_tag else f"{{{key}}}"
+    slot = slot_of(key)
+    if slot_of(f"{key}:") == slot == slot_of(f":{key}"):  # it has a tag of its own
+        return key
+    tags = chain([f"{{{key}}}"], (f"{{{number}}}{key}" for number in count()))
+    return next(tag for tag in tags if slot_of(tag) == slot)  # the first, unless it has a brace
 
 
 class Slots:

@@ -13,6 +13,7 @@ from silkline.options.values import without_password
 from silkline.store.redis import troubles
 from silkline.store.redis.address import Address
 from silkline.store.redis.link import Link
+from silkline.store.redis.sentinels import Sentinels
 
 log = logging.getLogger("silkline")
 T = TypeVar("T")
@@ -28,6 +29,7 @@ class Server:
 
     def __init__(self, url: str, patience: float) -> None:
         self.address = Address(url)
+        self.sentinels = Sentinels(self.address)  # they are asked only if the URL has any
         self.shown = without_password(url)
         self.patience = patience
         self.waiting: set[Connection] = set()
@@ -38,7 +40,7 @@ class Connection:
 
     def __init__(self, server: Server, key: str, on_break: Callable[[], None] = lambda: None):
         self.shown = server.shown
-        self.link = Link(server.address, key)
+        self.link = Link(server.address, key, server.sentinels)
         self._server = server
         self._on_break = on_break
         self._lock = asyncio.Lock()
@@ -100,4 +102,4 @@ class Connection:
             raise error
 
     async def close(self) -> None:
-        await self.link.close()
+        await self.link.drop()

@@ -7,7 +7,6 @@ lack the last writes.
 
 import asyncio
 import random
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -19,8 +18,6 @@ from silkline.store.redis.address import Address, Node
 from silkline.store.redis.sentinels import Sentinels
 from silkline.store.redis.wire import ask, fields_of
 
-# A primary that Sentinel has replaced may go on taking writes, which will all be lost.
-_ASK_SENTINEL_EVERY = 1.0
 # By URL. Any will do to find a Cluster again when the nodes that the URL names are gone.
 _known_nodes: dict[str, list[Node]] = {}
 
@@ -31,15 +28,14 @@ class Link:
     After an error that may pass, `drop` it, and the next command looks for the primary anew.
     """
 
-    def __init__(self, address: Address, key: str) -> None:
+    def __init__(self, address: Address, key: str, sentinels: Sentinels) -> None:
         self.slots: cluster.Slots | None = None  # on a Cluster, as of the last time it connected
         self.drops = 0
         self._address = address
         self._key = key
-        self._sentinels = Sentinels(address) if address.service else None
+        self._sentinels = sentinels if address.service else None
         self._connection: Connection | None = None
         self._node: Node | None = None
-        self._ask_sentinel_at = 0.0
 
     async def send(self, *command: Any) -> Any:
         try:
@@ -51,9 +47,8 @@ class Link:
     async def connect(self) -> Connection:
         if not self._connection:
             return await self._find()
-        if self._sentinels and time.monotonic() > self._ask_sentinel_at:
+        if self._sentinels:
             await self._sentinels.look_again()
-            self._ask_sentinel_at = time.monotonic() + _ASK_SENTINEL_EVERY
             if self._sentinels.primary != self._node:
                 raise exceptions.ConnectionError("Sentinel has chosen another primary")
         return self._connection
@@ -124,8 +119,3 @@ class Link:
         connection, self._connection = self._connection, None
         if connection:
             await connection.disconnect(nowait=True)
-
-    async def close(self) -> None:
-        await self.drop()
-        if self._sentinels:
-            await self._sentinels.close()

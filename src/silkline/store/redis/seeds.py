@@ -1,24 +1,41 @@
 """Taking pushed seeds on a Cluster, where no one script can reach both their key and the crawl's.
 
-Some are first set aside in their own slot, each under a name of its own, where all workers see the
-same ones. The crawl queues a seed only if its name is new, and then it is deleted.
+Some are first set aside in their own slot, each with a name of its own, where all workers see the
+same ones. The crawl queues a seed only if its name is new, so it may be offered many times.
+Those that were queued are kept for a while, and offered again if the crawl may have gone back.
 """
 
 import os
-from functools import partial
 
 from msgspec.structs import replace
 
 from silkline.store.protocol import TakenSeed
 from silkline.store.redis import cluster
 from silkline.store.redis.connection import Connection, Server
-from silkline.store.redis.replicas import catch_up
+from silkline.store.redis.link import Link
+from silkline.store.redis.replicas import GIVEN_UP
 
-_WAIT = 0.05  # for the crawl's replicas
-# KEYS[3] never exists, so a slot that is being moved refuses the script.
-_SET_ASIDE = """#!lua flags=allow-oom
-local call, key, aside, limit = redis.call, KEYS[1], KEYS[2], ARGV[1]
-for i = 3, #ARGV do call('HDEL', aside, ARGV[i]) end
+_NAME = 12  # bytes, at the start of a row
+# The last key never exists, so a slot that is being moved refuses the script.
+_SET_ASIDE = f"""#!lua flags=allow-oom
+local call, now = redis.call, tonumber(redis.call('TIME')[1])
+local key, aside, queued, of_run = unpack(KEYS)
+local limit, salt, run, offers_again = unpack(ARGV, 1, 4)
+if call('GETSET', of_run, run) ~= run then call('UNLINK', queued) end
+for i = 5, #ARGV do
+  if call('LREM', aside, 1, ARGV[i]) == 1 then
+    call('RPUSH', queued, struct.pack('>I6', now) .. ARGV[i])
+  end
+end
+local oldest = call('LINDEX', queued, 0)
+while oldest and struct.unpack('>I6', oldest) < now - {2 * GIVEN_UP} do
+  call('LPOP', queued)
+  oldest = call('LINDEX', queued, 0)
+end
+while offers_again == '1' and call('EXISTS', queued) == 1 do
+  call('LPUSH', aside, string.sub(call('RPOP', queued), 7))
+end
+
 local kind = call('TYPE', key).ok
 if call('EXISTS', aside) == 0 and kind ~= 'none' then
   local seeds = kind == 'list' and call('LPOP', key, limit)
@@ -26,45 +43,42 @@ if call('EXISTS', aside) == 0 and kind ~= 'none' then
     or kind == 'zset' and call('ZPOPMAX', key, limit)
   if not seeds then return false end
   for i = 1, #seeds, kind == 'zset' and 2 or 1 do
-    call('HSET', aside, ARGV[2] .. struct.pack('>I4', i), seeds[i])
+    call('RPUSH', aside, salt .. struct.pack('>I4', i) .. seeds[i])
   end
 end
-return call('HGETALL', aside)
+return call('LRANGE', aside, 0, limit - 1)
 """
 
 
 class SeedsAside:
     """One key's seeds, for one crawl. They are queued through `to_crawl`."""
 
-    def __init__(self, server: Server, key: str, crawl: str, to_crawl: Connection) -> None:
+    def __init__(self, server: Server, key: str, crawl: str, to_crawl: Link) -> None:
         aside = f"silkline:seeds:{cluster.tag_for(key)}:{crawl}"
-        self._keys = key, aside, f"{aside}:never"
+        self._keys = key, aside, f"{aside}:queued", f"{aside}:run", f"{aside}:never"
         self._connection = Connection(server, key)
-        self._offered: list[tuple[bytes, bytes]] = []  # names and seeds
+        self._to_crawl = to_crawl
+        self._drops: int | None = None
+        self._offered: list[bytes] = []  # rows
         self._queued: list[bytes] = []
-        self._to_crawl, self._drops = to_crawl, 0
 
-    async def peek(self, limit: int) -> list[bytes] | None:
+    async def peek(self, limit: int, run: str) -> list[bytes] | None:
         """None if the key holds something else."""
-        queued, self._queued, link = self._queued, [], self._to_crawl.link
-        is_copied = bool(queued) and await self._to_crawl.use(partial(catch_up, seconds=_WAIT))
-        if not is_copied or link.drops != self._drops:  # a failover may yet lose them, or has
-            queued = []
-        self._drops = link.drops
-        found = await self._connection.send(
-            "EVAL", _SET_ASIDE, len(self._keys), *self._keys, limit, os.urandom(8), *queued
+        queued, self._queued = self._queued, []
+        is_in_doubt, self._drops = self._drops != self._to_crawl.drops, self._to_crawl.drops
+        terms = limit, os.urandom(_NAME - 4), run, int(is_in_doubt)
+        rows = await self._connection.send(
+            "EVAL", _SET_ASIDE, len(self._keys), *self._keys, *terms, *queued
         )
-        if found is None:
-            return None
-        self._offered = sorted(zip(found[::2], found[1::2], strict=True))
-        return [seed for _, seed in self._offered]
+        self._offered = rows or []
+        return None if rows is None else [row[_NAME:] for row in rows]
 
     def named(self, taken: TakenSeed) -> TakenSeed:
         """As the crawl is to get it. It has it before the next `peek`."""
-        name, _ = offered = next(each for each in self._offered if each[1] == taken.seed)
-        self._offered.remove(offered)
-        self._queued.append(name)
-        return replace(taken, key="", seed=name)
+        row = next(each for each in self._offered if each[_NAME:] == taken.seed)
+        self._offered.remove(row)
+        self._queued.append(row)
+        return replace(taken, key="", seed=row[:_NAME])
 
     async def close(self) -> None:
         await self._connection.close()

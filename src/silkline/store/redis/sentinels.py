@@ -1,5 +1,7 @@
 """Asking Sentinel which server is the primary."""
 
+import asyncio
+import math
 import time
 from contextlib import suppress
 
@@ -10,6 +12,7 @@ from silkline.store.redis import troubles
 from silkline.store.redis.address import Address, Node
 from silkline.store.redis.wire import ask, fields_of
 
+_ASK_EVERY = 1.0  # a primary that has been replaced may go on taking writes, which will be lost
 _PASSED_OVER = 30.0  # seconds, for a sentinel that did not answer
 
 
@@ -23,26 +26,33 @@ class Sentinels:
         self._connections = [address.connection_to(n, is_sentinel=True) for n in address.nodes]
         self._epoch = -1  # it rises with each failover
         self._silent: dict[Connection, float] = {}  # and until when each is passed over
+        self._lock = asyncio.Lock()
+        self._asked_at = -math.inf
 
     async def find(self) -> Node:
         """Ask until one answers."""
         errors: list[Exception] = []
-        for connection in sorted(self._in_turn(), key=self._is_silent):
-            try:
-                await self._ask(connection)
-            except (exceptions.RedisError, OSError) as error:
-                errors.append(error)
-            else:
-                return self.primary
+        async with self._lock:
+            for connection in sorted(self._in_turn(), key=self._is_silent):
+                try:
+                    await self._ask(connection)
+                except (exceptions.RedisError, OSError) as error:
+                    errors.append(error)
+                else:
+                    return self.primary
         raise self._explained(errors)
 
     async def look_again(self) -> None:
-        """Ask one, if any is likely to answer."""
-        for connection in self._in_turn():
-            if not self._is_silent(connection):
-                with suppress(exceptions.RedisError, OSError):
-                    await self._ask(connection)
-                return
+        """Ask one if it is time, and if any is likely to answer."""
+        if self._lock.locked() or time.monotonic() - self._asked_at < _ASK_EVERY:
+            return
+        async with self._lock:
+            for connection in self._in_turn():
+                if not self._is_silent(connection):
+                    with suppress(exceptions.RedisError, OSError):
+                        await self._ask(connection)
+                    break
+            self._asked_at = time.monotonic()
 
     def _in_turn(self) -> list[Connection]:
         self._connections.append(self._connections.pop(0))
@@ -67,8 +77,8 @@ class Sentinels:
             why = troubles.reason(error)
             if isinstance(error, exceptions.AuthenticationError):
                 return troubles.SetUpError(
-                    "has sentinels that refuse the user name or password; they get only"
-                    " ?sentinel_username= and ?sentinel_password="
+                    "has sentinels that refuse the user name or password; they get only the URL's"
+                    " options sentinel_username and sentinel_password"
                 )
             if "No such master" in why:
                 return troubles.SetUpError(f"has no sentinel that watches {self._service!r}")

@@ -57,6 +57,7 @@ class RedisStore:
         front: int | None = None,
     ) -> None:
         self._server = url if isinstance(url, Server) else Server(url, patience)
+        self._shares_its_server = isinstance(url, Server)
         self._keys = server.prefix(name) + "crawl", server.prefix(name) + "never"
         self._connection = Connection(self._server, self._keys[0], self._on_break)
         self._name = name
@@ -299,9 +300,9 @@ class RedisStore:
     async def peek(self, key: str, limit: int) -> list[bytes]:
         if self._connection.link.slots:
             if key not in self._seeds:
-                self._seeds[key] = SeedsAside(self._server, key, self._name, self._connection)
+                self._seeds[key] = SeedsAside(self._server, key, self._name, self._connection.link)
             with self._translated():
-                seeds = await self._seeds[key].peek(limit)
+                seeds = await self._seeds[key].peek(limit, self._run or "")
         else:
             seeds = await self._call("read", what="seeds", key=key, limit=limit)
         if not isinstance(seeds, list):
@@ -355,6 +356,8 @@ class RedisStore:
         await self._connection.close()
         for aside in self._seeds.values():
             await aside.close()
+        if not self._shares_its_server:
+            await self._server.sentinels.close()
 
 
 def for_lua(value: object) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from silkline.rules import scope
 from silkline.store.redis.cluster import Slots
 
-MOST_SHARDS = 256  # as in `_crawl.lua`
+MOST_SHARDS = 256  # a parcel names its shard in one byte
 # Enough that a Cluster can grow threefold during a run. More would make each call carry less.
 SHARDS_A_PRIMARY = 3
 

@@ -9,9 +9,10 @@ from enum import IntEnum
 from hashlib import blake2b
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from silkline.rules.item_log import IDENTITY_BYTES, identity_of
-from silkline.store.protocol import Again, Done, Entry, Failed, Moved, Outcome, Results
+from silkline.store.protocol import Again, Done, Entry, Failed, Moved, Outcome, Results, Settlement
 from silkline.store.redis.payloads import deflated
 from silkline.store.redis.store import for_lua
 from silkline.store.sharded.layout import Layout
@@ -27,6 +28,7 @@ class Kind(IntEnum):
     HELD = 5
     FILE = 6
     RECORD = 7
+    COOKIES = 8
 
 
 class Divided(Results):
@@ -34,6 +36,12 @@ class Divided(Results):
 
     parcels: list[bytes] | None = None
     has_items: bool = False  # perhaps only in a parcel
+
+
+class Posting(Settlement):
+    """With parcels that are no part of its outcome."""
+
+    parcels: list[bytes] | None = None
 
 
 class Left(Struct, tag="left"):
@@ -101,6 +109,13 @@ def divide(results: Results, here: int, layout: Layout, kind: Kind = Kind.SEED) 
             parcels.put(0, Kind.FILE, file)
     own.parcels, own.has_items = parcels.packed() or None, bool(results.items)
     return own
+
+
+def with_cookies(settlement: Settlement, session: int, at: float) -> Posting:
+    """They were given to the first shard `at` that time, and follow in case it loses them."""
+    parcels = _Parcels()
+    parcels.put(0, Kind.COOKIES, (session, settlement.cookies, at))
+    return Posting(**asdict(replace(settlement, cookies={})), parcels=parcels.packed())
 
 
 def _identity(entry: Entry) -> bytes:

@@ -6,9 +6,17 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from silkline.store.protocol import Batch, Cookies, Lease, OriginUpdate, Outcome, Results
+from silkline.store.protocol import (
+    Batch,
+    Cookies,
+    Lease,
+    OriginUpdate,
+    Outcome,
+    Results,
+    Settlement,
+)
 from silkline.store.sharded.layout import MOST_SHARDS, Layout
-from silkline.store.sharded.parcels import divide, divide_outcome
+from silkline.store.sharded.parcels import divide, divide_outcome, with_cookies
 
 _NO_SEEDS = Results()
 
@@ -26,8 +34,18 @@ class Sorted:
 
     of_the_run: Batch
     parts: dict[int, Batch] = field(default_factory=lambda: defaultdict(Batch))
-    cookies: list[tuple[int, Cookies]] = field(default_factory=list)  # as in `Whole`
     lost: list[bytes] = field(default_factory=list)
+    # Those that change cookies, with their shards and sessions. They are not yet in the parts.
+    with_cookies: list[tuple[Settlement, int, int]] = field(default_factory=list)
+
+    @property
+    def cookies(self) -> list[tuple[int, Cookies]]:
+        """As in `Whole`."""
+        return [(session, each.cookies) for each, _, session in self.with_cookies]
+
+    def cookies_were_kept(self, at: float) -> None:
+        for settlement, shard, session in self.with_cookies:
+            self.parts[shard].settlements.append(with_cookies(settlement, session, at))
 
 
 def granter_of(lease: Lease) -> int:
@@ -69,9 +87,9 @@ class Sorter:
             outcome = cast(Outcome, divide_outcome(settlement.outcome, shard, layout))
             part = replace(settlement, token=token, next_start=start, outcome=outcome)
             if shard and part.cookies:
-                found.cookies.append((terms.session, part.cookies))
-                part.cookies = {}
-            found.parts[shard].settlements.append(part)
+                found.with_cookies.append((part, shard, terms.session))
+            else:
+                found.parts[shard].settlements.append(part)
         # They are summed over the shards, so they need no call of their own.
         next(iter(found.parts.values()), found.of_the_run).counters = batch.counters
         return found

@@ -36,6 +36,7 @@ from silkline.store.sharded.shard import RunGoneError, Shard, together
 from silkline.store.sharded.turns import Turns, total_of
 
 T = TypeVar("T")
+_LINE_BITS = 40  # milliseconds for 34 years
 _BEAT_WITHIN = 2.0  # a shard that does not answer must not make the worker silent on the others
 
 
@@ -195,8 +196,15 @@ class ShardedStore:
         return await self._first.latest()
 
     async def records(self, skipped: bool, after: int, limit: int) -> list[tuple[int, bytes]]:
-        found = await self._from_all(lambda shard: shard.records(skipped, after, limit))
-        return sorted(line for lines in found for line in lines)[:limit]
+        """The number to go on from has `_LINE_BITS` bits for the last line read of each shard."""
+        places = [after >> _LINE_BITS * at & 2**_LINE_BITS - 1 for at in range(MOST_SHARDS)]
+        found = await self._from_all(lambda s: s.records(skipped, places[s.index], limit))
+        lines = sorted((number, at, note) for at, some in enumerate(found) for number, note in some)
+        numbered = []
+        for number, at, note in lines[:limit]:
+            after, places[at] = after + (number - places[at] << _LINE_BITS * at), number
+            numbered.append((after, note))
+        return numbered
 
     async def links(self, key: bytes) -> list[str]:
         return sorted(set[str]().union(*await self._from_all(lambda shard: shard.links(key))))
@@ -320,3 +328,4 @@ class ShardedStore:
     async def close(self) -> None:
         await self._courier.close()
         await together(shard.close() for shard in (self._first, *self._others))
+        await self._server.sentinels.close()

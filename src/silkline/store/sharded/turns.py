@@ -86,8 +86,9 @@ class _OneTurn:
         """Cookies and logins commit before their pages, whose links may be leased at once."""
         kept, news = self._kept, work.of_the_run
         is_stale = self._began_at - kept.heard_at >= _ASK_THE_FIRST_EVERY * kept.lag
-        if is_stale or work.cookies or kept.of_the_run.session or news != _NOTHING:
+        if is_stale or work.with_cookies or kept.of_the_run.session or news != _NOTHING:
             await self._ask({0: news}, work.cookies)
+            work.cookies_were_kept(kept.of_the_run.now)
         if news.taken or news.seeds != _NOTHING.seeds:
             self._turn.new_seeds += await kept.courier.hurry()
 

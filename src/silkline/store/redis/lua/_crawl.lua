@@ -37,13 +37,13 @@
 --   failed, skipped    what `silkline failures` lists
 --   counters, history  hashes: the counters, and samples of the totals
 --   sites              hash: the items and failures of each site
---   cookies, cookie_versions
+--   cookies, cookie_versions, cookie_times
 --   readers            set: the duties besides outputs that the item log is kept for
 --   shelf:N            hash: the run's own shelf
 --   links:KEY          sets: the pages that link to a URL, where asked for
 -- Each further shard has all these under a tag of its own, and store/sharded/lua/_mail.lua adds some.
 
-local FORMAT, SILENCE, LATEST, MOST_SHARDS = 2, 10, 50, 256
+local FORMAT, SILENCE, LATEST = 2, 10, 50
 local call, pack, unpacked = redis.call, cmsgpack.pack, cmsgpack.unpack
 local crawl, prefix = KEYS[1], string.sub(KEYS[1], 1, -6)
 local given = unpacked(ARGV[1])

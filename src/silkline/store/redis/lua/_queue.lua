@@ -52,11 +52,9 @@ local function add(entry, take)
   return true
 end
 
--- Shards number their lines by the time, so that one number is a place in the lists of them all.
+-- A shard numbers its lines by the time, so that it gives no number twice if it goes back alone.
 local function next_line()
-  if not run.shard then return run.last_record + 1 end
-  local ticks = math.max(math.floor(run.last_record / MOST_SHARDS) + 1, (now - run.began) * 1e5)
-  return math.floor(ticks) * MOST_SHARDS + run.shard
+  return math.max(run.last_record + 1, run.shard and math.floor((now - run.began) * 1000) or 0)
 end
 
 local function list(record)

@@ -1,12 +1,11 @@
 #!lua
---uses lease shelves
+--uses lease shelves cookies
 -- In: token, answered (the last token that got a reply), cookie_version, batch. A shard also gets
 -- `whole`, which is what it must know of the others: the fields of Whole in store/sharded/shard.py.
 -- Out: the parts of a Turn, or nothing if the run is gone.
 -- Sent again with the same token, it changes nothing and gives the same answer.
 
 local NEAR = 1000  -- how far down a list to look for a seed that another worker may have taken
-local COOKIE_HISTORY = 1000  -- as in protocol.py
 local SAMPLE, SAMPLES, SPARSE = 5, 720, 60
 if gone then return false end
 local token, answered, batch, whole = input.token, input.answered, input.batch, input.whole
@@ -59,21 +58,6 @@ local function rebook(host, key, next_start)
   end
 end
 
-local function keep_cookies(cookies)
-  run.cookie_version = run.cookie_version + 1
-  for name, value in pairs(cookies) do
-    call('HSET', R .. 'cookies', name, value)
-    call('ZADD', R .. 'cookie_versions', run.cookie_version, name)
-  end
-  local forgotten = run.cookie_version - COOKIE_HISTORY
-  for _, name in ipairs(call('ZRANGEBYSCORE', R .. 'cookie_versions', forgotten, forgotten)) do
-    if call('HGET', R .. 'cookies', name) == '' then
-      call('HDEL', R .. 'cookies', name)
-      call('ZREM', R .. 'cookie_versions', name)
-    end
-  end
-end
-
 local function score(raised, unless_seen, instead)
   for _, key in ipairs(unless_seen) do
     if not see(key) then raised = instead end
@@ -109,6 +93,7 @@ local function settle(settlement)
   if next(settlement.cookies) and lease.session == run.session then
     keep_cookies(settlement.cookies)
   end
+  if settlement.parcels then post(settlement.parcels) end
   if settlement.site then tally(settlement.site) end
   if settlement.shelving then shelve(settlement.shelving) end
   if settlement.scoring then score(unpack(settlement.scoring)) end

@@ -1,5 +1,5 @@
 #!lua
---uses queue mail standing
+--uses queue mail standing cookies
 -- In: consignments, cookie_version.
 -- Out: {standing, the senders of those that were refused, how many seeds were new}.
 
@@ -17,6 +17,13 @@ local take = {
   function(array)
     local record = Record.named(array)
     if see(record.key) then list(record) end
+  end,
+  function(change)  -- this shard had it before its page committed, but may have gone back since
+    local session, cookies, at = unpack(change)
+    for name in pairs(cookies) do
+      if tonumber(call('HGET', R .. 'cookie_times', name) or 0) >= at then cookies[name] = nil end
+    end
+    if session == run.session and next(cookies) then keep_cookies(cookies, at) end
   end,
 }
 
