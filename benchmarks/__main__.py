@@ -10,7 +10,7 @@ from benchmarks import manuals
 from benchmarks.contenders import CONTENDERS
 from benchmarks.errors import BenchmarkError
 from benchmarks.referee import Referee
-from benchmarks.report import on_redis, table
+from benchmarks.report import comparisons, table
 from benchmarks.servers import Site
 from benchmarks.timing import Timing, time_crawl
 
@@ -63,12 +63,10 @@ def main() -> None:
         sys.exit(f"benchmark failed: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    print(table(timings))
-    if comparison := on_redis(timings):
-        print(f"\n{comparison}")
+    print(table(timings), "", *comparisons(timings), sep="\n")
     machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"
     print(f"\nMedians; rounds: {options.rounds}; {machine}.")
-    print("Every run wrote the same pages and asked for each once.")
+    print("Every run wrote the same pages and asked for each once. Redis's own costs are left out.")
 
 
 if __name__ == "__main__":

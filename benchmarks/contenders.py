@@ -1,7 +1,7 @@
 """Who takes part.
 
 A contender is a command, run in an empty folder, that crawls one host and writes a JSON line
-with `url`, `status` and `title` to OUTPUT for each HTML page. It is given as a context manager,
+with `url`, `title` and more to OUTPUT for each HTML page. It is given as a context manager,
 so that one which needs a server of its own can start it, off the clock, before it yields.
 """
 
@@ -45,6 +45,17 @@ def silkline_text(url: str) -> Iterator[list[str]]:
 def silkline(url: str) -> Iterator[list[str]]:
     with silkline_text(url) as command:
         yield [*command, "--fields", "url,status,title"]
+
+
+@contextmanager
+def silkline_markdown(url: str) -> Iterator[list[str]]:
+    with silkline_text(url) as command:
+        yield [*command, "--fields", "url,title,markdown"]
+
+
+@contextmanager
+def crawlberg(url: str) -> Iterator[list[str]]:
+    yield [sys.executable, str(_HERE / "crawlberg_crawl.py"), url, OUTPUT, CONCURRENCY]
 
 
 @contextmanager
@@ -100,10 +111,17 @@ CONTENDERS: dict[str, Contender] = {
     "silkline-workers": silkline_workers,
     "scrapy": scrapy,
     "silkline-text": silkline_text,
+    "silkline-markdown": silkline_markdown,
+    "crawlberg": crawlberg,
     "silkline-scrapy": silkline_scrapy,
     "silkline-redis": silkline_redis,
     "scrapy-redis": scrapy_redis,
     "crawlee": crawlee,
 }
-YARDSTICK = "scrapy"
-ON_REDIS = ("silkline-redis", "scrapy-redis")
+YARDSTICK, CEILING = "scrapy", "bare"
+# Pairs that do the same job.
+RIVALS = [
+    ("silkline-redis", "scrapy-redis"),
+    ("silkline-redis", "silkline"),
+    ("silkline-markdown", "crawlberg"),
+]

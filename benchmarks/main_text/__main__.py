@@ -1,4 +1,4 @@
-"""Scores the main text and times it beside trafilatura: `python -m benchmarks.main_text SET...`."""
+"""Scores the main text and times it beside two others: `python -m benchmarks.main_text SET...`."""
 
 import argparse
 import time
@@ -6,16 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import trafilatura
+from resiliparse.extract.html2text import extract_plain_text
 
 from benchmarks.main_text import pages
 from silkline import Response
 from silkline.rules.headers import Headers
 
-_TURN = 20  # pages; the two take turns, so that a busy moment slows both
+_TURN = 20  # pages; they take turns, so that a busy moment slows them all
 _UTF8 = Headers([("Content-Type", "text/html; charset=utf-8")])
 EXTRACTORS: dict[str, Callable[[bytes], str | None]] = {
     "silkline": lambda body: Response("http://localhost/", body, headers=_UTF8).main_text,
     "trafilatura": lambda body: trafilatura.extract(body.decode()),
+    "Resiliparse": lambda body: extract_plain_text(body.decode(), main_content=True),
 }
 
 

@@ -19,6 +19,10 @@ _EXIT = """exit status:
 
 The same command resumes a crawl that was stopped or killed."""
 
+_MOST_WANTED = (
+    "-o --depth --max-pages --scope --include --exclude --sitemap --fields --render --delay"
+    " --incremental --again"
+)
 _FILE = re.compile(r"[^/:]+\.(jsonl|ndjson|json|gz|csv|tsv|txt|parquet|sqlite3?)", re.IGNORECASE)
 
 
@@ -142,6 +146,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     _login(crawl)
     _crawling(crawl)
+    _show_first(crawl, _MOST_WANTED)
 
     fetch = command(
         "fetch",
@@ -280,6 +285,16 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         help="the shop's port (default: 8000 with --serve, else a free one)",
     )
     return parser, dict(subparsers.choices)
+
+
+def _show_first(parser: argparse.ArgumentParser, wanted: str) -> None:
+    """Move some flags to the top of the help. argparse has no public way to."""
+    actions = [parser._option_string_actions[flag] for flag in wanted.split()]
+    for group in parser._action_groups:
+        group._group_actions[:] = [each for each in group._group_actions if each not in actions]
+    parser.add_argument_group("most used")._group_actions += actions
+    parser._action_groups.insert(1, parser._action_groups.pop())
+    parser._optionals.title = "more options"
 
 
 def _seeds(parser: argparse.ArgumentParser) -> None:
