@@ -18,10 +18,10 @@ async def main(root: str, output: str, concurrency: str) -> None:
         browser=crawlberg.BrowserConfig(mode="never"),
         ssrf=crawlberg.SsrfPolicy(deny_private=False),
     )
+    result = await crawlberg.crawl(crawlberg.create_engine(config), root)
     with Path(output).open("w") as file:  # noqa: ASYNC230
-        async for event in crawlberg.crawl_stream(crawlberg.create_engine(config), root):
-            page = event.page.result if event.type == "page" else None
-            if page and page.status_code == 200 and page.content_type.startswith("text/html"):
+        for page in result.pages:
+            if page.status_code == 200 and page.content_type.startswith("text/html"):
                 markdown = page.markdown.content if page.markdown else None
                 item = {"url": page.url, "title": page.metadata.title, "markdown": markdown}
                 file.write(json.dumps(item) + "\n")

@@ -6,7 +6,17 @@ from statistics import median
 from benchmarks.contenders import CEILING, RIVALS, YARDSTICK
 from benchmarks.timing import Timing
 
-_HEAD = ("Contender", "Pages", "Pages/s", "Range", f"Times {YARDSTICK}", f"Of {CEILING}", "Wall", "CPU", "Peak RSS")
+_HEAD = (
+    "Contender",
+    "Pages",
+    "Pages/s",
+    "Range",
+    f"Times {YARDSTICK}",
+    f"Of {CEILING}",
+    "Wall",
+    "CPU",
+    "Peak RSS",
+)
 
 
 def table(timings: Mapping[str, Sequence[Timing]]) -> str:

@@ -88,7 +88,7 @@ def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None
 
 def _crawl(plan: Plan, options: Namespace) -> Report:
     runner, spider = Runner(plan), plan.spider
-    tune()
+    tune(spider.settings.concurrency)
     outputs = [*options.output, *spider.outputs] or ["-"]
     live = not (sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes])
     as_json = options.log_format == "json"

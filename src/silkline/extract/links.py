@@ -9,11 +9,13 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract.allowance import USUAL_URL, check_copies
+from silkline.extract.text import tag_ids
 from silkline.rules import urls
 
 # One query, since each walk of the tree costs a quarter of the parse.
 # Each part is tried on every node, so three loose ones are quicker than six exact ones.
 _WANTED = "[href],[src],meta[content]"
+_LINKS = tag_ids("a", "area")
 _REFRESH = re.compile(
     r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))",
     re.IGNORECASE | re.DOTALL | re.ASCII,
@@ -57,7 +59,7 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
 
 
 def _base(node: LexborNode | None, url: str) -> str:
-    url = urls.resolve(url)  # a response in a user's test may have been given any spelling
+    url = urls.respelt(url)  # a response in a user's test may have been given any spelling
     return (node and _resolve(node.attrs.get("href") or "", url)) or url
 
 
@@ -71,13 +73,12 @@ def find_links(
     """`refresh` is the value of a Refresh header. With `route_of`, links keep their routes."""
     hrefs, metas, base_node = _refresh_target(refresh or ""), [], None
     for node in tree.css(_WANTED):
-        tag = node.tag
-        if tag in ("a", "area"):
+        if node.tag_id in _LINKS:
             try:
                 hrefs.append(node.attrs["href"] or "")
             except KeyError:  # the selector also matches SVG's spelling
                 hrefs += filter(None, [node.attributes.get("xlink:href")])
-        elif tag in ("frame", "iframe"):
+        elif (tag := node.tag) in ("frame", "iframe"):
             hrefs += filter(None, [node.attributes.get("src")])
         elif tag == "link":
             if _IN_A_SERIES.search(node.attrs.get("rel") or ""):

@@ -6,6 +6,7 @@ has returned. A page that is rendered may also have a route at its end, such as 
 
 import re
 from base64 import b64encode
+from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import unquote_to_bytes
 
@@ -72,9 +73,21 @@ def follow(link: str, page: str) -> str:
     root = page[: page.index("/", 8) + 1]
     if link.startswith(root) and _PLAIN_PATH.fullmatch(link, len(root)):
         return link
-    if link and _PLAIN_PATH.fullmatch(link):
-        return folder_of(page) + link
+    if _PLAIN_PATH.fullmatch(link):
+        return folder_of(page) + link if link else page.partition("#")[0]
     return resolve(link, page)
+
+
+def respelt(url: str) -> str:
+    """`resolve`, for a URL that it has most likely returned."""
+    root = url[: url.find("/", 8) + 1]
+    is_plain = root and _PLAIN_PATH.fullmatch(url, len(root)) and _is_resolved(root)
+    return url if is_plain else resolve(url)
+
+
+@lru_cache(1024)
+def _is_resolved(root: str) -> bool:
+    return is_web(root) and len(root) < 300 and resolve(root) == root and "?" not in root
 
 
 def folder_of(url: str) -> str:

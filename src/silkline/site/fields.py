@@ -36,7 +36,7 @@ def _headers(response: Response) -> dict[str, str]:
 PAGE_FIELDS: dict[str, Callable[[Response], Any]] = {
     "url": lambda response: response.url,
     "status": lambda response: response.status,
-    "title": lambda response: text.title(response.tree),
+    "title": lambda response: response._title,
     "description": lambda response: text.description(response.tree),
     "language": lambda response: text.language(response.tree),
     "depth": lambda response: response.depth,

@@ -32,9 +32,9 @@ class Comparing:
         """See `Gist`. Choosing the main text is dear, so it waits for a sign of a repeat."""
         if not self._compares:
             return ()
-        title, has_query = text.title(page.tree) or "", "?" in page.url
+        title, has_query = page._title or "", "?" in page.url
         site = self._site_of(page)
-        if not (self._has_text or has_query or self._is_overused(site + title)):
+        if not (self._has_text or has_query or self._is_overused(site + title, len(page.body))):
             return ()
         rest, words = site + self._besides_the_text(page), page.main_text
         # A query often does no more than sort a list.
@@ -55,9 +55,11 @@ class Comparing:
         """Pages are compared within it, as someone who names a site and its mirror wants both."""
         return "" if self._by_text_alone else scope.site_of(page.home)
 
-    def _is_overused(self, title: str) -> bool:
-        pages = (self._titles.get(hash(title)) or 0) + 1
-        self._titles.put(hash(title), pages)
+    def _is_overused(self, title: str, size: int) -> bool:
+        """By pages of about one size, unlike those of a long index, which are dear to read."""
+        key = hash((title, size.bit_length()))
+        pages = (self._titles.get(key) or 0) + 1
+        self._titles.put(key, pages)
         return pages > _SHARING_A_TITLE
 
     def _besides_the_text(self, page: Response) -> str:

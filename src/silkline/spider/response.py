@@ -17,6 +17,7 @@ from silkline.errors import PageLimitError, UsageError
 from silkline.extract import document, element, forms, links, references
 from silkline.extract.content.choice import Choice
 from silkline.extract.routes import Routes
+from silkline.extract.text import title
 from silkline.rules import media, urls
 from silkline.rules.directives import directives
 from silkline.rules.headers import Headers, media_type
@@ -161,6 +162,10 @@ class Response:
         intact = encoding == "utf-8" and "\ufffd" not in text and self.body[:1] != b"\xef"
         is_xhtml = media.XHTML in self.headers.get("content-type", "").lower()
         return document.parse(text, self.body if intact else None, xhtml=is_xhtml)
+
+    @cached_property
+    def _title(self) -> str | None:
+        return title(self.tree)
 
     def _media_type(self) -> str:
         stated = media_type(self.headers)

@@ -19,10 +19,11 @@ from silkline.store.sqlite.queue import LOGIN, TAB, TAB_RANKS, Host, Queue
 _MOMENT = 1e-6
 _ORIGIN = "name, host, via, held, open_until, checking, gap, condition, version"
 _ADD_LEASE = "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# Without the `+`, SQLite would plan it anew for each limit that it is given.
 _HEADS = (
     "SELECT rank - ?2, id, key, payload, depth, coalesce(level, depth), login, crashes, ?2 > 0"
     f" FROM requests WHERE origin = ?1 AND due = 0 AND rank > ?2 - {TAB_RANKS // 2}"
-    f" AND rank < ?2 + {TAB_RANKS // 2} ORDER BY rank, id LIMIT ?3"
+    f" AND rank < ?2 + {TAB_RANKS // 2} ORDER BY rank, id LIMIT +?3"
 )
 
 
