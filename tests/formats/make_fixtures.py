@@ -33,7 +33,7 @@ def main(folder):
         begun = {**options, "name": "shop", "max_pages": FIRST_PAGES}
         crawl(Shop, output="sqlite.jsonl", state="state.db", **begun)
         with closing(RedisServer(scratch)) as server:
-            crawl(Shop, output="redis.jsonl", state=server.url, **begun)
+            crawl(Shop, output="redis.jsonl", state=server.url, shards=3, **begun)
             server.client.save()
         site.routes = routes(mended=True)
         crawl(SiteCrawl(SEED), output="pages.sqlite", **options)

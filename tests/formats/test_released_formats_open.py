@@ -14,6 +14,7 @@ from silkline.rules.job import decode_job, encode_job
 from silkline.search_index.file import VERSION
 from silkline.spider.stored_arguments import find_class
 from support.command import json_lines
+from support.fleets import status_of
 from support.nightly import tagged
 from support.redis_server import RedisServer
 from support.stored_crawl import PRODUCTS, SEED, Shop, routes
@@ -68,6 +69,7 @@ def test_a_stored_crawl_goes_on_with_a_memory_and_a_feed(state, site):
     site.routes = {url: tagged(r) if isinstance(r, str) else r for url, r in routes(True).items()}
     options = {"proxy": site.url(""), "delay": 0, "name": "shop", "incremental": True}
     options |= {"output": output, "state": location, "key": "title"}
+    options["shards"] = status_of(location).shards  # with another number, pages are forgotten
     # Redis has dropped the items that the feed would begin with.
     feed = {"changes": "changes.jsonl"}
     assert crawl(

@@ -1,6 +1,7 @@
 """What only a store on a server can meet: lost replies, lost writes and scarce memory."""
 
 import asyncio
+import random
 from contextlib import closing
 
 import pytest
@@ -8,10 +9,11 @@ from msgspec.structs import replace
 
 from silkline.errors import OutputError, StoreError, UsageError
 from silkline.report import Totals
+from silkline.rules.job import Job, encode_job
 from silkline.store.protocol import Done, Record, Results
 from silkline.store.redis import RedisStore
 from support.redis_server import RedisServer, Relay
-from support.stores import FOREVER, Fleet, Member, done, ended, entry, failed, names, update
+from support.stores import FOREVER, A, Fleet, Member, done, ended, entry, failed, names, update
 
 PREFIX = "silkline:{crawl}:"
 
@@ -148,6 +150,19 @@ async def test_the_seen_set_stays_compact_and_whole_through_splits(worker, share
     assert max(map(client.hlen, buckets)) <= 128
     assert sum(map(client.hlen, buckets)) == 5000
     assert sum(map(client.memory_usage, buckets)) / 5000 < 24
+
+
+async def test_a_pending_request_takes_under_160_bytes(fleet, shared_redis):
+    worker, client, chance = await fleet.join(by_depth=True), shared_redis.client, random.Random(1)
+    seeds = []
+    for _ in range(5000):
+        url, referrer = (f"{A}/{chance.randbytes(20).hex()}"[:52] for _ in range(2))
+        payload = encode_job(Job(url, f"{A}/", referrer=referrer))
+        seeds.append(replace(entry(url), key=chance.randbytes(12), payload=payload))
+    await worker.add(*seeds)
+    assert sum(client.memory_usage(key, samples=0) for key in client.keys("*")) / 5000 < 160
+    leases = await worker.lease(5000, per_host=5000)
+    assert [lease.payload for lease in leases] == [seed.payload for seed in seeds]
 
 
 async def test_items_are_dropped_once_every_output_has_them(fleet):

@@ -32,6 +32,8 @@ class Links(NamedTuple):
     malformed: list[str]
     metas: list[tuple[str, str]]
     """The name and content of each `<meta name>`."""
+    base: str | None
+    """What the links start from, if the page has a `<base>`."""
 
 
 class Resolver:
@@ -110,7 +112,7 @@ def find_links(
     if None in found:
         malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
     found += [page + route for href, route in routed if (page := _resolve(href, base))]
-    return Links(list(dict.fromkeys(filter(None, found))), malformed, metas)
+    return Links(list(dict.fromkeys(filter(None, found))), malformed, metas, base_node and base)
 
 
 def encode_query(href: str, encoding: str) -> str:

@@ -184,7 +184,7 @@ class Response:
             return text_file.TextContent(
                 self.text, kind == media.MARKDOWN, self._choice.plain_links
             )
-        return page.PageContent(self.tree, self.url, self.encoding, self._choice)
+        return page.PageContent(self.tree, self.url, self.base_url, self.encoding, self._choice)
 
     @property
     def main_text(self) -> str:
@@ -260,6 +260,8 @@ class Response:
     @cached_property
     def base_url(self) -> str:
         """What relative links start from: the page's `<base>`, or else its URL."""
+        if "_links" in vars(self):  # which has found any
+            return self._links.base or self.url
         return links.base_url(self.tree, self.url) if "<base" in self.text.lower() else self.url
 
     def urljoin(self, link: str) -> str:

@@ -16,9 +16,11 @@ from silkline.extract.content.plain import Section
 class PageContent:
     """`tree` is left as it was."""
 
-    def __init__(self, tree: LexborHTMLParser, url: str, encoding: str, choice: Choice) -> None:
+    def __init__(
+        self, tree: LexborHTMLParser, url: str, base_url: str, encoding: str, choice: Choice
+    ) -> None:
         self._tree = tree
-        self._url = url
+        self._base_url = base_url
         self._encoding = encoding
         self._has_links = not choice.plain_links
         self._layout = choosing.choose(tree, url, choice)
@@ -30,7 +32,7 @@ class PageContent:
     @cached_property
     def _markdown(self) -> Markdown:
         allowance = Allowance(self._tree, "Markdown")
-        resolver = links.Resolver(links.base_url(self._tree, self._url), self._encoding)
+        resolver = links.Resolver(self._base_url, self._encoding)
         return Markdown(self._layout, resolver.without_fragment, allowance, self._has_links)
 
     @property
