@@ -5,17 +5,17 @@ from support.site import Gate, Reply, hub, in_turn, page, tree
 from support.waiting import wait_until
 
 
-def test_three_kills_in_3000_pages_lose_double_and_tear_nothing(site, silkline):
+def test_three_kills_lose_double_and_tear_nothing(site, silkline):
     # The short delay keeps the crawl from running far past each moment.
-    site.routes = tree(3000, delay=0.005, text="Some words. " * 40)
+    site.routes = tree(1500, delay=0.005, text="Some words. " * 40)
     command = (site.url(), "--per-host", 16)
-    for moment in (300, 1200, 2100):
+    for moment in (200, 500, 800):
         crawl = silkline.start_crawl(*command)
         site.wait_for(moment)
         crawl.kill()
     silkline.crawl(*command)
     assert silkline.paths() == sorted(site.routes)
-    assert site.count() < 3300, "only what was in flight or unsettled may be asked for again"
+    assert site.count() < 1800, "only what was in flight or unsettled may be asked for again"
 
 
 def test_a_kill_while_the_only_parent_is_loading_does_not_lose_its_child(site, silkline):

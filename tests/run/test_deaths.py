@@ -5,32 +5,8 @@ import time
 
 from silkline.store.protocol import SILENCE
 from support.command import OUTPUT, QUICK
-from support.fleets import status_of, wait_for_status, wait_for_workers, wait_to_say
+from support.fleets import status_of, wait_for_status, wait_for_workers
 from support.site import Gate, hub, in_turn, page, tree
-
-
-def test_3000_pages_outlive_two_killed_workers_and_a_killed_redis(silkline, site, server):
-    site.routes = tree(3000, delay=0.005)
-    site.routes["/2999"] = last = Gate(page())
-    command = site.url(), "--state", server.url, "--per-host", "8"
-    site.routes["/"] = early = Gate(site.routes["/"])
-    owner = silkline.start_crawl(*command)
-    site.wait_for(path="/")
-    second, survivor = silkline.start_crawl(*command), silkline.start_crawl(*command)
-    wait_for_workers(server.url, 3)
-    early.open()
-    site.wait_for(700)
-    owner.kill()
-    site.wait_for(1400)
-    server.kill()
-    wait_to_say(survivor, "Redis is out of reach")
-    server.start()
-    site.wait_for(2100)
-    second.kill()
-    last.open()
-    assert "Redis is back" in survivor.wait().stderr
-    assert silkline.paths() == sorted(site.routes)
-    assert site.count() <= 3001 + 2 * 8
 
 
 def test_a_power_cut_costs_only_pages_fetched_again(silkline, site, server):

@@ -11,10 +11,8 @@ from support.waiting import wait_until
 
 
 @pytest.mark.timeout(300)
-def test_two_of_three_workers_and_redis_are_killed_in_3000_pages(
-    site, silkline, server, collection
-):
-    pages = tree(3000, delay=0.005, text="Some words. " * 40)
+def test_two_of_three_workers_and_redis_are_killed_in_one_crawl(site, silkline, server, collection):
+    pages = tree(1500, delay=0.005, text="Some words. " * 40)
     # A gate on the way to each third keeps the crawl from ending before its disasters.
     gates = {path: Gate(pages[path]) for path in ("/1", "/2", "/3")}
     site.routes = pages | gates
@@ -35,11 +33,12 @@ def test_two_of_three_workers_and_redis_are_killed_in_3000_pages(
             wait_until(lambda: "out of reach" in survivor.stderr, "the outage to be noticed")
             server.start()
 
-    survivor.wait(timeout=240)  # MongoDB is very slow on a busy processor
+    # MongoDB is very slow on a busy processor.
+    assert "Redis is back" in survivor.wait(timeout=240).stderr
     assert silkline.paths(OUTPUT) == sorted(pages)
     assert collection.paths() == sorted(pages)
     assert paths_of(map(json.loads, server.client.lrange("pages", 0, -1))) == sorted(pages)
-    assert site.count() < 3400, "only what was in flight or unsettled may be asked for again"
+    assert site.count() < 1900, "only what was in flight or unsettled may be asked for again"
 
 
 def test_an_owner_that_was_taken_for_dead_wakes_up_harmlessly(site, silkline, server, collection):

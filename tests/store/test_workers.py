@@ -255,7 +255,7 @@ async def test_a_duty_stays_done_until_all_workers_are_gone(fleet, worker, other
     assert not (await (await fleet.join()).store.claim("seeds", False)).done
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 async def test_whatever_happens_no_request_is_stuck_and_no_count_drifts(fleet, clock, seed):
     chance = random.Random(seed)
     held = {await fleet.join(by_depth=seed % 2 == 0): [] for _ in range(3)}

@@ -112,7 +112,9 @@ def find_links(
     if None in found:
         malformed = [href for href, each in zip(distinct, found, strict=True) if each is None]
     found += [page + route for href, route in routed if (page := _resolve(href, base))]
-    return Links(list(dict.fromkeys(filter(None, found))), malformed, metas, base_node and base)
+    return Links(
+        list(dict.fromkeys(filter(None, found))), malformed, metas, base if base_node else None
+    )
 
 
 def encode_query(href: str, encoding: str) -> str:
