@@ -17,6 +17,7 @@ from statistics import median
 import redis
 
 from benchmarks.scale.command import crawl
+from benchmarks.scale.redis_cpu import cpu_seconds
 from benchmarks.scale.sites import page_rate, serve
 from silkline.rules import urls
 from silkline.rules.job import Job, encode_job
@@ -44,11 +45,6 @@ def _servers(primaries: int) -> Iterator[tuple[str, list[redis.Redis]]]:
                 yield cluster.url, [server.client for server in cluster.servers]
 
 
-def _cpu_seconds(client: redis.Redis) -> float:
-    used = client.info("cpu")
-    return used["used_cpu_user"] + used["used_cpu_sys"]
-
-
 def _cpu(primaries: int, pages: int, options: list[str]) -> tuple[float, float]:
     """The busiest server's microseconds for a page, and the crawl's pages a second."""
     with (
@@ -56,10 +52,10 @@ def _cpu(primaries: int, pages: int, options: list[str]) -> tuple[float, float]:
         serve(Path(folder), _HOSTS, pages) as sites,
         _servers(primaries) as (url, clients),
     ):
-        before = [*map(_cpu_seconds, clients)]
+        before = [*map(cpu_seconds, clients)]
         seeds = (f"{origin}/linked/0" for origin in sites.origins)
         crawl(Path(folder), *seeds, "--scope", "any", "--name", "shards", *options, state=url)
-        most = max(_cpu_seconds(c) - was for c, was in zip(clients, before, strict=True))
+        most = max(cpu_seconds(c) - was for c, was in zip(clients, before, strict=True))
         return most / (_HOSTS * pages) * 1e6, page_rate(sites.take_hits(), _HOSTS * pages)
 
 

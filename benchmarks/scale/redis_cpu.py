@@ -24,9 +24,9 @@ def measure(folder: Path, quick: bool) -> Iterator[Figure]:
             fresh_redis() as url,
             redis.Redis.from_url(url) as client,
         ):
-            before = _cpu_seconds(client)
+            before = cpu_seconds(client)
             crawl(folder / str(hosts), *sites.seeds, *pace, state=url)
-            each = (_cpu_seconds(client) - before) / (hosts * pages)
+            each = (cpu_seconds(client) - before) / (hosts * pages)
             rate = page_rate(sites.take_hits(), hosts * pages)
         yield Figure(
             f"Redis's CPU time, {name}",
@@ -37,6 +37,6 @@ def measure(folder: Path, quick: bool) -> Iterator[Figure]:
         )
 
 
-def _cpu_seconds(client: redis.Redis) -> float:
+def cpu_seconds(client: redis.Redis) -> float:
     used = client.info("cpu")
     return used["used_cpu_user"] + used["used_cpu_sys"]

@@ -66,9 +66,8 @@ class Address:
             self.connection_to(self.nodes[0])
         # It has no password, and is the same however the nodes are ordered.
         nodes = ",".join(sorted(parts["nodes"].split(",")))
-        self.server = f"{url.partition('://')[0]}://{nodes}{url[parts.end('nodes') :]}".split("?")[
-            0
-        ]
+        database = url[parts.end("nodes") :].partition("?")[0]
+        self.server = f"{url.partition('://')[0]}://{nodes}{database}"
 
     def _node(self, text: str) -> Node:
         parts = urlsplit(f"//{text}")

@@ -103,9 +103,8 @@ def divide(results: Results, here: int, layout: Layout, kind: Kind = Kind.SEED) 
             parcels.put(0, Kind.ITEM, item, identity_of(item))
         for held in results.held:
             parcels.put(0, Kind.HELD, held, b"" if held.key else identity_of(held.parts[0]))
-        for (
-            file
-        ) in results.files:  # its own shard keeps it too, so as to forget one that is missing
+        # A file's own shard keeps it too, so as to forget one that is missing.
+        for file in results.files:
             parcels.put(0, Kind.FILE, file)
     own.parcels, own.has_items = parcels.packed() or None, bool(results.items)
     return own

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from silkline.report import Totals
-from silkline.store.protocol import Batch, Cookies, Turn, Worker
+from silkline.store.protocol import Batch, Cookies, Shelf, Turn, Worker
 from silkline.store.redis import server
 from silkline.store.redis.cluster import Slots
 from silkline.store.redis.connection import Server
@@ -215,7 +215,7 @@ class Shard(RedisStore):
 
     async def dated_pages(self, keys: list[bytes]) -> list[list[Any]]:
         """For each key of `Shelf.PAGES`, a number that is greater for a later value, and that."""
-        return list(await self._call("read", what="dated_pages", shelf=0, keys=keys))
+        return list(await self._call("read", what="dated_pages", shelf=Shelf.PAGES, keys=keys))
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:

@@ -60,14 +60,12 @@ class ShardedStore:
         self._clock = clock
         self._lag = lag
         self._first = Shard(self._server, name, 0, clock)
-        self._others: list[Shard] = []  # those that earlier runs had too
         self._worker: Worker | None = None
         self._arrange(Layout())
-        self._is_arranged = False
 
     def _arrange(self, layout: Layout) -> None:
-        self._layout, self._is_arranged = layout, bool(layout.run)
-        tags = enumerate(layout.tags, 1)
+        self._layout = layout
+        tags = enumerate(layout.tags, 1)  # with those that only earlier runs had
         self._others = [Shard(self._server, tag, index, self._clock) for index, tag in tags]
         for shard in self._others:
             shard.belong_to(layout, self._worker)
@@ -82,9 +80,9 @@ class ShardedStore:
         await together(shard.close() for shard in others)
 
     async def _all(self) -> list[Shard]:
-        if not self._is_arranged:
+        if not self._layout.run:
             layout = await self._first.layout()
-            if not self._is_arranged:  # by another call meanwhile
+            if not self._layout.run:  # or another call has found the run meanwhile
                 await self._rearrange(layout)
         return self._shards
 

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 
 from silkline.report import Totals
 from silkline.store.protocol import SUSPECT, Again, Batch, Cookies, Errand, Settlement, Turn
+from silkline.store.redis.store import totals_of
 from silkline.store.sharded import quotas
 from silkline.store.sharded.courier import Courier
 from silkline.store.sharded.guests import Guests
@@ -27,8 +28,7 @@ _NOTHING = Batch()
 
 def total_of(some: list[Totals], is_at_rest: bool) -> Totals:
     """What is on its way between idle shards counts as one active request."""
-    sums = map(sum, zip(*map(astuple, some), strict=True))
-    totals = Totals(**dict(zip(Totals.__struct_fields__, sums, strict=True)))
+    totals = totals_of([sum(figures) for figures in zip(*map(astuple, some), strict=True)])
     if not (is_at_rest or totals.pending or totals.active):
         totals.active = 1
     return totals

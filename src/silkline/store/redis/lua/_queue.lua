@@ -71,16 +71,22 @@ local function go_on_as(entry, if_merged)
   if if_merged then list(Record.named(if_merged)) else run.done = run.done + 1 end
 end
 
-local logged = {}
+local appended = {items = {}, outbox = {}}  -- by list: what is yet to be pushed, many at a call
 
-local function flush_items()
-  if #logged > 0 then call('RPUSH', R .. 'items', unpack(logged)) end
-  logged = {}
+local function flush_list(name)
+  if #appended[name] > 0 then call('RPUSH', R .. name, unpack(appended[name])) end
+  appended[name] = {}
+end
+
+local function append(name, value)
+  local values = appended[name]
+  values[#values + 1] = value
+  if #values == 1000 then flush_list(name) end
 end
 
 local function log(item)
-  logged[#logged + 1], run.items = item, run.items + 1
-  if #logged == 1000 then flush_items() end
+  run.items = run.items + 1
+  append('items', item)
 end
 
 local function count_held(change)
@@ -125,16 +131,8 @@ local function end_file(key, result, has_come)
 end
 
 -- What is for other shards commits here with its page; see store/sharded/lua/_mail.lua.
-local posted = {}
-
-local function flush_outbox()
-  if #posted > 0 then call('RPUSH', R .. 'outbox', unpack(posted)) end
-  posted = {}
-end
-
 local function post(parcels)
-  for _, parcel in ipairs(parcels) do posted[#posted + 1] = parcel end
-  if #posted >= 1000 then flush_outbox() end
+  for _, parcel in ipairs(parcels) do append('outbox', parcel) end
   run.posted_at, run.posts = run.posted_at or now, (run.posts or 0) + 1
 end
 
@@ -214,8 +212,8 @@ end
 local function flush()
   wake()
   flush_backlogs()
-  flush_items()
-  flush_outbox()
+  flush_list('items')
+  flush_list('outbox')
   for name, origin in pairs(origins) do call('HSET', R .. 'origins', name, pack(origin)) end
   for name, host in pairs(hosts) do
     call('HSET', prefix .. 'hosts', name, pack(host))

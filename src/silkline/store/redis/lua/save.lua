@@ -12,7 +12,7 @@ if input.results then gather(input.results) end
 if input.shelving then shelve(input.shelving) end
 for name, value in pairs(input.counters) do call('HSET', R .. 'counters', name, value) end
 
-flush_items()
+flush_list('items')
 local everywhere, kept = run.items, false
 for _, output in ipairs(call('SUNION', R .. 'outputs', R .. 'readers')) do
   local its = Duty.get(R .. 'duties', output)
