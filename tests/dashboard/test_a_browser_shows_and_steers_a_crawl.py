@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from support.command import Silkline
 from support.site import Reply, Site, endless, page
-from support.tabs import open_everything, refreshed
+from support.tabs import open_everything, refreshed, submit
 from support.waiting import wait_until
 
 MARKUP = "\"'><img src=/planted onerror=window.planted=1><script>window.planted=1</script>"
@@ -122,8 +122,7 @@ def test_search_marks_what_matches_and_links_only_to_the_web(tab, ended):
         ("teapot", "Bare", 0),
         (MARKUP + " zebra", "No page matches", 0),
     ):
-        tab.get_by_role("searchbox").fill(query)
-        tab.keyboard.press("Enter")
+        submit(tab, tab.get_by_role("searchbox"), query)
         expect(tab.locator("#search")).to_contain_text(found)
         expect(tab.get_by_role("searchbox")).to_have_value(query)
         expect(tab.locator(".hits a")).to_have_count(links)

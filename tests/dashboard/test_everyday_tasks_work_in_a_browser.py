@@ -16,7 +16,7 @@ from silkline.store.protocol import HostUpdate, Results
 from support.command import Silkline
 from support.site import ROBOTS, Gate, Reply, Site, endless, hub, page, plain, reserve_port
 from support.stores import Member, entry, update
-from support.tabs import open_everything, refreshed
+from support.tabs import follow, open_everything, refreshed, submit
 from support.waiting import wait_until
 
 SECRET = "opensesame"
@@ -228,12 +228,10 @@ def test_a_check_offers_no_retry_and_a_lost_token_is_explained(
     first.running.kill()
     second = start_dashboard(silkline, "--port", port)
     shows(tab, "main > :first-child", "restarted with a new token")
-    tab.get_by_label("token").fill(first.token)
-    tab.keyboard.press("Enter")
+    submit(tab, tab.get_by_label("token"), first.token)
     expect(top).to_contain_text("That is not the token. It is in the link")
     for pasted in second.link, f" {second.token[:9]} {second.token[9:]} ":
-        tab.get_by_label("token").fill(pasted)
-        tab.keyboard.press("Enter")
+        submit(tab, tab.get_by_label("token"), pasted)
         expect(top).to_have_id("progress")
         tab.context.clear_cookies()
         tab.reload()
@@ -278,10 +276,9 @@ def test_all_of_a_large_crawl_is_in_reach(tab, silkline, state, start_dashboard)
     shows(tab, "tbody", "h400.test")
     expect(box).to_be_focused()
     expect(box).to_have_value("7")
-    tab.get_by_role("link", name="Next").click()
+    follow(tab, "Next")
     expect(tab.locator("#hosts")).to_contain_text("26 to 50 of 500")
-    tab.get_by_label("Find a host").fill("H499")
-    tab.keyboard.press("Enter")
+    submit(tab, tab.get_by_label("Find a host"), "H499")
     expect(tab.locator("tbody th")).to_have_text(["h499.test"])
     set_pace(tab, "3", "h499.test now gets")
     shows(tab, "tbody", "one every 3 s")
@@ -289,10 +286,10 @@ def test_all_of_a_large_crawl_is_in_reach(tab, silkline, state, start_dashboard)
     expect(tab.locator("#failures .count")).to_have_text(["4,400", *["10"] * 49])
     expect(tab.locator("#failures")).to_contain_text("And 110 with rarer causes")
     tab.locator("#failures summary").first.click()
-    tab.get_by_role("link", name="and 4,395 more").click()
+    follow(tab, "and 4,395 more")
     expect(tab.locator("#failures li")).to_have_count(500)
     tab.goto(tab.url + "&after=3500")
-    tab.get_by_role("link", name="Next").click()
+    follow(tab, "Next")
     expect(tab.locator("#failures li")).to_have_count(400)
 
 
