@@ -43,6 +43,7 @@ class Resolver:
         self._base = base
         self._encoding = encoding
         self._joined = 0  # links that were resolved against a long base
+        self._folder = urls.folder_of(base) if urls.is_plain(base) and "@" not in base else ""
 
     def whole(self, link: str) -> str:
         link, mark, fragment = link.partition("#")
@@ -52,7 +53,11 @@ class Resolver:
         if len(self._base) > USUAL_URL:
             self._joined += 1
             check_copies(len(self._base), self._joined)
-        return urls.resolve(encode_query(link, self._encoding), self._base)
+        link = encode_query(link, self._encoding)
+        is_usual = self._folder and "@" not in link and "#" not in link
+        if is_usual and len(link) + len(self._folder) < _CACHED_LENGTH:
+            return _in_folder(link, self._folder) or urls.resolve(link, self._base)
+        return urls.resolve(link, self._base)
 
 
 def base_url(tree: LexborHTMLParser, url: str) -> str:

@@ -6,7 +6,6 @@ has returned. A page that is rendered may also have a route at its end, such as 
 
 import re
 from base64 import b64encode
-from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import unquote_to_bytes
 
@@ -14,6 +13,7 @@ from ada_url import join_url, normalize_url
 
 from silkline.errors import UsageError
 from silkline.options.values import without_password
+from silkline.rules.recent import cached
 
 KEY_BYTES = 12
 _FINGERPRINT_VERSION = b"silkline/1"
@@ -80,14 +80,21 @@ def follow(link: str, page: str) -> str:
 
 def respelt(url: str) -> str:
     """`resolve`, for a URL that it has most likely returned."""
+    return url if is_plain(url) else resolve(url)
+
+
+def is_plain(url: str) -> bool:
+    """Whether any text is surely a web URL as `resolve` spells it. One with a query is not."""
     root = url[: url.find("/", 8) + 1]
-    is_plain = root and _PLAIN_PATH.fullmatch(url, len(root)) and _is_resolved(root)
-    return url if is_plain else resolve(url)
+    return bool(root and _PLAIN_PATH.fullmatch(url, len(root))) and _is_resolved(root)
 
 
-@lru_cache(1024)
+@cached(2 << 20)
 def _is_resolved(root: str) -> bool:
-    return is_web(root) and len(root) < 300 and resolve(root) == root and "?" not in root
+    try:
+        return is_web(root) and len(root) < 300 and resolve(root) == root and "?" not in root
+    except ValueError:
+        return False
 
 
 def folder_of(url: str) -> str:

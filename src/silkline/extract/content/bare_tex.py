@@ -16,8 +16,8 @@ def marked(block: Block) -> Block:
     """A copy in which each formula is a part of its own, in a span that keeps it from escaping."""
     if len(block.text) > _LONGEST or not _COMMAND.search(block.text):
         return block
-    exact = (span for span in block.spans if span[2] in ("code", "verbatim"))
-    untouched = {at for start, end, _, _ in exact for at in range(start, end)}
+    exact = (span for span in block.spans if span.kind in ("code", "verbatim"))
+    untouched = {at for span in exact for at in range(span.start, span.end)}
     parts: list[str] = []
     spans: list[Span] = []
     moved_to = []
@@ -25,14 +25,12 @@ def marked(block: Block) -> Block:
         moved_to.append(len(parts))
         for count, piece in enumerate([part] if at in untouched else _DELIMITED.split(part)):
             if count % 2 and _COMMAND.search(piece):
-                spans.append((len(parts), len(parts) + 1, "verbatim", block.box.node))
+                spans.append(Span(block.box.node, "verbatim", {}, len(parts), len(parts) + 1))
                 parts.append(_written(piece))
             else:
                 parts.append(piece)
     moved_to.append(len(parts))
-    spans += (
-        (moved_to[start], moved_to[end], kind, node) for start, end, kind, node in block.spans
-    )
+    spans += [span.over(moved_to[span.start], moved_to[span.end]) for span in block.spans]
     return Block(block.box, block.text, parts, spans)
 
 

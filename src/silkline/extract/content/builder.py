@@ -2,7 +2,6 @@
 
 import re
 
-from msgspec import Struct
 from selectolax.lexbor import LexborNode
 
 from silkline.extract.content import inline
@@ -18,16 +17,6 @@ _PAST_MENUS = re.compile("(?i)(skip|jump) to ")
 _INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff"
 
 
-class OpenSpan(Struct, gc=False):
-    """An inline element that is being read, and the block and the part that it began at."""
-
-    kind: str
-    node: LexborNode
-    attributes: Attributes
-    block: int
-    start: int
-
-
 class Builder:
     """`box` is the innermost that is open. Text is appended to `parts`, which is never replaced."""
 
@@ -37,7 +26,7 @@ class Builder:
         self._boxes = [self.box]
         self._blocks: list[Block] = []
         self._spans: list[Span] = []
-        self._open_spans: list[OpenSpan] = []
+        self._open_spans: list[Span] = []
 
     def finish(self) -> Layout:
         self.box.end = len(self._blocks)
@@ -56,7 +45,7 @@ class Builder:
             if "\0" in text:
                 text = "\n".join(filter(None, map(str.strip, text.split(LINE_BREAK))))
             text = text if text.strip(_INVISIBLE) else ""
-        if text or "image" in [span[2] for span in self._spans]:
+        if text or any(span.kind == "image" for span in self._spans):
             self._add_block(text, parts.copy(), self._spans)
         else:
             for span in self._open_spans:  # one that began in this block now begins the next
@@ -103,56 +92,59 @@ class Builder:
             self.close_box(box)
 
     def add_span(self, node: LexborNode, kind: str, text: str) -> None:
-        self._spans.append((len(self.parts), len(self.parts) + 1, kind, node))
+        at = len(self.parts)
+        self._spans.append(Span(node, kind, {}, at, at + 1))
         self.parts.append(text)
 
-    def open_span(self, node: LexborNode, kind: str, attributes: Attributes) -> OpenSpan | None:
+    def open_span(self, node: LexborNode, kind: str, attributes: Attributes) -> Span | None:
         """None inside one of its kind, as italics in italics would read as bold."""
         for outer in self._open_spans:
             if outer.kind == kind and (
                 kind not in ("^", "_") or len(self._open_spans) > _MAX_SHIFTS
             ):
                 return None
-        parts = self.parts
-        if kind == "link" and self._spans and self._spans[-1][1:3] == (len(parts), kind):
+        parts, spans = self.parts, self._spans
+        if kind == "link" and spans and spans[-1].end == len(parts) and spans[-1].kind == kind:
             parts.append(" ")  # two that touch are set apart by a style sheet
-        span = OpenSpan(kind, node, attributes, len(self._blocks), len(parts))
+        span = Span(node, kind, attributes, len(parts), 0, len(self._blocks))
         self._open_spans.append(span)
         if kind in inline.SPELT:
             parts.append("")  # for the mark before it
         return span
 
-    def close_span(self, span: OpenSpan) -> None:
+    def close_span(self, span: Span) -> None:
         kind, node, start, parts = span.kind, span.node, span.start, self.parts
         self._open_spans.pop()
         if span.block != len(self._blocks):
             self._spread(span)
-            start = 0
+            span.start = start = 0
         if start == len(parts):
             return
         if kind in inline.SPELT:
-            is_link = any(each[2] == "link" and each[0] >= start for each in self._spans[-3:])
+            is_link = any(each.kind == "link" and each.start >= start for each in self._spans[-3:])
             inline.spell(kind, node, parts, start, is_link)
         elif kind == "link" and self._is_permalink(span, start):
             del parts[start:]
-            while self._spans and self._spans[-1][0] >= start:
+            while self._spans and self._spans[-1].start >= start:
                 self._spans.pop()
         else:
-            if kind == "link" and inline.is_footnote_link(span.attributes, parts[start:]):
+            span.end = len(parts)
+            is_a_plain_link = kind == "link" and span.end == start + 1
+            if is_a_plain_link and inline.is_footnote_link(span.attributes, parts[start]):
                 parts[start] = f"[{parts[start]}]"
-            self._spans.append((start, len(parts), kind, node))
+            self._spans.append(span)
             if kind == "struck" and inline.is_replaced(node, parts[-1]):
                 parts.append(" ")
 
-    def _spread(self, span: OpenSpan) -> None:
+    def _spread(self, span: Span) -> None:
         """Over the whole blocks that it is round, as a link may be round a card."""
-        start = span.start
+        start, span.is_spread = span.start, True
         for block in self._blocks[span.block :] if span.kind not in inline.SPELT else ():
             if start < len(block.parts):
-                block.spans.append((start, len(block.parts), span.kind, span.node))
+                block.spans.append(span.over(start, len(block.parts)))
             start = 0
 
-    def _is_permalink(self, link: OpenSpan, start: int) -> bool:
+    def _is_permalink(self, link: Span, start: int) -> bool:
         is_local = (link.attributes["href"] or "")[:1] == "#"
         if not (is_local or self.box.kind in HEADING_TAGS):
             return False

@@ -39,6 +39,8 @@ _OWN_LINES = tag_ids(*BLOCKS - {"br", "td", "th"})
 _UNREAD = tag_ids(*UNSEEN, "button", "textarea")
 _SHIFTS = dict.fromkeys(tag_ids("sup"), "^") | dict.fromkeys(tag_ids("sub"), "_")
 (_BREAK,) = tag_ids("br")
+# As Pygments, Rouge and Chroma mark their tokens; `ln` and `lnt` are line numbers.
+_ONLY_COLOURED = re.compile(r'(?:[^<]++|<span(?: class="(?!lnt?")\w{1,3}")?>|</span>)*+')
 _NO_WRAPPERS = ("body", "main", "article", "section")
 _NEARBY = 8
 _LEVELS = 9  # up to which a wrapper may name the language
@@ -46,6 +48,15 @@ _LEVELS = 9  # up to which a wrapper may name the language
 
 def text(listing: LexborNode, dropped: set[int]) -> str:
     """Each line as it is shown, with its indentation. `dropped` has `mem_id`s to leave out."""
+    if listing.tag == "pre" and not dropped and _ONLY_COLOURED.fullmatch(listing.inner_html or ""):
+        shown = listing.text()
+    else:
+        shown = _walked(listing, dropped)
+    shown = shown.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    return shown.lstrip("\n").rstrip()
+
+
+def _walked(listing: LexborNode, dropped: set[int]) -> str:
     parts = [""]
     above: list[tuple[LexborNode | None, bool]] = []
     node = listing.first_child
@@ -81,8 +92,7 @@ def text(listing: LexborNode, dropped: set[int]) -> str:
                 node = node.first_child
                 continue
         node = node.next
-    shown = "".join(parts).replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
-    return shown.lstrip("\n").rstrip()
+    return "".join(parts)
 
 
 def _is_styled_as_number(style: str) -> bool:

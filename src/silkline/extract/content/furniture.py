@@ -112,7 +112,7 @@ class _Page:
 
     def _is_link_list(self, box: Box) -> bool:
         blocks = self._layout.kept(box)
-        links = sum(span[2] == "link" for block in blocks for span in block.spans)
+        links = sum(span.kind == "link" for block in blocks for span in block.spans)
         return links > 1 and self._linked(box) > 0.7 * self._size(box)
 
     @cached_property

@@ -32,13 +32,10 @@ def spell(kind: str, node: LexborNode, parts: list[str], start: int, is_link: bo
     parts.append(after)
 
 
-def is_footnote_link(attributes: Attributes, parts: list[str]) -> bool:
+def is_footnote_link(attributes: Attributes, text: str) -> bool:
     """One that only a style sheet raises."""
-    if len(parts) > 1 or not parts[0].isalnum():
-        return False
-    return (
-        "footnote-ref" in (attributes.get("class") or "") or attributes.get("role") == "doc-noteref"
-    )
+    is_named = "footnote-ref" in (attributes.get("class") or "")
+    return (is_named or attributes.get("role") == "doc-noteref") and text.isalnum()
 
 
 def is_replaced(struck: LexborNode, text: str) -> bool:

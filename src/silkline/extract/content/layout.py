@@ -8,8 +8,6 @@ from selectolax.lexbor import LexborNode
 from silkline.extract.content.names import Named
 
 Attributes: TypeAlias = dict[str, str | None]
-Span: TypeAlias = tuple[int, int, str, LexborNode]
-"""Some parts of a block that are marked: the first, the one after the last, a kind, an element."""
 
 # The parser leaves no NUL in a page's text, so no page can forge a mark that has one.
 LINE_BREAK = "\0n"
@@ -42,6 +40,22 @@ class Box(Struct, eq=False):
         return found
 
 
+class Span(Struct, eq=False, gc=False):
+    """An inline element, such as a link. It marks the parts `start` to `end` of a block."""
+
+    node: LexborNode
+    kind: str
+    attributes: Attributes
+    start: int
+    end: int
+    block: int = 0  # the one that it begins in
+    is_spread: bool = False  # it is round several blocks, each of which has a copy
+
+    def over(self, start: int, end: int) -> "Span":
+        """A copy that marks other parts."""
+        return Span(self.node, self.kind, self.attributes, start, end, self.block, self.is_spread)
+
+
 class Block(Struct, eq=False):
     """A paragraph, or any run of text with no box in it. `text` is empty if it is only images.
 
@@ -57,9 +71,9 @@ class Block(Struct, eq=False):
     def linked(self) -> int:
         """How many of its characters are in links."""
         size = 0
-        for start, end, kind, _ in self.spans:
-            if kind == "link":
-                size += len(" ".join("".join(self.parts[start:end]).split()))
+        for span in self.spans:
+            if span.kind == "link":
+                size += len(" ".join("".join(self.parts[span.start : span.end]).split()))
         return min(size, len(self.text))
 
 

@@ -10,8 +10,9 @@ from selectolax.lexbor import LexborNode
 from silkline.extract.allowance import Allowance
 from silkline.extract.content import anchors, bare_tex, code, images, markup
 from silkline.extract.content.chunks import Heading
-from silkline.extract.content.layout import Block, Box, Layout
+from silkline.extract.content.layout import Block, Box, Layout, Span
 from silkline.extract.content.looks import LABEL
+from silkline.extract.content.roles import Lead, Titled
 from silkline.extract.text import HEADING_TAGS, tidy
 
 # Each level copies the text inside it, so deeper lists, quotations and tables give only words.
@@ -22,16 +23,6 @@ _EMPHASIS = {"italic": "*", "bold": "**", "struck": "~~"}
 _NUMBERINGS = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _TITLE_CLASS = re.compile("title|heading|^icon$", re.IGNORECASE)
 _LONGEST_TITLE = 100  # characters
-
-
-class _Titled(str):
-    """A heading's Markdown, and its box."""
-
-    box: Box
-
-
-class _Lead(str):
-    """The Markdown of a term or a label, which means nothing without the block after it."""
 
 
 class _Cell(NamedTuple):
@@ -53,7 +44,7 @@ class Markdown:
         self._allowance = allowance  # for what is copied: URLs, and the margin of each line
         self._has_links = links
         self._urls: dict[str, str] = {}
-        self._repeated: dict[LexborNode, int] = {}
+        self._repeated: dict[int, int] = {}  # by `mem_id`
         self._languages: dict[int, str | None] = {}
         self._level = 0
         self._blocks = self._inside(layout.boxes[0])
@@ -63,7 +54,7 @@ class Markdown:
         """Those that are not inside a list, a quotation or a table."""
         found, start = [], 0
         for block in self._blocks:
-            if isinstance(block, _Titled):
+            if isinstance(block, Titled):
                 text = tidy(" ".join(each.text for each in self._layout.kept(block.box)))
                 found.append(Heading(start, block.index(" "), text, anchors.of(block.box.node)))
             start += len(block) + len("\n\n")
@@ -73,7 +64,7 @@ class Markdown:
         """Where the blocks end that belong with the next."""
         ends = accumulate(len(block) + len("\n\n") for block in self._blocks)
         pairs = zip(self._blocks, ends, strict=True)
-        return {end - len("\n\n") for block, end in pairs if isinstance(block, _Lead)}
+        return {end - len("\n\n") for block, end in pairs if isinstance(block, Lead)}
 
     def _inside(self, box: Box) -> list[str]:
         written: list[str] = []
@@ -107,36 +98,40 @@ class Markdown:
 
     def _inline(self, block: Block, without: str = "") -> str:
         """Each span's Markdown takes the place of its first part, and the others are emptied."""
-        parts = markup.escape_each(block.parts, block.text)
-        inner = None
+        parts = markup.escape_each(block.parts)
+        inner: Span | None = None
         for span in block.spans:
-            start, end, kind, node = span
+            start, end, kind = span.start, span.end, span.kind
             if kind == without:
                 continue
             source = block.parts if kind in ("code", "verbatim") else parts
             text = source[start] if end - start == 1 else "".join(source[start:end])
             if kind == "code":
                 text = markup.code(text)
-                if inner and inner[:3] == (start, end, "link"):  # code cannot hold a link
-                    text = self._link(text, inner[3])
+                if inner and inner.kind == "link" and inner.start == start and inner.end == end:
+                    text = self._link(text, inner)  # as code cannot hold a link
             elif kind == "link":
-                text = self._link(text, node)
+                text = self._link(text, span)
             elif kind == "image":
-                text = self._image(node)
+                text = self._image(span.node)
             elif kind in _EMPHASIS:
                 text = markup.emphasis(text, _EMPHASIS[kind])
             parts[start] = text
-            if end - start > 1:
-                parts[start + 1 : end] = [""] * (end - start - 1)
+            for at in range(start + 1, end):
+                parts[at] = ""
             inner = span
         return "".join(parts)
 
-    def _link(self, text: str, node: LexborNode) -> str:
-        if not (self._has_links and (url := self._url(node.attrs.get("href") or ""))):
+    def _link(self, text: str, link: Span) -> str:
+        if not (self._has_links and (url := self._url(link.attributes.get("href") or ""))):
             return text
         # Round a whole card, each block is a link, unless that takes too many copies of it.
-        repeated = self._repeated[node] = self._repeated.get(node, -len(url)) + len(url)
-        return markup.link(text, self._allowance.take(url)) if repeated < _MAX_REPEATED else text
+        if link.is_spread:
+            repeated = self._repeated.get(link.node.mem_id, 0)
+            if repeated >= _MAX_REPEATED:
+                return text
+            self._repeated[link.node.mem_id] = repeated + len(url)
+        return markup.link(text, self._allowance.take(url))
 
     def _image(self, node: LexborNode) -> str:
         url = next(filter(None, map(self._url, images.sources(node))), None)
@@ -176,7 +171,7 @@ class Markdown:
     def _label(self, box: Box) -> str:
         blocks = self._layout.blocks[box.first : box.end]
         text = " ".join([self._inline(block, "bold") for block in blocks if block.is_kept])
-        return _Lead(markup.paragraph(markup.emphasis(text, "**")))
+        return Lead(markup.paragraph(markup.emphasis(text, "**")))
 
     # Boxes that may
 
@@ -187,16 +182,16 @@ class Markdown:
             lines = [self._paragraph(each) for each in self._layout.blocks[box.first : box.end][:3]]
             count = len(list(takewhile(lines.__contains__, blocks[:3])))
             count = min(count, 1) if sum(map(len, blocks[:count])) > 3 * _LONGEST_TITLE else count
-        heading = _Titled(markup.heading("#" * int(box.kind[1]), " ".join(blocks[:count])))
+        heading = Titled(markup.heading("#" * int(box.kind[1]), " ".join(blocks[:count])))
         heading.box = box
         return [heading, *blocks[count:]]
 
     def _term(self, box: Box) -> list[str]:
-        return list(map(_Lead, self._inside(box)))
+        return list(map(Lead, self._inside(box)))
 
     def _panel(self, box: Box) -> list[str]:
         """A heading in one tab is not over the next tabs, so it begins no section."""
-        return [_Lead(each) if isinstance(each, _Titled) else each for each in self._inside(box)]
+        return [Lead(each) if isinstance(each, Titled) else each for each in self._inside(box)]
 
     def _quote(self, box: Box) -> list[str]:
         return [self._quoted(self._inside(box))]
@@ -254,7 +249,7 @@ class Markdown:
         blocks = [block for block in self._inside(box) if block != "***"]
         if box.kind == "th":  # which is a heading already
             blocks = [
-                each.partition(" ")[2] if isinstance(each, _Titled) else each for each in blocks
+                each.partition(" ")[2] if isinstance(each, Titled) else each for each in blocks
             ]
         if not box.attributes:
             return _Cell(blocks, 1, 1)

@@ -7,7 +7,6 @@ from urllib.parse import quote as percent_encode
 from silkline.extract.content.layout import LINE_BREAK
 
 _ESCAPED = "\\`*[]<~"
-_SPECIAL = re.compile(r"[\\`*\[\]<~&_]")
 _ENTITY = re.compile(r"&(?=#?\w{1,32};)")
 _SPREAD_ENTITY = re.compile(r"&(?=#?\w{0,32}\0,)")
 # An underscore inside a word means nothing, so snake_case stays readable.
@@ -17,11 +16,13 @@ _MAY_OPEN_BLOCK = frozenset("0123456789#>|-+=:")
 _FENCED = re.compile(r"(`{3,})[^`\n]*\n(.*)\n\1", re.DOTALL)
 _ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _BACKTICKS = re.compile("`+")
+_SAFE_URL = re.compile(r"[!-'*-;=?-\[\]-_a-{]*+")  # quicker to test for
 _UNSAFE_IN_URL = re.compile(r"[\s()<>\\|`\x00-\x1f]")
 
 # Whether `*` works depends on its neighbours, and two code spans that touch read as one. So their
 # edges are marked with NUL, which no page's text holds, until the whole paragraph is known.
 _CODE_START, _CODE_END = "\0c", "\0d"
+_TOUCHING_CODE = _CODE_END + _CODE_START
 _CODE = re.compile(r"\0c([^\0]*)\0d")
 _BETWEEN_PARTS = "\0,"
 _LINK_START = "\0["
@@ -42,14 +43,12 @@ def escape(text: str) -> str:
     return _LOOSE_UNDERSCORE.sub(r"\\_", text) if "_" in text else text
 
 
-def escape_each(parts: list[str], text: str) -> list[str]:
-    """A copy of the parts of one block, escaped. `text` is what they come to."""
-    if not _SPECIAL.search(text):
-        return parts.copy()
-    escaped = escape(_BETWEEN_PARTS.join(parts))
+def escape_each(parts: list[str]) -> list[str]:
+    """A copy of the parts of one block, escaped."""
+    escaped = escape(joined := _BETWEEN_PARTS.join(parts))
     if "&" in escaped:  # an entity may be spread over parts
         escaped = _SPREAD_ENTITY.sub(r"\\&", escaped)
-    return escaped.split(_BETWEEN_PARTS)
+    return parts.copy() if len(escaped) == len(joined) else escaped.split(_BETWEEN_PARTS)
 
 
 def paragraph(inline: str) -> str:
@@ -57,13 +56,15 @@ def paragraph(inline: str) -> str:
     inline = " ".join(inline.split())
     if "\0" not in inline:
         return line(inline)
-    inline = (_TOUCHING.sub("", inline) if "\0/" in inline else inline).replace(
-        _CODE_END + _CODE_START, ""
-    )
+    if "\0/" in inline:
+        inline = _TOUCHING.sub("", inline)
+    inline = inline.replace(_TOUCHING_CODE, "")
     if "`" in inline:
         inline = _CODE.sub(_in_backticks, inline)
     inline = inline.replace(_CODE_START, "`").replace(_CODE_END, "`")
-    inline = inline.replace(f"!{_LINK_START}", "\\![").replace(_LINK_START, "[")
+    if "!" in inline:
+        inline = inline.replace(f"!{_LINK_START}", "\\![")
+    inline = inline.replace(_LINK_START, "[")
     if "\0" not in inline:
         return line(inline)
     lines = _settle_emphasis(inline.replace(LINE_BREAK, "\n")).split("\n")
@@ -140,7 +141,8 @@ def _more_backticks(text: str, least: int) -> str:
 
 
 def destination(url: str) -> str:
-    url = _UNSAFE_IN_URL.sub(lambda match: percent_encode(match[0]), url)
+    if not _SAFE_URL.fullmatch(url):
+        url = _UNSAFE_IN_URL.sub(lambda match: percent_encode(match[0]), url)
     return _ENTITY.sub(r"\\&", url) if ";" in url else url
 
 

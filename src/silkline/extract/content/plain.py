@@ -26,7 +26,7 @@ def text(layout: Layout) -> str:
     if not any(box.kind == "tr" for box in layout.boxes):
         return "\n".join([block.text for block in blocks])
     parts: list[str] = []
-    row = None
+    row: Box | None = None
     for block in blocks:
         before, row = row, _row(block)
         parts += (" " if row is not None and row is before else "\n", block.text)

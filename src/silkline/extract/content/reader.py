@@ -6,8 +6,8 @@ from typing import TypeAlias
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.extract.content import code, formulas, images, looks, names, tabs
-from silkline.extract.content.builder import MAX_DEPTH, Builder, OpenSpan
-from silkline.extract.content.layout import LINE_BREAK, Attributes, Box, Layout
+from silkline.extract.content.builder import MAX_DEPTH, Builder
+from silkline.extract.content.layout import LINE_BREAK, Attributes, Box, Layout, Span
 from silkline.extract.nodes import is_followed_by_words
 from silkline.extract.text import BLOCKS, HEADING_TAGS, UNSEEN, tag_ids
 
@@ -21,10 +21,11 @@ _NEVER_READ = (
     *UNSEEN, "iframe", "noembed", "noframes", "title", "select", "datalist", "textarea",
     "audio", "video", "canvas", "rp",
 )  # fmt: skip
+_ONLY_TEXT = ("span", "tbody", "thead", "label", "small", "time", "var")  # the commonest
 _TABLE_ORDER = {"caption": 0, "thead": 1, "tbody": 2, "tfoot": 3}
 _TEXT, _COMMENT = (node.tag_id for node in LexborHTMLParser("<p>x<!---->").css("p")[0].iter(True))
 
-_Open: TypeAlias = Box | OpenSpan | str
+_Open: TypeAlias = Box | Span | str
 """What to end when an element's children have been read, or a text, often empty, to add then."""
 _END_OF_BLOCK = "\n"
 _Opener: TypeAlias = Callable[["Reader", LexborNode, str, Attributes], _Open | None]
@@ -65,42 +66,42 @@ class Reader(Builder):
         """And then end `opened`. Most of the time that a page takes is spent in this loop."""
         above: list[tuple[LexborNode | None, _Open | None]] = [(None, opened)]
         node = parent.first_child
-        parts, singled_out = self.parts, self._singled_out
+        parts, singled_out, text_id, usual_for = self.parts, self._singled_out, _TEXT, _USUAL.get
         by_class, is_untelling = looks.by_class, looks.TELLING_ATTRIBUTES.isdisjoint
         while above:
             while node is not None:
-                tag_id = node.tag_id
-                if tag_id == _TEXT:
+                tag_id, following = node.tag_id, node.next
+                if tag_id == text_id:
                     text = node.text_content or ""
                     if parts or not text.isspace():
                         parts.append(text)
-                elif tag_id not in _SKIPPED:
+                elif (usual := usual_for(tag_id)) is not None or tag_id not in _SKIPPED:
                     attributes = node.attributes
-                    usual = _USUAL.get(tag_id)
                     if attributes:
                         classes = attributes.get("class")
-                        if (classes and by_class(classes)) or not is_untelling(attributes):
+                        has_more = not classes or len(attributes) > 1
+                        if (classes and by_class(classes)) or (
+                            has_more and not is_untelling(attributes)
+                        ):
                             usual = None
-                    if usual and not (singled_out and node.mem_id in singled_out):
-                        opened = usual[0](self, node, usual[1], attributes)
-                    else:
+                    if usual is None or (singled_out and node.mem_id in singled_out):
                         opened = self._open(node, attributes)
+                    else:
+                        opener, tag = usual
+                        opened = "" if opener is None else opener(self, node, tag, attributes)
                     if opened is not None:
-                        if opened or node.next is not None:
-                            above.append((node.next, opened))
-                        node = node.first_child
-                        continue
-                node = node.next
+                        if following is not None or opened:
+                            above.append((following, opened))
+                        following = node.first_child
+                node = following
             node, opened = above.pop()
-            if not opened:
-                continue
-            if isinstance(opened, Box):
-                self.close_box(opened)
-            elif isinstance(opened, OpenSpan):
+            if isinstance(opened, Span):
                 self.close_span(opened)
+            elif isinstance(opened, Box):
+                self.close_box(opened)
             elif opened == _END_OF_BLOCK:
                 self.end_block()
-            else:
+            elif opened:
                 parts.append(opened)
 
     def _open(self, node: LexborNode, attributes: Attributes | None = None) -> _Open | None:
@@ -276,9 +277,6 @@ _LOOKS: dict[str, _Opener] = {
     looks.REMARK: Reader._open_span,
 }
 _BY_TAG: dict[str, _Opener] = {
-    **dict.fromkeys(
-        ("span", "tbody", "thead", "label", "small", "time", "var"), Reader._open_inline
-    ),
     **dict.fromkeys(BLOCKS, Reader._open_box),
     **dict.fromkeys(names.CONTAINERS & BLOCKS, Reader._open_container),
     **dict.fromkeys(_SPANS.keys() - _LOOKS.keys(), Reader._open_span),
@@ -295,9 +293,9 @@ _BY_TAG: dict[str, _Opener] = {
     "input": Reader._add_tick,
 }
 _OPENERS = _BY_TAG | _LOOKS
-_USUAL = {
-    min(tag_ids(tag)): (opener, tag)
-    for tag, opener in _BY_TAG.items()
-    if tag not in ("script", "aside", "details")
-}
 _SKIPPED = {_COMMENT} | tag_ids(*set(_NEVER_READ) - formulas.TAGS)
+# By the parser's number for each tag. Those with no opener only pass their text on.
+_USUAL = {
+    min(tag_ids(tag)): (_BY_TAG.get(tag), tag)
+    for tag in {*_BY_TAG, *_ONLY_TEXT} - {*_NEVER_READ, "aside", "details"}
+}

@@ -34,6 +34,6 @@ def _share(text: str, declared: str) -> float:
 def _is_link_away(layout: Layout, box: Box) -> bool:
     """As a site's name is."""
     block = layout.blocks[box.first]
-    links = [node for _, _, kind, node in block.spans if kind == "link"]
-    is_away = any((link.attrs.get("href") or "#")[0] != "#" for link in links)
+    links = [span for span in block.spans if span.kind == "link"]
+    is_away = any((link.attributes.get("href") or "#")[0] != "#" for link in links)
     return is_away and block.linked() >= len(block.text) - 1
