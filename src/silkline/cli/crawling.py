@@ -12,7 +12,7 @@ from silkline import api
 from silkline.cli import command_line, json_log, log_file, progress, terminal
 from silkline.cli.loader import load_spider
 from silkline.cli.parser import given_settings
-from silkline.cli.summary import summary
+from silkline.cli.summary import Command, summary
 from silkline.cli.tuning import tune
 from silkline.outputs.stdout import CLOSED, Unprinted
 from silkline.report import Ending, Report
@@ -69,13 +69,13 @@ def run(options: Namespace) -> int:
 def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None = None) -> int:
     as_json = options.log_format == "json"
     with log_file.logging_to(options.log_file, as_json) as file:
-        plan = api.prepare(spider, options.output, None, None, given_settings(options))
+        given = given_settings(options)
+        plan = api.prepare(spider, options.output, None, None, given)
         plan.command = command_line.to_go_on(options.typed)
         report = _crawl(plan, options)
         if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
             show(plan)
-        is_again = options.again and "--again" not in sys.argv
-        text = summary(report, sys.argv[1:], bool(is_again or spider.settings.remembers_pages))
+        text = summary(report, Command(options.typed, plan.spider.settings, given))
         level = "error" if report.exit_code else "info"
         if file:
             file.say(text, "report", level, **asdict(report))

@@ -1,11 +1,13 @@
 """The closing summary: every request accounted for, the verdict, and what to type next."""
 
 import shlex
-from itertools import pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from silkline.cli import command_line
 from silkline.cli.terminal import one_line
 from silkline.control.accounts import accounts, changes_row, empty_pages, skip_warnings
+from silkline.options.settings import Settings
 from silkline.options.values import duration
 from silkline.report import Ending, Report
 from silkline.rules import health
@@ -20,17 +22,29 @@ from silkline.rules.counters import (
     STOOD_IN,
     WALL_PAGES,
 )
+from silkline.run.terms import HIDDEN
 from silkline.site.check import BROKEN_SKIPS
 
 _STDOUT = "standard output"
+
+
+class Command(NamedTuple):
+    """What was asked for. An option may be in force without having been typed."""
+
+    typed: list[str]
+    settings: Settings
+    given: dict[str, Any]  # by a flag, the environment or --config, as opposed to by the spider
+
+    @property
+    def name(self) -> str:
+        return self.typed[0]
 
 
 def table(rows: list[tuple[str, str]]) -> str:
     return "\n".join(f"  {label:<9} {one_line(text)}" for label, text in rows)
 
 
-def summary(report: Report, command: list[str], repeats: bool = False) -> str:
-    """`repeats` says that the same command starts a new run, whatever its flags show."""
+def summary(report: Report, command: Command) -> str:
     took = duration(report.seconds)
     if report.reason is None:
         head = f"Finished in {took}: {'healthy' if report.healthy else 'unhealthy'}."
@@ -53,13 +67,8 @@ def summary(report: Report, command: list[str], repeats: bool = False) -> str:
     warnings = skip_warnings(report.counters)
     if not report.reason and (why := health.why_so_small(report, report.counters)):
         warnings.insert(0, ("note", why))
-    steps = filter(
-        None,
-        [
-            _to_read(report, any(row[0] == "warning" for row in warnings)),
-            _to_run(report, command, repeats),
-        ],
-    )
+    warned = any(label == "warning" for label, _ in warnings)
+    steps = filter(None, [_to_read(report, warned), _to_run(report, command)])
     rows += [
         *warnings,
         *_notes(report, command),
@@ -68,11 +77,11 @@ def summary(report: Report, command: list[str], repeats: bool = False) -> str:
     return f"{head}\n{table(rows)}"
 
 
-def _notes(report: Report, command: list[str]) -> list[tuple[str, str]]:
+def _notes(report: Report, command: Command) -> list[tuple[str, str]]:
     counters = report.counters
     is_a_problem = report.reason is None and health.is_mostly_shells(report, counters)
     notes = [] if is_a_problem else empty_pages(counters)
-    is_auto = "--render=auto" in command or ("--render", "auto") in pairwise(command)
+    is_auto = command.given.get("render") == "auto"
     if is_auto and (plain := report.pages - counters.get(RENDERED, 0)) > 0:
         notes.append(f"pages taken as served: {plain:,}; --render always runs their scripts too")
     if pdfs := counters.get(PDFS_PASSED_OVER):
@@ -99,9 +108,9 @@ def _places(outputs: list[str]) -> str:
     return " and ".join([f"in {kept}"] * bool(kept) + [f"sent to {_STDOUT}"] * (_STDOUT in outputs))
 
 
-def _problems(report: Report, command: list[str]) -> list[str]:
+def _problems(report: Report, command: Command) -> list[str]:
     """`check` works by rules that its user did not write, so those are put in other words."""
-    if command[:1] != ["check"] or any(word.startswith("--fail-if") for word in command):
+    if command.name != "check" or command.given.get("fail_if"):
         return report.problems
     others = [problem for problem in report.problems if "--fail-if" not in problem]
     if unchecked := report.counters.get("skipped/unchecked"):
@@ -120,16 +129,17 @@ def _to_read(report: Report, warned: bool) -> str | None:
     return f"silkline failures --skipped{_where(report)}" if skips_matter else None
 
 
-def _to_run(report: Report, command: list[str], repeats: bool) -> str | None:
+def _to_run(report: Report, command: Command) -> str | None:
     """The command that takes the crawl further, unless that is just the same one anew."""
     if report.reason is not None:
-        return f"run the same command{' without --fresh' * ('--fresh' in command)} to go on"
+        return f"run the same command{' without --fresh' * command.settings.fresh} to go on"
     if health.is_mostly_shells(report, report.counters) and not report.counters.get(RENDERED):
         return _with_flag(command, "--render", "auto")
-    if command[:1] == ["check"]:
+    if command.name == "check":
         return None
-    remembers = repeats or any(word.startswith(("--incremental", "--max-age")) for word in command)
-    again = "run the same command" if remembers else _with_flag(command, "--again")
+    is_again = command.given.get("again")
+    repeats = command.settings.remembers_pages or (is_again and "--again" not in command.typed)
+    again = "run the same command" if repeats else _with_flag(command, "--again")
     if report.counters.get(WALL_PAGES) and not report.healthy:
         return f"once the wall has gone: {again}"
     if report.counters.get(FILES_MISSING) and not report.healthy:  # their items have been written
@@ -142,8 +152,8 @@ def _to_run(report: Report, command: list[str], repeats: bool) -> str | None:
         return _with_flag(command, "--retry-failed")
     if any("--max-shrink" in problem for problem in report.problems):
         return "if the site really shrank: " + _with_flag(command, "--max-shrink=100")
-    starts_anew = command[:1] == ["fetch"] or report.outputs in ([], [_STDOUT])
-    if starts_anew or remembers or {"--again", "--fresh"} & set(command):
+    starts_anew = command.name == "fetch" or report.outputs in ([], [_STDOUT])
+    if starts_anew or repeats or is_again or command.settings.fresh:
         return None
     return "for a new run: " + _with_flag(command, "--again")
 
@@ -157,10 +167,10 @@ def _where(report: Report) -> str:
     return f" --state {shlex.quote(report.location)}{name}"
 
 
-def _with_flag(command: list[str], *flag: str) -> str:
-    secret = ("-a", "-H", "--header", "--auth", "--proxy", "--notify", "-s", "--login")
-    if any(word.startswith(secret) or "@" in word for word in command):
-        without = " and without --fresh" if "--fresh" in command else ""
-        return f"the same command with {' '.join(flag)}{without}"
-    kept = (word for word in command if word not in ("--again", "--fresh", "--retry-failed"))
-    return shlex.join(["silkline", *kept, *flag])
+def _with_flag(command: Command, *flag: str) -> str:
+    """The line to type, unless it would show a secret or would still discard the state."""
+    words, is_fresh = command_line.to_go_on(command.typed), command.settings.fresh
+    if any(HIDDEN in word for word in words) or (is_fresh and "--fresh" not in command.typed):
+        return f"the same command with {' '.join(flag)}{' and without --fresh' * is_fresh}"
+    end = words.index("--") if "--" in words else len(words)
+    return shlex.join(["silkline", *words[:end], *flag, *words[end:]])
