@@ -24,16 +24,17 @@ from silkline.spider import Spider
 
 def crawl(options: Namespace) -> int:
     terms = _items(options) | _reach(options) | _login(options)
-    return _run(Site(*options.urls, unique=options.unique, **terms), options)
+    return _run(lambda: Site(*options.urls, unique=options.unique, **terms), options)
 
 
 def check(options: Namespace) -> int:
     tried = {name: getattr(options, name) for name in ("external", "assets", "fragments")}
-    spider = Check(*options.urls, **tried, **_reach(options), **_login(options))
+    terms = tried | _reach(options) | _login(options)
     is_for_a_person = sys.stdout.isatty() and "-" not in options.output
     if is_for_a_person and not options.output:
         options.output = [Unprinted()]
-    return _run(spider, options, _show_links if is_for_a_person else None)
+    show = _show_links if is_for_a_person else None
+    return _run(lambda: Check(*options.urls, **terms), options, show)
 
 
 def _show_links(plan: Plan) -> None:
@@ -58,19 +59,24 @@ def _items(options: Namespace) -> dict[str, Any]:
 
 def fetch(options: Namespace) -> int:
     terms = _items(options) | _login(options)
-    return _run(Fetch(*options.urls, seed_files=options.seeds, **terms), options)
+    return _run(lambda: Fetch(*options.urls, seed_files=options.seeds, **terms), options)
 
 
 def run(options: Namespace) -> int:
-    spider = load_spider(options.file, options.spider, options.arguments, options.scrapy_settings)
-    return _run(spider, options)
+    wanted = options.file, options.spider, options.arguments, options.scrapy_settings
+    return _run(lambda: load_spider(*wanted), options)
 
 
-def _run(spider: Spider, options: Namespace, show: Callable[[Plan], None] | None = None) -> int:
+def _run(
+    make_spider: Callable[[], Spider],
+    options: Namespace,
+    show: Callable[[Plan], None] | None = None,
+) -> int:
+    """The spider is made only once --log-file is open, which then hears why it could not be."""
     as_json = options.log_format == "json"
     with log_file.logging_to(options.log_file, as_json) as file:
         given = given_settings(options)
-        plan = api.prepare(spider, options.output, None, None, given)
+        plan = api.prepare(make_spider(), options.output, None, None, given)
         plan.command = command_line.to_go_on(options.typed)
         report = _crawl(plan, options)
         if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):
