@@ -14,6 +14,7 @@ from silkline.control import accounts, steering
 from silkline.control.reader import Reader, Status
 from silkline.dashboard import failures, hosts
 from silkline.dashboard.charts import Chart, chart
+from silkline.outputs.files import SQLITE_ENDINGS
 from silkline.rules.item_log import item_of
 from silkline.run.terms import Terms
 from silkline.store import locations
@@ -125,6 +126,6 @@ def _index_file(location: str, snapshot: Snapshot) -> Path | None:
     folders = [Path(location).parent]
     if locations.is_redis(location):
         folders = [Path(Terms.read(snapshot).folder or ""), Path()]
-    names = [name for name in snapshot.outputs if name.lower().endswith((".sqlite", ".sqlite3"))]
+    names = [name for name in snapshot.outputs if name.lower().endswith(SQLITE_ENDINGS)]
     # Unlike `Path.is_file`, this takes a folder that may not be read for one without the file.
     return next(filter(os.path.isfile, (at / name for at in folders for name in names)), None)

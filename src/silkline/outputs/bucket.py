@@ -27,10 +27,8 @@ _KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 _OTHER_SOURCES = ("AWS_WEB_IDENTITY", "AWS_CONTAINER_CREDENTIALS")
 _REFUSAL = re.compile(r"\b40[013] |NoSuchBucket|InvalidAccessKeyId|without LOCATION")
 _PASSING = re.compile(r"\b(5\d\d|429|408) [A-Z]|(?i:error sending|timed out|connect|response body)")
-
-
 _ERRORS = {each.__name__: each for each in (OutputError, OutputUnreachableError, UsageError)}
-_first_user = cache(os.getpid)
+_first_pid = cache(os.getpid)  # of the first process to use obstore, which hangs in its forks
 
 
 class Stored(NamedTuple):
@@ -59,7 +57,7 @@ class Bucket:
 
     @cached_property
     def _store(self) -> S3Store:
-        if _first_user() != os.getpid():
+        if _first_pid() != os.getpid():
             raise ValueError(
                 "this program has used S3 already, so its workers cannot; use one worker"
             )
@@ -182,7 +180,8 @@ def _from_the_machine() -> dict[str, str]:
         may_ask = environment.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
         if not (found[_KEYS[0]] or has_a_role or may_ask):
             raise ValueError("there are no credentials; set AWS_ACCESS_KEY_ID and its secret key")
-    return {name: value.strip() for name, value in found.items() if value}  # as of a CR at its end
+    # A file of variables with Windows line endings leaves a CR on each value.
+    return {name: value.strip() for name, value in found.items() if value}
 
 
 def _profile() -> dict[str, str]:

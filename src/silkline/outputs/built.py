@@ -11,7 +11,7 @@ from silkline.errors import UsageError
 from silkline.outputs import files
 from silkline.outputs.draft import Draft, Format
 from silkline.outputs.jsonl import JsonLines
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Place, SinkDefaults, Written
 from silkline.outputs.shape import Found
 
 _BLOCK = 1024 * 1024  # a line is often longer than the usual buffer
@@ -29,7 +29,7 @@ class _Mark(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Mark).decode
 
 
-class Built(Onward):
+class Built(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`."""
 
     def __init__(self, name: str, path: Path, overwrite: bool, kind: Format) -> None:

@@ -12,6 +12,7 @@ from silkline.options.extras import extra
 from silkline.outputs.built import Built
 from silkline.outputs.draft import Builder, Format
 from silkline.outputs.exported import Exported
+from silkline.outputs.files import SQLITE_ENDINGS
 from silkline.outputs.jsonl import JsonLines
 from silkline.outputs.own import Output, OwnSink
 from silkline.outputs.protocol import Sink
@@ -21,13 +22,14 @@ from silkline.rules.changes import FEED_FIELDS
 from silkline.store.locations import is_redis
 
 _LINES = (".jsonl", ".ndjson", ".jl")
+# By a file's endings, the module that builds it and the function there. Each is loaded when used.
 _BUILT = {
     _LINES: ("json_files", "build_lines"),
     (".json",): ("json_files", "build_array"),
     tuple(f"{ending}.gz" for ending in _LINES): ("json_files", "build_gzip"),
     (".csv",): ("csv_file", "build"),
     (".parquet",): ("parquet", "build"),
-    (".sqlite", ".sqlite3"): ("sqlite", "build"),
+    SQLITE_ENDINGS: ("sqlite", "build"),
 }
 _FILES = ".jsonl, .jsonl.gz, .json, .csv, .parquet, .sqlite"
 _CHOICES = f"use {_FILES}, DIR/, postgresql://, mongodb://, redis:// or s3://"
@@ -180,7 +182,7 @@ def _file_sink(
     if not (kind := _format_of(path.name, is_feed)):
         raise UsageError(f"cannot tell what to write to {text}; {_CHOICES}")
     sink = Exported(name, path, kind) if once else Built(name, path, overwrite, kind)
-    return _reading_for(path.name, sink)
+    return _with_needs_of(path.name, sink)
 
 
 def _object_sink(
@@ -188,14 +190,12 @@ def _object_sink(
 ) -> Sink:
     address = url.partition("?")[0]
     own_builder = builder_for(address) if builder_for else None
+    kind = Format(own_builder) if own_builder else _format_of(address, is_feed)
     has_a_key = address.count("/") > 2
-    if (
-        not (kind := Format(own_builder) if own_builder else _format_of(address, is_feed))
-        or not has_a_key
-    ):
+    if not (kind and has_a_key):
         raise UsageError(f"an output in S3 is s3://BUCKET/KEY, whose ending is one of {_FILES}")
     sink: Sink = extra("outputs.s3", "s3").S3Object(url, kind)
-    return sink if own_builder else _reading_for(address, sink)
+    return sink if own_builder else _with_needs_of(address, sink)
 
 
 def _format_of(name: str, is_feed: bool) -> Format | None:
@@ -208,7 +208,8 @@ def _format_of(name: str, is_feed: bool) -> Format | None:
     return None
 
 
-def _reading_for(name: str, sink: Sink) -> Sink:
-    sink.reads_outlines = name.lower().endswith((".sqlite", ".sqlite3"))
+def _with_needs_of(name: str, sink: Sink) -> Sink:
+    """Have the item log give a file's builder what it needs besides the items."""
+    sink.reads_outlines = name.lower().endswith(SQLITE_ENDINGS)
     sink.reads_kinds = name.lower().endswith(".parquet")
     return sink

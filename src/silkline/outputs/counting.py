@@ -9,6 +9,7 @@ from pathlib import Path
 import apsw
 import msgspec
 
+from silkline.outputs.files import SQLITE_ENDINGS
 from silkline.outputs.folder import manifest
 
 
@@ -29,7 +30,7 @@ def _count(path: Path) -> int:
 
         with path.open("rb") as table:
             return int(pyarrow.parquet.read_metadata(table).num_rows)
-    if ending in (".sqlite", ".sqlite3"):
+    if ending in SQLITE_ENDINGS:
         with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as database:
             return int(database.execute("SELECT count(*) FROM items").get)
     if ending == ".csv":

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from silkline.outputs import files
 from silkline.outputs.draft import Draft, Format
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Place, SinkDefaults, Written
 
 _BLOCK = 1024 * 1024
 
 
-class Exported(Onward):
+class Exported(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`. It leaves a crawl's spool and `.partial` alone."""
 
     def __init__(self, name: str, path: Path, kind: Format) -> None:

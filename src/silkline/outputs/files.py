@@ -10,6 +10,7 @@ from pathlib import Path
 
 from silkline.errors import OutputError, UsageError
 
+SQLITE_ENDINGS = (".sqlite", ".sqlite3")
 _MILLISECOND = 1_000_000  # in nanoseconds
 
 

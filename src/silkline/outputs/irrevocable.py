@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Place, SinkDefaults, Written
 from silkline.rules.item_log import IDENTITY_BYTES, identity_of, item_of
 
 log = logging.getLogger("silkline")
@@ -42,7 +42,7 @@ class _Mark(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Mark).decode
 
 
-class Irrevocable(Onward):
+class Irrevocable(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`. A subclass gives items out and keeps the journal."""
 
     reads_identities = True

@@ -9,7 +9,13 @@ import msgspec
 
 from silkline.errors import OutputUnreachableError, UsageError
 from silkline.outputs import files
-from silkline.outputs.protocol import Onward, OutputEditedError, OutputLostError, Place, Written
+from silkline.outputs.protocol import (
+    OutputEditedError,
+    OutputLostError,
+    Place,
+    SinkDefaults,
+    Written,
+)
 
 _SAMPLE = 256
 _OVERWRITE = "--overwrite replaces it"
@@ -29,7 +35,7 @@ class _Mark(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Mark).decode
 
 
-class JsonLines(Onward):
+class JsonLines(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`. A `scratch` file has no earlier run worth keeping."""
 
     def __init__(self, name: str, path: Path, overwrite: bool, scratch: bool = False) -> None:

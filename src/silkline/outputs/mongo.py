@@ -16,7 +16,7 @@ from bson.raw_bson import RawBSONDocument
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.options.values import without_password
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Place, SinkDefaults, Written
 from silkline.outputs.typed_values import typed_item
 from silkline.rules.item_log import item_of, kinds_of
 
@@ -50,7 +50,7 @@ _UNREADABLE = (
 )
 
 
-class Mongo(Onward):
+class Mongo(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`."""
 
     reads_kinds = True

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
-from silkline.outputs.protocol import Onward, Place, Written
+from silkline.outputs.protocol import Place, SinkDefaults, Written
 from silkline.outputs.threads import fulfil
 
 log = logging.getLogger("silkline")
@@ -63,7 +63,7 @@ class Output:
         """Called after each `open` that succeeded, unless the crawl stops while a call hangs."""
 
 
-class OwnSink(Onward):
+class OwnSink(SinkDefaults):
     """Calls a user's `Output` as a `Sink`."""
 
     def __init__(self, output: Output) -> None:

@@ -2,10 +2,9 @@
 
 An output is given the item log in order, as JSON. After each write, the store keeps the position
 in the log together with a mark that only the output understands. After a kill the output is
-opened with the last pair that was kept. So it is after the store has gone back in time, and then
-other items will follow that position than did before. An output therefore either takes back all
-that it wrote beyond the place (`undo`), or knows those items when they come again
-(`irrevocable.py`).
+opened with the last pair that was kept. The same happens when the store has gone back in time, but
+then different items will follow that position. An output therefore either takes back all that it
+wrote beyond the place (`undo`), or knows those items when they come again (`irrevocable.py`).
 """
 
 from typing import Protocol
@@ -50,7 +49,7 @@ class Sink(Protocol):
     reads_outlines: bool
     """Whether it gets each item with its outline (see `rules/item_log.py`)."""
     reads_kinds: bool
-    """Whether it gets each with its kinds."""
+    """Whether it gets each item with its kinds (see `typed_values.py`)."""
     gathers_for: float
     """Seconds that a few items may wait for more, while the crawl runs."""
     reads_identities: bool
@@ -91,6 +90,7 @@ class Sink(Protocol):
 
 
 def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
+    """Entries of the item log, less the parts that this output does not read."""
     if sink.reads_identities:
         return items
     return list(
@@ -98,8 +98,8 @@ def for_sink(sink: Sink, items: list[bytes]) -> list[bytes]:
     )
 
 
-class Onward:
-    """The defaults of a `Sink`: any worker can carry it on, and it replaces nothing."""
+class SinkDefaults:
+    """A `Sink` that any worker can carry on, and that replaces nothing. It lacks only `write`."""
 
     name: str
     reads_outlines = False

@@ -9,12 +9,12 @@ from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs import files
 from silkline.outputs.bucket import ITEMS, Bucket
 from silkline.outputs.draft import Draft, Format
-from silkline.outputs.protocol import Onward, OutputLostError, Place, Written
+from silkline.outputs.protocol import OutputLostError, Place, SinkDefaults, Written
 
 _PUBLISHED, _PARTIAL = b"", b".partial"
 
 
-class S3Object(Onward):
+class S3Object(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`. Its mark is the ending of the object's name."""
 
     gathers_for = 5.0  # each write is a request, and a part to be read again

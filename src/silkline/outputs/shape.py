@@ -92,4 +92,4 @@ class File:
         old.unlink(missing_ok=True)
 
     def mend(self, path: Path) -> None:
-        pass  # each of those is one step
+        pass  # a file is replaced or removed in one step

@@ -14,13 +14,13 @@ from silkline.outputs.irrevocable import Piped
 class StreamSink(Piped):
     """A `Sink` whose `write` blocks until `read` has given out the whole batch."""
 
-    def where(self, mark: bytes) -> str:
-        return "the stream"
-
     def __init__(self) -> None:
         self._batches: asyncio.Queue[list[bytes] | None] = asyncio.Queue()
         self._taken: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._loop = asyncio.get_running_loop()
+
+    def where(self, mark: bytes) -> str:
+        return "the stream"
 
     def _send(self, items: list[bytes]) -> None:
         self._loop.call_soon_threadsafe(self._batches.put_nowait, items)

@@ -19,7 +19,10 @@ _DEEPEST = 8
 
 
 def kinds_in(value: Any, depth: int = 0) -> Any:
-    """Something false if there is none. A list goes by its first value, as lists may be long."""
+    """A value's kinds, or something false if it has none.
+
+    Lists may be long, so one whose first value has none is not read further.
+    """
     if type(value) in _PLAIN or depth > _DEEPEST:
         return None
     if isinstance(value, list | tuple):

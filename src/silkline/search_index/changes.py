@@ -32,7 +32,7 @@ INSERT INTO search_items
 """
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     """Where an item goes, and what the index lacks of it."""
 
     row: int
@@ -53,7 +53,7 @@ class Changes:
         """The rows that no item has kept, in rising order."""
         return (row for (row,) in self._db.execute("SELECT id FROM gone ORDER BY id"))
 
-    def places(self) -> Iterator[Place]:
+    def places(self) -> Iterator[Placement]:
         """One for each item, in the run's order."""
         found = self._db.execute("SELECT id, is_new, has_other_links FROM placed ORDER BY position")
-        return map(Place._make, found)
+        return map(Placement._make, found)

@@ -36,7 +36,7 @@ def replace(new: Path, path: Path) -> None:
     leaving = new.rename(_leaving(path))
     try:
         if not system.exchange(leaving, path):
-            path.rename(_previous(path))
+            path.rename(_aside(path))
             leaving.rename(path)
         files.sync_folder(path.parent)
     finally:
@@ -52,8 +52,8 @@ def remove(old: Path, heir: Path) -> None:
 
 def mend(path: Path) -> None:
     """Complete a swap, or take it back if the new folder was not yet in place."""
-    if (previous := _previous(path)).is_dir():
-        previous.rename(_leaving(path) if os.path.lexists(path) else path)
+    if (aside := _aside(path)).is_dir():
+        aside.rename(_leaving(path) if os.path.lexists(path) else path)
     for found in list(path.parent.glob(glob.escape(f".{path.name}.leaving-") + "?" * 8)):
         # Under a new name, a worker that was taken for dead cannot publish it half cleared.
         old = found.rename(_leaving(path))
@@ -67,5 +67,5 @@ def _leaving(path: Path) -> Path:
     return path.with_name(f".{path.name}.leaving-{os.urandom(4).hex()}")
 
 
-def _previous(path: Path) -> Path:
+def _aside(path: Path) -> Path:
     return path.with_name(f".{path.name}.silkline-aside")

@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
 from silkline.outputs.postgres import columns
 from silkline.outputs.postgres.table import Row, Table
-from silkline.outputs.protocol import Onward, OutputLostError, Place, Written
+from silkline.outputs.protocol import OutputLostError, Place, SinkDefaults, Written
 from silkline.outputs.typed_values import typed_item
 
 _DEFAULTS = {
@@ -54,7 +54,7 @@ class _Mark(msgspec.Struct):
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(_Mark).decode
 
 
-class Postgres(Onward):
+class Postgres(SinkDefaults):
     """See `silkline.outputs.protocol.Sink`."""
 
     reads_kinds = True
@@ -149,10 +149,8 @@ class Postgres(Onward):
             refused = self._insert(table, rows)
         mark, self._position = self._mark, position + len(items)
         rejected = [(number - position - 1, why) for number, why in refused if number > mark.vetted]
-        mark.rows, mark.vetted = (
-            mark.rows + len(rows) - len(refused),
-            max(mark.vetted, self._position),
-        )
+        mark.rows += len(rows) - len(refused)
+        mark.vetted = max(mark.vetted, self._position)
         return Written(_encode(mark), rejected)
 
     def _insert(self, table: Table, rows: list[Row]) -> list[tuple[int, str]]:

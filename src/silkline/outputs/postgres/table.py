@@ -46,31 +46,34 @@ class Table:
         self._table = Identifier(*path)
         self._view = Identifier(*path[:-1], columns.name_for(path[-1], "_latest"))
 
-    def _run(self, text: str, /, *values: Any, **names: Composable) -> Any:
+    def _execute(self, text: str, /, *values: Any, **names: Composable) -> Any:
         query = SQL(text).format(table=self._table, view=self._view, **names)
         return self._connection.execute(query, values or None)
 
     def lock(self) -> None:
         """Against another worker that takes itself for the output's owner, and not readers."""
-        self._run("SELECT pg_advisory_xact_lock(hashtext($1))", self._table.as_string())
+        self._execute("SELECT pg_advisory_xact_lock(hashtext($1))", self._table.as_string())
 
     def _columns(self) -> dict[str, _Column]:
-        found = self._run(_COLUMNS, self._table.as_string())
+        found = self._execute(_COLUMNS, self._table.as_string())
         return {name: _Column(*rest) for name, *rest in found}
 
     def create(self) -> None:
         """Or give a table that exists the two columns that say whose each row is."""
         if not (known := self._columns()):
-            self._run("CREATE TABLE IF NOT EXISTS {table} ()")
+            self._execute("CREATE TABLE IF NOT EXISTS {table} ()")
         if not {RUN, NUMBER} <= known.keys():
-            self._run(
+            self._execute(
                 "ALTER TABLE {table} ADD IF NOT EXISTS _run text, ADD IF NOT EXISTS _n bigint"
             )
-            self._run("CREATE UNIQUE INDEX ON {table} (_run, _n)")
-        self._run("INSERT INTO {table} (_run) SELECT NULL WHERE false")  # it needs the right to
+            self._execute("CREATE UNIQUE INDEX ON {table} (_run, _n)")
+        # This adds nothing, but fails now if the user may not insert.
+        self._execute("INSERT INTO {table} (_run) SELECT NULL WHERE false")
 
     def delete(self, run: str, after: int, up_to: int = 2**63 - 1) -> None:
-        self._run("DELETE FROM {table} WHERE _run = $1 AND _n > $2 AND _n <= $3", run, after, up_to)
+        self._execute(
+            "DELETE FROM {table} WHERE _run = $1 AND _n > $2 AND _n <= $3", run, after, up_to
+        )
 
     def insert(self, run: str, rows: list[Row]) -> None:
         types = self._fit([values for _, values in rows])
@@ -88,12 +91,12 @@ class Table:
 
     def _keys(self) -> list[list[str]]:
         """The columns of each unique key that the user has given it."""
-        return [key for (key,) in self._run(_KEYS, self._table.as_string()) if RUN not in key]
+        return [key for (key,) in self._execute(_KEYS, self._table.as_string()) if RUN not in key]
 
     def lacks_rows(self, run: str, up_to: int, written: int) -> bool:
         """Where rows replace each other by a key, there is no telling unless all are gone."""
         query = "SELECT count(*) FROM {table} WHERE _run = $1 AND _n <= $2"
-        (found,) = self._run(query, run, up_to).fetchone()
+        (found,) = self._execute(query, run, up_to).fetchone()
         return bool(found < (min(written, 1) if self._keys() else written))
 
     def _copy(self, names: Sequence[str], rows: list[Any]) -> None:
@@ -130,43 +133,49 @@ class Table:
     def _change(self, name: Identifier, old: _Column | None, new: _Column) -> None:
         parts: dict[str, Composable] = {"name": name, "type": SQL(new.type)}
         if not old:
-            self._run("ALTER TABLE {table} ADD {name} {type}", **parts)
+            self._execute("ALTER TABLE {table} ADD {name} {type}", **parts)
         elif old.type != new.type:
             with self._without_view(self.published_run()):
                 query = "ALTER TABLE {table} ALTER {name} TYPE {type} USING {name}::text::{type}"
-                self._run(query, **parts)
-        self._run(
+                self._execute(query, **parts)
+        self._execute(
             "COMMENT ON COLUMN {table}.{name} IS {text}", name=name, text=Literal(new.comment)
         )
 
     @contextmanager
     def _without_view(self, run: str | None) -> Iterator[None]:
         """For a change that a view forbids. It then comes back for `run`, with its readers."""
-        grants = self._run(_GRANTS, self._view.as_string()).fetchall()
-        self._run("DROP VIEW IF EXISTS {view}")
+        grants = self._execute(_GRANTS, self._view.as_string()).fetchall()
+        self._execute("DROP VIEW IF EXISTS {view}")
         yield
         if run:
             self.publish(run)
             for right, role in grants:
-                self._run("GRANT {right} ON {view} TO {role}", right=SQL(right), role=SQL(role))
+                self._execute("GRANT {right} ON {view} TO {role}", right=SQL(right), role=SQL(role))
 
     def published_run(self) -> str | None:
         query = "SELECT pg_get_viewdef(to_regclass($1))"
-        found = _RUN_OF_VIEW.search(self._run(query, self._view.as_string()).fetchone()[0] or "")
+        found = _RUN_OF_VIEW.search(
+            self._execute(query, self._view.as_string()).fetchone()[0] or ""
+        )
         return found[1] if found else None
 
     def has_anothers_view(self) -> bool:
-        exists = self._run("SELECT to_regclass($1)", self._view.as_string()).fetchone()[0]
+        exists = self._execute("SELECT to_regclass($1)", self._view.as_string()).fetchone()[0]
         return bool(exists) and not self.published_run()
 
     def published_rows(self) -> int:
-        return self._run("SELECT count(*) FROM {view}").fetchone()[0] if self.published_run() else 0
+        return (
+            self._execute("SELECT count(*) FROM {view}").fetchone()[0]
+            if self.published_run()
+            else 0
+        )
 
     def publish(self, run: str) -> None:
         query = "CREATE OR REPLACE VIEW {view} AS SELECT * FROM {table} WHERE _run = {run}"
         try:
             with self._connection.transaction():
-                self._run(query, run=Literal(run))
+                self._execute(query, run=Literal(run))
         except errors.InvalidTableDefinition:  # a column has been renamed
             with self._without_view(run):
                 pass
