@@ -12,7 +12,7 @@ from silkline import api
 from silkline.cli import progress
 from silkline.cli.reading import list_failures
 from silkline.cli.summary import table
-from silkline.control.accounts import accounts
+from silkline.control.wording import main_rows
 from silkline.demo import Shop
 from silkline.errors import UsageError
 from silkline.options.values import duration
@@ -49,7 +49,7 @@ def _crawl(url: str, folder: Path) -> int:
     print(
         f"Finished in {duration(report.seconds)}: {'healthy' if report.healthy else 'unhealthy'}."
     )
-    print(table([*accounts(report, report.counters), ("items", f"{report.items} in pages.jsonl")]))
+    print(table([*main_rows(report, report.counters), ("items", f"{report.items} in pages.jsonl")]))
     item = json.loads(pages.read_bytes().splitlines()[-1])
     print(f"\n$ tail -1 pages.jsonl\n{json.dumps(item, indent=2, ensure_ascii=False)}")
     for skipped in (False, True):

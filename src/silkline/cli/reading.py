@@ -11,9 +11,9 @@ import msgspec
 from silkline.cli import terminal
 from silkline.cli.summary import table
 from silkline.control import adding
-from silkline.control.accounts import accounts, changes_row
 from silkline.control.export import export as write_again
 from silkline.control.finding import reading
+from silkline.control.wording import changes_row, main_rows
 from silkline.errors import OutputClosedError, UsageError
 from silkline.report import ListedRequest
 from silkline.site.seeds import Seeds
@@ -86,7 +86,7 @@ async def _status(options: Namespace) -> None:
         return
     verdict = "healthy" if status.healthy else "unhealthy"
     so_far = "" if status.state == "finished" else " so far"
-    rows = [*accounts(status, status.counters), ("items", f"{status.items:,}")]
+    rows = [*main_rows(status, status.counters), ("items", f"{status.items:,}")]
     rows += changes_row(status.changes, status.counters)
     rows += [("worker", f"process {each.pid} on {each.machine}") for each in status.workers]
     rows += [("host", _host(each)) for each in status.hosts if each.queued or each.paused_for]
@@ -98,15 +98,15 @@ async def _status(options: Namespace) -> None:
 async def list_failures(state: str | None, name: str | None, skipped: bool, as_json: bool) -> None:
     listed = False
     async with reading(state, name) as reader:
-        async for note in reader.listed(skipped):
+        async for request in reader.listed(skipped):
             listed = True
             if as_json:
-                line = msgspec.structs.asdict(note)
+                line = msgspec.structs.asdict(request)
                 _print_json(
                     {k: v for k, v in line.items() if v or k not in ("traceback", "redirects")}
                 )
             else:
-                print(_describe(note))
+                print(_describe(request))
     if not (listed or as_json):
         terminal.say("Nothing was skipped." if skipped else "Nothing has failed.")
 
@@ -119,12 +119,12 @@ def _host(host: HostView) -> str:
     return f"{host.name}: {host.queued:,} left, {host.active} active{pace}{slowed}{paused}"
 
 
-def _describe(note: ListedRequest) -> str:
-    attempts = f", after {note.attempts} attempts" if note.attempts > 1 else ""
-    lines = [note.url, f"  {note.kind}: {note.message}{attempts}"]
-    if note.referrer:
-        lines.append(f"  linked from {note.referrer}")
+def _describe(request: ListedRequest) -> str:
+    attempts = f", after {request.attempts} attempts" if request.attempts > 1 else ""
+    lines = [request.url, f"  {request.kind}: {request.message}{attempts}"]
+    if request.referrer:
+        lines.append(f"  linked from {request.referrer}")
     text = "\n".join(map(terminal.one_line, lines))
-    if note.traceback:
-        text += "\n" + textwrap.indent(terminal.safe(note.traceback.rstrip()), "    ")
+    if request.traceback:
+        text += "\n" + textwrap.indent(terminal.safe(request.traceback.rstrip()), "    ")
     return text

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from silkline.cli import command_line
 from silkline.cli.terminal import one_line
-from silkline.control.accounts import accounts, changes_row, empty_pages, skip_warnings
+from silkline.control.wording import changes_row, empty_pages, main_rows, skip_warnings
 from silkline.options.settings import Settings
 from silkline.options.values import duration
 from silkline.report import Ending, Report
@@ -54,7 +54,7 @@ def summary(report: Report, command: Command) -> str:
         head = f"Stopped at {report.reason} after {took}: unhealthy."
     else:
         head = f"Stopped after {took} with work left: {one_line(report.reason).rstrip('.')}."
-    rows = accounts(report, report.counters)
+    rows = main_rows(report, report.counters)
     rows.append(("items", _items(report)))
     for output in report.outputs:
         good, partial, slash = output.rpartition(".partial")

@@ -75,5 +75,5 @@ class Reader:
         after = 0
         while page := await self.store.records(skipped, after, _PAGE):
             after = page[-1][0]
-            for _, note in page:
-                yield msgspec.json.decode(note, type=ListedRequest)
+            for _, record in page:
+                yield msgspec.json.decode(record, type=ListedRequest)

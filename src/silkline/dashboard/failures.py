@@ -46,49 +46,49 @@ class Causes:
 async def causes(reader: Reader) -> Causes:
     found: dict[str, Cause] = {}
     read, is_cut = 0, False
-    async with aclosing(reader.listed(skipped=False)) as notes:
-        async for note in notes:
+    async with aclosing(reader.listed(skipped=False)) as failures:
+        async for failure in failures:
             if is_cut := read == _GROUPED:
                 break
             read += 1
-            if (key := _key(note)) not in found:
-                found[key] = Cause(key, _place(note))
+            if (key := _key(failure)) not in found:
+                found[key] = Cause(key, _place(failure))
             cause = found[key]
             cause.count += 1
             if len(cause.examples) < _EXAMPLES:
-                cause.examples.append(note)
+                cause.examples.append(failure)
     return Causes(sorted(found.values(), key=lambda cause: -cause.count)[:_CAUSES], read, is_cut)
 
 
 async def listed(reader: Reader, key: str, after: int) -> tuple[list[ListedRequest], int | None]:
     """Failures with one cause, or with any, and the `after` for the next page if there is one."""
-    notes: list[ListedRequest] = []
+    failures: list[ListedRequest] = []
     while lines := await reader.store.records(False, after, _LISTED):
         for number, line in lines:
-            note = msgspec.json.decode(line, type=ListedRequest)
-            if not key or _key(note) == key:
-                if len(notes) == _LISTED:
-                    return notes, after
-                notes.append(note)
+            failure = msgspec.json.decode(line, type=ListedRequest)
+            if not key or _key(failure) == key:
+                if len(failures) == _LISTED:
+                    return failures, after
+                failures.append(failure)
             after = number
-    return notes, None
+    return failures, None
 
 
-def _key(note: ListedRequest) -> str:
+def _key(failure: ListedRequest) -> str:
     """An error is known by its type and where it was raised, and all else by its wording."""
-    if frames := _FRAME.findall(note.traceback or ""):
-        mark = f"{note.message.partition(':')[0]} {frames}"
+    if frames := _FRAME.findall(failure.traceback or ""):
+        mark = f"{failure.message.partition(':')[0]} {frames}"
     else:
-        message = note.message[:300]
-        for host in _HOST.findall(f"{note.url} {message}"):  # as in "could not resolve a.test"
+        message = failure.message[:300]
+        for host in _HOST.findall(f"{failure.url} {message}"):  # as in "could not resolve a.test"
             message = message.replace(f" {host}", "")
-        mark = f"{note.status} {_DETAIL.sub('', message)}"
-    return blake2b(f"{note.kind} {mark}".encode(), digest_size=6).hexdigest()
+        mark = f"{failure.status} {_DETAIL.sub('', message)}"
+    return blake2b(f"{failure.kind} {mark}".encode(), digest_size=6).hexdigest()
 
 
-def _place(note: ListedRequest) -> str | None:
+def _place(failure: ListedRequest) -> str | None:
     """The innermost frame in the file that the traceback starts in, which is the spider's."""
-    if not (frames := _FRAME.findall(note.traceback or "")):
+    if not (frames := _FRAME.findall(failure.traceback or "")):
         return None
     file, line, function = [frame for frame in frames if frame[0] == frames[0][0]][-1]
     return f"in {function}, {PurePath(file).name}:{line}"

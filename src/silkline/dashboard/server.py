@@ -80,8 +80,8 @@ class _Routes:
     async def failures(self, request: web.Request) -> web.Response:
         cause, after = request.query.get("cause", ""), _count(request, "after")
         async with self._crawl.reading() as reader:
-            notes, onward = await failures.listed(reader, cause, after)
-        shown = {"name": reader.name, "notes": notes, "cause": cause, "onward": onward}
+            listed, onward = await failures.listed(reader, cause, after)
+        shown = {"name": reader.name, "failures": listed, "cause": cause, "onward": onward}
         return self._render("failures.html", request, 200, **shown)
 
     async def steer(self, request: web.Request) -> web.Response:

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from silkline.control import accounts, steering
+from silkline.control import steering, wording
 from silkline.control.reader import Reader, Status
 from silkline.dashboard import failures, hosts
 from silkline.dashboard.charts import Chart, chart
@@ -41,7 +41,7 @@ class View:
     """What the template is given."""
 
     status: Status
-    is_held: bool  # paused by a person, with its workers waiting
+    is_paused: bool  # paused by a person, with its workers waiting
     to_go_on: tuple[str, str | None]
     may_retry: bool
     index: Path | None  # its `.sqlite` output, if that has been built on this machine
@@ -49,7 +49,7 @@ class View:
     errors: Chart | None
     hosts: hosts.Table
     statuses: list[tuple[str, int]]
-    accounts: list[tuple[str, str]]
+    counts: list[tuple[str, str]]
     failures: failures.Causes
     items: list[Item]
     sampled: int
@@ -64,7 +64,7 @@ async def read(reader: Reader, choice: hosts.Choice) -> View:
     filled.update(name for item in items for name, v in item.items() if v not in _EMPTY)
     return View(
         status=status,
-        is_held=snapshot.paused and bool(status.workers),
+        is_paused=snapshot.paused and bool(status.workers),
         to_go_on=steering.how_to_go_on(snapshot),
         may_retry=not steering.why_no_retry(reader.name, snapshot),
         index=_index_file(reader.location, snapshot),
@@ -72,7 +72,7 @@ async def read(reader: Reader, choice: hosts.Choice) -> View:
         errors=chart(samples, lambda sample: sample.errors),
         hosts=await hosts.table(reader, choice),
         statuses=_under("status/", status.counters),
-        accounts=_accounts(status),
+        counts=_counts(status),
         failures=await failures.causes(reader),
         items=_latest(items),
         sampled=min(len(items), LATEST),
@@ -95,16 +95,13 @@ def _under(prefix: str, counters: dict[str, int]) -> list[tuple[str, int]]:
     ]
 
 
-def _accounts(status: Status) -> list[tuple[str, str]]:
+def _counts(status: Status) -> list[tuple[str, str]]:
     counters = status.counters
     return [
-        *(row for row in accounts.accounts(status, counters) if row[0] not in _SHOWN_ELSEWHERE),
-        *accounts.details(counters),
-        *accounts.skip_warnings(counters),
-        *(
-            ("note", note)
-            for note in accounts.empty_pages(counters) + accounts.not_removed(counters)
-        ),
+        *(row for row in wording.main_rows(status, counters) if row[0] not in _SHOWN_ELSEWHERE),
+        *wording.detail_rows(counters),
+        *wording.skip_warnings(counters),
+        *(("note", note) for note in wording.empty_pages(counters) + wording.not_removed(counters)),
     ]
 
 

@@ -58,7 +58,7 @@ _DETAILS = {
 }
 
 
-def accounts(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
+def main_rows(totals: Totals, counters: dict[str, int]) -> list[tuple[str, str]]:
     """Rows of a label and its text."""
     parts = [f"{totals.done:,} done", f"{totals.failed:,} failed", f"{totals.skipped:,} skipped"]
     parts += [
@@ -90,7 +90,7 @@ def not_removed(counters: dict[str, int]) -> list[str]:
     return [f"{kept:,} missing but not removed, as pages failed or may have"] if kept else []
 
 
-def details(counters: dict[str, int]) -> list[tuple[str, str]]:
+def detail_rows(counters: dict[str, int]) -> list[tuple[str, str]]:
     """More rows, for where there is room."""
     return [row for label, words in _DETAILS.items() for row in _counted(label, words, counters)]
 
