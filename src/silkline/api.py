@@ -34,10 +34,10 @@ def crawl(
     An unhealthy crawl raises nothing: look at `report.healthy`. Ctrl-C stops the crawl cleanly and
     then raises `KeyboardInterrupt`. It also works inside a running event loop, as in a notebook.
     """
-    report = Runner(prepare(spider, output, settings, arguments, options)).run()
+    report = Runner(prepare(spider, output, options, settings, arguments)).run()
     if report.signal:
         signal.raise_signal(report.signal)
-    return _heard(report)
+    return _logged_if_bad(report)
 
 
 async def acrawl(
@@ -49,7 +49,8 @@ async def acrawl(
     **options: Any,
 ) -> Report:
     """`crawl` on the running event loop. Cancelling it stops the crawl cleanly."""
-    return _heard(await _on_this_loop(prepare(spider, output, settings, arguments, options)))
+    plan = prepare(spider, output, options, settings, arguments)
+    return _logged_if_bad(await _on_this_loop(plan))
 
 
 class Stream:
@@ -89,7 +90,7 @@ def stream(
     batch may come again. Once the items have run out, the stream has a `report`.
     """
     others = () if output is None else values.several(output)
-    return Stream(lambda sink: prepare(spider, [sink, *others], settings, arguments, options))
+    return Stream(lambda sink: prepare(spider, [sink, *others], options, settings, arguments))
 
 
 async def _streamed(
@@ -101,7 +102,7 @@ async def _streamed(
     try:
         async for item in sink.read():
             yield item
-        reports.append(_heard(await running))
+        reports.append(_logged_if_bad(await running))
     finally:
         sink.abandon()
         running.cancel()
@@ -114,7 +115,7 @@ async def _on_this_loop(plan: Plan) -> Report:
     return await CrawlWorker(plan).run()
 
 
-def _heard(report: Report) -> Report:
+def _logged_if_bad(report: Report) -> Report:
     """A bad crawl says so even to a program that never looks at its report."""
     if report.exit_code:
         why = "; ".join(filter(None, [report.reason, *report.problems]))
@@ -125,9 +126,9 @@ def _heard(report: Report) -> Report:
 def prepare(
     spider: type[Spider] | Spider,
     output: Any,
-    settings: Settings | None,
-    arguments: Mapping[str, Any] | None,
     options: Mapping[str, Any],
+    settings: Settings | None = None,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Make the spider, layer its settings, and check all that can be before any request."""
     if isinstance(spider, type) and issubclass(spider, Spider):

@@ -9,8 +9,7 @@ from silkline.run.terms import HIDDEN
 
 # Only the values of these are shown, so that a new flag is hidden until someone has thought of it.
 _HARMLESS = """
-    -o --output --config --seeds --spider --state --name --seed-key --log-format --log-file
-    --shards
+    -o --output --config --seeds --spider --state --name --seed-key --log-format --log-file --shards
     --scope --include --exclude --fields --types --content --drop --chunk-size --login --cookies
     --concurrency --per-host --delay --pace-by --workers --user-agent --contact
     --depth --timeout --callback-timeout --retries --backoff --retry-status --accept-status

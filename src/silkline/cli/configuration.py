@@ -17,7 +17,7 @@ from silkline.options import values
 from silkline.options.settings import OPTIONS
 
 PREFIX = "SILKLINE_"
-_OF_ANY_COMMAND = ("state", "name")  # all that a command takes of them if it does not crawl
+_OF_ANY_COMMAND = ("state", "name")  # all that is filled in for a command that fetches nothing
 _NOT_CONFIGURED = ("help", "config")
 _PAIRS = ("arguments", "scrapy_settings", "login_field")  # each is NAME=VALUE, or a table of those
 _TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(

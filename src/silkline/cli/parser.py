@@ -114,6 +114,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, module: str, text: str, usage: str) -> argparse.ArgumentParser:
+        """It is run by the function of its name, in that module of this package."""
         added = subparsers.add_parser(
             name,
             help=text,
@@ -224,11 +225,11 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     _config(shell)
 
     status = command("status", "reading", "show how a crawl stands, live or ended", "[options]")
-    _reading(status)
+    _which_crawl(status)
     status.add_argument("--json", action="store_true", help="print one JSON object")
 
     failures = command("failures", "reading", "list the requests that failed, and why", "[options]")
-    _reading(failures)
+    _which_crawl(failures)
     failures.add_argument(
         "--skipped", action="store_true", help="list what was left out on purpose"
     )
@@ -237,7 +238,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     export = command("export", "reading", "write a crawl's items again", "-o OUTPUT [options]")
     _output(export)
     export.add_argument("--overwrite", action="store_true", help="replace a file that exists")
-    _reading(export)
+    _which_crawl(export)
 
     search = command("search", "searching", "query a .sqlite output", "FILE QUERY [options]")
     search.add_argument("file", metavar="FILE", help="as written by -o FILE.sqlite")
@@ -247,14 +248,14 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     search.add_argument("--json", action="store_true", help="print a line of JSON for each hit")
 
-    add = command("add", "reading", "give a crawl more seeds", "URL... [--seeds FILE] [options]")
+    add = command("add", "adding", "give a crawl more seeds", "URL... [--seeds FILE] [options]")
     _seeds(add)
-    _reading(add)
+    _which_crawl(add)
 
     dashboard = command(
         "dashboard", "steering", "watch and steer a crawl in a browser", "[options]"
     )
-    _reading(dashboard)
+    _which_crawl(dashboard)
     dashboard.add_argument(
         "--port", type=int, default=8090, metavar="N", help="the port to listen on (default: 8090)"
     )
@@ -268,13 +269,13 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         metavar="NAME",
         help="another name that it is reached by, as behind a proxy; repeatable",
     )
-    _reading(command("pause", "steering", "have every worker of a crawl wait", "[options]"))
-    _reading(command("resume", "steering", "lift a pause", "[options]"))
+    _which_crawl(command("pause", "steering", "have every worker of a crawl wait", "[options]"))
+    _which_crawl(command("resume", "steering", "lift a pause", "[options]"))
     pace = command("pace", "steering", "change a host's pace in a crawl", "HOST DELAY [options]")
     pace.add_argument("host", metavar="HOST", help="a host name, as `silkline status` shows it")
     pace.add_argument("delay", metavar="DELAY", help="seconds between requests, or `default`")
-    _reading(pace)
-    _reading(command("retry", "steering", "queue a crawl's failures again", "[options]"))
+    _which_crawl(pace)
+    _which_crawl(command("retry", "steering", "queue a crawl's failures again", "[options]"))
 
     demo = command("demo", "demo", "crawl a practice shop on this machine", "[--serve] [--port N]")
     demo.add_argument("--serve", action="store_true", help="leave the shop up until Ctrl-C")
@@ -431,7 +432,7 @@ def shown_default(name: str) -> str:
     return f"{value:g}" if type(value) in (int, float) else ""
 
 
-def _reading(parser: argparse.ArgumentParser) -> None:
+def _which_crawl(parser: argparse.ArgumentParser) -> None:
     _config(parser)
     parser.add_argument(
         "--state", metavar="FILE|redis://…", help="where the crawl is kept, if not in .silkline/"

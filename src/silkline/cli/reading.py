@@ -4,19 +4,16 @@ import asyncio
 import json
 import textwrap
 from argparse import Namespace
-from collections.abc import Iterator
 
 import msgspec
 
 from silkline.cli import terminal
 from silkline.cli.summary import table
-from silkline.control import adding
 from silkline.control.export import export as write_again
 from silkline.control.finding import reading
 from silkline.control.wording import changes_row, main_rows
-from silkline.errors import OutputClosedError, UsageError
+from silkline.errors import OutputClosedError
 from silkline.report import ListedRequest
-from silkline.site.seeds import Seeds
 from silkline.store.protocol import HostView
 
 
@@ -28,32 +25,6 @@ def status(options: Namespace) -> int:
 def failures(options: Namespace) -> int:
     asyncio.run(list_failures(options.state, options.name, options.skipped, options.json))
     return 0
-
-
-def add(options: Namespace) -> int:
-    seeds = Seeds(options.urls, options.seeds)
-    if not seeds.first:
-        raise UsageError("give a URL to add, or --seeds FILE")
-    asyncio.run(_add(seeds, options))
-    return 0
-
-
-async def _add(seeds: Seeds, options: Namespace) -> None:
-    async with reading(options.state, options.name) as reader:
-        added = await adding.add(reader, _good(seeds))
-        idle = added and not (await reader.status()).workers
-    waiting = (
-        " No worker is running; its own command, without --fresh, takes them up." if idle else ""
-    )
-    terminal.say(f"New seeds added to {reader.name}: {added:,}.{waiting}")
-
-
-def _good(seeds: Seeds) -> Iterator[str]:
-    for seed in seeds.with_bad_lines():
-        if isinstance(seed, str):
-            yield seed
-        else:
-            terminal.say(terminal.one_line(f"Left out {seed.url}: {seed}"))
 
 
 def export(options: Namespace) -> int:

@@ -74,7 +74,7 @@ class _Session:
     def _send(self, request: Request) -> Response:
         request.cb_kwargs, request.callback, request.errback = {}, None, None
         spider = _OnePage(request=request)
-        report = Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
+        report = Runner(api.prepare(spider, self._output, self._settings)).run()
         if report.signal:
             raise KeyboardInterrupt
         if isinstance(spider.result, Response):

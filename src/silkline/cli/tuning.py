@@ -9,12 +9,11 @@ _OBJECTS_A_REQUEST = 20
 
 
 def tune(concurrency: int) -> None:
-    # Parsing in a second thread is no help: handing over the GIL costs more than a small parse.
     # The parser takes and frees megabytes for every page. If glibc hands them back to the system
     # each time, faulting them in again is a third of the parse.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
     gc.freeze()  # what has been imported will never be garbage
-    # Requests in flight are not garbage either, and a turn's worth of them should start no search.
+    # Requests in flight are not garbage either, so a turn's worth should start no collection.
     gc.set_threshold(gc.get_threshold()[0] + _OBJECTS_A_REQUEST * concurrency)

@@ -41,7 +41,7 @@ class View:
     """What the template is given."""
 
     status: Status
-    is_paused: bool  # paused by a person, with its workers waiting
+    is_paused: bool  # by a person, with its workers waiting
     to_go_on: tuple[str, str | None]
     may_retry: bool
     index: Path | None  # its `.sqlite` output, if that has been built on this machine
