@@ -149,15 +149,15 @@ class ShardedStore:
             self._turns.guests.forget()
 
     async def snapshot(self) -> Snapshot:
-        whole = await self._first.snapshot()
-        if whole.shards == 1 and len(self._shards) == 1:
+        is_one = len(await self._all()) == 1
+        if is_one and (whole := await self._first.snapshot()).shards == 1:
             return whole
-        if whole.run != self._layout.run and not self._worker:
-            await self._rearrange(await self._first.layout())
-        if whole.run != self._layout.run or whole.cleared:
-            return whole
-        with suppress(RunGoneError):
-            return await self._summed()
+        layout = await self._first.layout()
+        if layout.run != self._layout.run and not self._worker:  # a reader follows each new run
+            await self._rearrange(layout)
+        if layout.run == self._layout.run and not layout.cleared:
+            with suppress(RunGoneError):
+                return await self._summed()
         return await self._first.snapshot()
 
     async def _summed(self) -> Snapshot:
