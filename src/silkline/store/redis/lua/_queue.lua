@@ -136,20 +136,25 @@ local function post(parcels)
   run.posted_at, run.posts = run.posted_at or now, (run.posts or 0) + 1
 end
 
--- `found` says that they came from a page. Seeds are offered again on every resume.
-local function gather(results, found)
+local function add_link(entry) if not add(Entry.named(entry)) then count('duplicates', 1) end end
+
+-- An item or a record that has a key is taken only the first time.
+local function hold_once(held) if not held.key or see(held.key) then hold(held.parts) end end
+
+local function list_once(array)
+  local record = Record.named(array)
+  if not record.key or see(record.key) then list(record) end
+end
+
+-- `from_a_page` is false for seeds, which every resume offers again, and so are no duplicates.
+local function gather(results, from_a_page)
   for _, entry in ipairs(results.entries) do
-    if not add(Entry.named(entry)) and found then count('duplicates', 1) end
+    if from_a_page then add_link(entry) else add(Entry.named(entry)) end
   end
   for _, item in ipairs(results.items) do log(item) end
-  for _, held in ipairs(results.held) do
-    if not held.key or see(held.key) then hold(held.parts) end
-  end
+  for _, held in ipairs(results.held) do hold_once(held) end
   for _, file in ipairs(results.files) do end_file(unpack(file)) end
-  for _, array in ipairs(results.records) do
-    local record = Record.named(array)
-    if not record.key or see(record.key) then list(record) end
-  end
+  for _, record in ipairs(results.records) do list_once(record) end
   for _, link in ipairs(results.links) do
     local target, source = unpack(link)
     call('SADD', R .. 'links:' .. target, source)

@@ -8,16 +8,13 @@ local refused, new_seeds = {}, 0
 
 -- By the numbers of Kind in store/sharded/parcels.py.
 local take = {
-  function(entry) if not add(Entry.named(entry)) then count('duplicates', 1) end end,
+  add_link,
   function(entry) if add(Entry.named(entry)) then new_seeds = new_seeds + 1 end end,
   function(moved) go_on_as(moved[1], moved[2]) end,
   log,
-  function(held) if not held.key or see(held.key) then hold(held.parts) end end,
+  hold_once,
   function(file) end_file(unpack(file)) end,
-  function(array)
-    local record = Record.named(array)
-    if see(record.key) then list(record) end
-  end,
+  list_once,
   function(change)  -- this shard had it before its page committed, but may have gone back since
     local session, cookies, at = unpack(change)
     for name in pairs(cookies) do
