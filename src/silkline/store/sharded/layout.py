@@ -1,12 +1,14 @@
 """Which shards a run has, and which of them has a host. Both are part of the format."""
 
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache
 from hashlib import blake2b
 
 from msgspec import Struct
 
 from silkline.rules import scope
+from silkline.rules.recent import cached
 from silkline.store.redis.cluster import Slots
 
 MOST_SHARDS = 256  # a parcel names its shard in one byte
@@ -30,10 +32,10 @@ class Layout(Struct):
     tags: list[str] = []  # of each shard after the first, in this run or an earlier one
 
     def of_host(self, host: str) -> int:
-        return _of_host(host, self.count)
+        return _shard_finder(self.count)(host)
 
     def of_origin(self, origin: str) -> int:
-        return _of_host(scope.pace_name(f"{origin}/", self.by_domain), self.count)
+        return self.of_host(scope.pace_name(f"{origin}/", self.by_domain))
 
     def of_key(self, key: bytes) -> int:
         return _jump(key, self.count)
@@ -56,13 +58,18 @@ def tags_for(count: int, name: str, known: list[str], slots: Slots | None) -> li
     return tags
 
 
-@lru_cache(20_000)
-def _of_host(host: str, count: int) -> int:
+@cache
+def _shard_finder(count: int) -> Callable[[str], int]:
     """A host is with its `www.` twin, as they so often redirect to each other.
 
     The first shard gets half as many as each other one, since it has the items and the run too.
     """
-    return (_jump(host.removeprefix("www.").encode(errors="replace"), 2 * count - 1) + 1) // 2
+
+    @cached(4 << 20)
+    def of_host(host: str) -> int:
+        return (_jump(host.removeprefix("www.").encode(errors="replace"), 2 * count - 1) + 1) // 2
+
+    return of_host
 
 
 def _jump(key: bytes, count: int) -> int:
