@@ -39,7 +39,7 @@ _FOR_SENTINELS = {"socket_timeout": 1.0, "socket_connect_timeout": 1.0, "protoco
 
 
 class Address:
-    """`what` names the URL in errors. The options in `ours` are kept from redis-py.
+    """A Redis URL. `what` names it in errors, and the options in `ours` are kept from redis-py.
 
     `nodes` are the sentinels if there is a `service`, and otherwise one server, or some of a
     Cluster's.

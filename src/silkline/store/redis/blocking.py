@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class BlockingLink:
-    """It has a thread of its own from its first use until it is closed."""
+    """Runs a `Link` in a thread of its own, from its first use until it is closed."""
 
     def __init__(self, address: Address, key: str) -> None:
         self._address = address

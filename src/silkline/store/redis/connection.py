@@ -36,7 +36,7 @@ class Server:
 
 
 class Connection:
-    """To the server that has `key`. `on_break` is called whenever that may have lost writes."""
+    """A patient link to the server with `key`. It calls `on_break` if that may have lost writes."""
 
     def __init__(self, server: Server, key: str, on_break: Callable[[], None] = lambda: None):
         self.shown = server.shown

@@ -47,22 +47,32 @@ async def catch_up(link: Link, seconds: float) -> bool:
     return True
 
 
+class _Sighting(NamedTuple, Generic[T]):
+    """A state that the server may yet go back from."""
+
+    state: T
+    written: int  # as in `Progress`
+    at: float  # on the monotonic clock
+    drops: int
+
+
 class Ripening(Generic[T]):
     """Of the states that a server is seen in, finds some that it can no longer go back from."""
 
     def __init__(self) -> None:
-        self._waiting: tuple[T, int, float, int] | None = None
+        self._waiting: _Sighting[T] | None = None
 
     async def offer(self, state: T, link: Link, drops: int) -> T | None:
         """`state` was read when `link.drops` was `drops`. Returns an earlier one, if it is ripe."""
-        now, ripe = time.monotonic(), None
-        if self._waiting and self._waiting[3] == link.drops and now - self._waiting[2] < ON_DISK:
+        now, waiting = time.monotonic(), self._waiting
+        if waiting and waiting.drops != link.drops:  # the server may have gone back since
+            waiting = None
+        if waiting and now - waiting.at < ON_DISK:
             return None
         written, copied, absent = await progress(link)
-        if self._waiting and self._waiting[3] == link.drops:
-            ripe, offset, since, _ = self._waiting
-            is_copied = not absent and all(each >= offset for each in copied)
-            if not is_copied and now - since < GIVEN_UP:
+        if waiting:
+            is_copied = not absent and all(each >= waiting.written for each in copied)
+            if not is_copied and now - waiting.at < GIVEN_UP:
                 return None
-        self._waiting = state, written, now, drops
-        return ripe
+        self._waiting = _Sighting(state, written, now, drops)
+        return waiting.state if waiting else None

@@ -17,7 +17,7 @@ _PASSED_OVER = 30.0  # seconds, for a sentinel that did not answer
 
 
 class Sentinels:
-    """They are asked in turn, so one that is out of date is soon overruled."""
+    """A URL's sentinels. They are asked in turn, so one that is out of date is soon overruled."""
 
     def __init__(self, address: Address) -> None:
         self.primary = address.nodes[0]  # the latest that any has named, once one has answered

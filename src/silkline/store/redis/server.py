@@ -1,4 +1,4 @@
-"""Whether a Redis server is fit to keep a crawl, and which crawls it keeps."""
+"""The upkeep of a Redis server: whether it is fit, its list of crawls, and discarded runs."""
 
 import logging
 from contextlib import suppress

@@ -39,7 +39,7 @@ from silkline.store.redis.scripts import script
 from silkline.store.redis.seeds import SeedsAside
 
 _WAIT_FOR_REPLICAS = 5.0
-_worker = msgspec.msgpack.Decoder(Worker).decode
+_unpack_worker = msgspec.msgpack.Decoder(Worker).decode
 
 
 class RedisStore:
@@ -68,7 +68,7 @@ class RedisStore:
         self._run: str | None = None
         self._token = self._answered = self._cookie_version = 0
         self._claimed: set[str] = set()
-        self._doubtful: set[str] = set()
+        self._doubtful: set[str] = set()  # duties that must be claimed again before a save
         self._broken = False
 
     def _on_break(self) -> None:
@@ -77,7 +77,10 @@ class RedisStore:
         self._doubtful |= self._claimed
 
     async def _call(self, name: str, /, repeat: bool = True, **inputs: Any) -> Any:
-        """Run a script, which finds `inputs` by name in its table `input`."""
+        """Run a script, which finds `inputs` by name in its table `input`.
+
+        Without `repeat`, it raises `LostReplyError` rather than send the script a second time.
+        """
         digest, text = script(name)
         now = self._clock() if self._clock else None
         given = {"now": now, "front": self._front, "worker": self._worker, "run": self._run}
@@ -191,7 +194,7 @@ class RedisStore:
         """Those `alive` are not dismissed, however silent."""
         self._worker, ids = worker.id, {each.id: True for each in alive}
         found = await self._call("beat", worker=pack_worker(worker), reap=reap, alive=ids)
-        return [*map(_worker, found)]
+        return [*map(_unpack_worker, found)]
 
     async def dismiss(self, worker: str) -> None:
         await self._call("dismiss", worker=worker)
@@ -220,7 +223,7 @@ class RedisStore:
             totals=totals,
             latest=Sample(settled_at, totals.done, errors, totals.items) if settled_at else None,
             counters={name.decode(): value for name, value in pairs if value},
-            workers=sorted(map(_worker, workers), key=lambda each: each.id),
+            workers=sorted(map(_unpack_worker, workers), key=lambda each: each.id),
             duties=sorted(
                 (self._duty(msgpack.unpackb(each, raw=True)) for each in duties),
                 key=lambda each: each.name,
@@ -341,7 +344,7 @@ class RedisStore:
             return False
         given = {"results": results, "shelving": shelving, "counters": counters or {}}
         try:
-            return bool(await self._call("save", False, duty=duty, **given))
+            return bool(await self._call("save", repeat=False, duty=duty, **given))
         except LostReplyError:
             return False
 

@@ -29,7 +29,7 @@ _MOST_BEHIND = 1.0  # after a round has taken this long, the crawl waits for it
 
 
 class Courier:
-    """`lag` scales how long it lets things wait."""
+    """One worker's share of the carrying. `lag` scales how long it lets parcels wait."""
 
     def __init__(self, shards: list[Shard], lag: float) -> None:
         self._shards = shards

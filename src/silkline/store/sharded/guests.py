@@ -17,7 +17,7 @@ _ERRAND = b"for a guest "
 
 
 class Guests:
-    """It stands between the engine and the turns.
+    """One worker's guests. `before` changes each batch for them, and `after` each turn.
 
     What a reply shows of an origin must go to the shard that granted the lease. So a guest from a
     shard other than its origin's is among the sorter's `strays`, and its version is inverted.

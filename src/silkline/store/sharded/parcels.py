@@ -32,14 +32,14 @@ class Kind(IntEnum):
 
 
 class Divided(Results):
-    """A shard's own part."""
+    """The results that stay on their shard, with parcels of the rest."""
 
     parcels: list[bytes] | None = None
     has_items: bool = False  # perhaps only in a parcel
 
 
 class Posting(Settlement):
-    """With parcels that are no part of its outcome."""
+    """A settlement with parcels that are no part of its outcome."""
 
     parcels: list[bytes] | None = None
 

@@ -86,7 +86,7 @@ class Consignment(NamedTuple):
 
 
 class Shard(RedisStore):
-    """`standing` is renewed by every call that could change it."""
+    """A Redis store with some of a run's hosts. Any call that could change `standing` renews it."""
 
     def __init__(
         self, server: Server, tag: str, index: int, clock: Callable[[], float] | None
@@ -151,23 +151,21 @@ class Shard(RedisStore):
             raise RunGoneError
         return answer
 
-    async def _mail(self, name: str, **inputs: Any) -> Any:
+    async def _call_in_run(self, name: str, **inputs: Any) -> Any:
         return await self._in_run(lambda: self._call(name, **inputs))
 
-    def _see(self, parts: list[Any]) -> None:
+    def _note_standing(self, parts: list[Any]) -> None:
         now, totals, *rest = parts
-        self.seen_at, self.standing = time.monotonic(), Standing(now, totals_of(totals), *rest)
-        self.standing.due, self.standing.posted_at = (
-            rest[0] or None,
-            self.standing.posted_at or None,
-        )
+        seen = Standing(now, totals_of(totals), *rest)
+        seen.due, seen.posted_at = seen.due or None, seen.posted_at or None  # Lua gives false
+        self.seen_at, self.standing = time.monotonic(), seen
 
     async def turn(self, batch: Batch, whole: Whole) -> Turn:
         async def settle() -> Turn | None:
             turn, more = await self._settle(batch, whole)
             if turn.gone:
                 return None
-            self._see(more[0])
+            self._note_standing(more[0])
             if batch.want:
                 self.has_a_suspect, self.leased_at = more[1], self.seen_at
             return turn
@@ -175,8 +173,8 @@ class Shard(RedisStore):
         return await self._in_run(settle)
 
     async def look(self) -> Look:
-        standing, *both = await self._mail("look")
-        self._see(standing)
+        standing, *both = await self._call_in_run("look")
+        self._note_standing(standing)
         sent, received = (dict(zip(map(int, s[::2]), s[1::2], strict=True)) for s in both)
         return Look(self.standing, Lanes(sent, received), self.link.drops)
 
@@ -188,27 +186,29 @@ class Shard(RedisStore):
             )
 
     async def collect(self, older_than: float) -> list[Consignment]:
-        standing, found = await self._mail("collect", older_than=older_than, salt=os.urandom(6))
-        self._see(standing)
+        standing, found = await self._call_in_run(
+            "collect", older_than=older_than, salt=os.urandom(6)
+        )
+        self._note_standing(standing)
         return [Consignment(*each) for each in found]
 
     async def deliver(self, some: list[Consignment], cookie_version: int) -> tuple[list[int], int]:
         """Returns the sources of those that were refused, and how many seeds were new."""
         inputs = {"consignments": some, "cookie_version": cookie_version}
-        standing, refused, new_seeds = await self._mail("deliver", **inputs)
-        self._see(standing)
+        standing, refused, new_seeds = await self._call_in_run("deliver", **inputs)
+        self._note_standing(standing)
         return refused, new_seeds
 
     async def journal(self, source: int) -> list[bytes]:
-        return list(await self._mail("journal", source=source))
+        return list(await self._call_in_run("journal", source=source))
 
     async def resend(self, target: int, stamps: list[bytes]) -> tuple[Consignment, bool] | None:
         """What a target with this journal lacks, and whether there is more. None if it is lost."""
-        found = await self._mail("resend", target=target, stamps=stamps)
+        found = await self._call_in_run("resend", target=target, stamps=stamps)
         return (Consignment(*found[0]), found[1]) if found else None
 
     async def release(self, lanes: list[tuple[int, bytes, bytes]]) -> None:
-        await self._mail("release", lanes=lanes)
+        await self._call_in_run("release", lanes=lanes)
 
     async def reach(self, keys: list[bytes]) -> None:
         await self._call("reach", keys=keys)

@@ -21,7 +21,7 @@ from silkline.store.sharded.parcels import divide, divide_outcome, with_cookies
 _NO_SEEDS = Results()
 
 
-class _Terms(NamedTuple):
+class _Grant(NamedTuple):
     """What held when a lease was granted."""
 
     session: int
@@ -30,7 +30,7 @@ class _Terms(NamedTuple):
 
 @dataclass
 class Sorted:
-    """`of_the_run` is for the first shard, before any of the `parts`."""
+    """A batch in `parts`, by shard. `of_the_run` goes to the first shard before any of them."""
 
     of_the_run: Batch
     parts: dict[int, Batch] = field(default_factory=lambda: defaultdict(Batch))
@@ -53,18 +53,18 @@ def granter_of(lease: Lease) -> int:
 
 
 class Sorter:
-    """A lease's token is given the number of its shard."""
+    """Knows which shard granted each lease, by putting that shard's number into its token."""
 
     def __init__(self, layout: Layout) -> None:
         self.strays: dict[tuple[str, int | None], int] = {}  # see `Guests`
         self._layout = layout
-        self._held: dict[tuple[bytes, int], _Terms] = {}
+        self._held: dict[tuple[bytes, int], _Grant] = {}
 
     def note(self, leases: list[Lease], shard: int, session: int, skew: float) -> list[Lease]:
-        terms = _Terms(session, skew)
+        grant = _Grant(session, skew)
         for lease in leases:
             lease.token = lease.token * MOST_SHARDS + shard
-            self._held[lease.key, lease.token] = terms
+            self._held[lease.key, lease.token] = grant
         return leases
 
     def sort(self, batch: Batch) -> Sorted:
@@ -74,20 +74,20 @@ class Sorter:
         for host_update in batch.host_updates:
             found.parts[layout.of_host(host_update.host)].host_updates.append(host_update)
         for vacating in batch.vacating:
-            if terms := self._held.get((vacating.key, vacating.token)):
+            if grant := self._held.get((vacating.key, vacating.token)):
                 token, shard = divmod(vacating.token, MOST_SHARDS)
-                start = vacating.next_start and vacating.next_start + terms.skew
+                start = vacating.next_start and vacating.next_start + grant.skew
                 found.parts[shard].vacating.append(replace(vacating, token=token, next_start=start))
         for settlement in batch.settlements:
-            if not (terms := self._held.pop((settlement.key, settlement.token), None)):
+            if not (grant := self._held.pop((settlement.key, settlement.token), None)):
                 found.lost.append(settlement.key)
                 continue
             token, shard = divmod(settlement.token, MOST_SHARDS)
-            start = settlement.next_start and settlement.next_start + terms.skew
+            start = settlement.next_start and settlement.next_start + grant.skew
             outcome = cast(Outcome, divide_outcome(settlement.outcome, shard, layout))
             part = replace(settlement, token=token, next_start=start, outcome=outcome)
             if shard and part.cookies:
-                found.with_cookies.append((part, shard, terms.session))
+                found.with_cookies.append((part, shard, grant.session))
             else:
                 found.parts[shard].settlements.append(part)
         # They are summed over the shards, so they need no call of their own.

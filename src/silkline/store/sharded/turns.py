@@ -53,7 +53,7 @@ class Turns:
 
 
 class _OneTurn:
-    """It puts the shards' answers together as they come."""
+    """Takes one batch to the shards, and puts their answers together as they come."""
 
     def __init__(self, kept: Turns, batch: Batch) -> None:
         self._kept = kept

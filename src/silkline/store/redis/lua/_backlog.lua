@@ -8,7 +8,7 @@
 local FRONT = given.front or 8
 local ROW, PLACE = '>I6I2BB', '>I2I4I4'  -- number, depth, filtered, key's length; depth, list, index
 -- `first` and `next` are indexes, which count from the first request that the list ever had.
-local Backlog = layout(
+local Backlog = array_of(
   'origin', 'host', 'priority', 'needs_tab', 'rank', 'marker', 'first', 'next', 'left')
 local backlogs = {}
 

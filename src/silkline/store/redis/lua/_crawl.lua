@@ -81,9 +81,9 @@ local function get(key, field)
   return data and unpacked(data)
 end
 
--- Some records are stored as arrays, which are smaller. A layout names their fields, in an order
--- that is part of the format.
-local function layout(...)
+-- Some records are stored as arrays, which are smaller. This names their fields, in an order that
+-- is part of the format.
+local function array_of(...)
   local names = {...}
   local function named(array)
     local record = {}
@@ -104,9 +104,9 @@ local function layout(...)
   }
 end
 
-local Duty = layout('name', 'output', 'owner', 'position', 'mark', 'done', 'unsure')
-local Site = layout('items', 'failures')
-local Line = layout('number', 'note', 'counters', 'retry')  -- of the failed or the skipped
+local Duty = array_of('name', 'output', 'owner', 'position', 'mark', 'done', 'unsure')
+local Site = array_of('items', 'failures')
+local Line = array_of('number', 'note', 'counters', 'retry')  -- of the failed or the skipped
 
 local function keep(memos)
   for name, value in pairs(memos) do call('HSET', prefix .. 'memos', name, value) end

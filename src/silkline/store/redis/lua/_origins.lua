@@ -2,16 +2,16 @@
 -- are gathered in tables and written once, by flush() in _queue.lua.
 
 local LOGIN, TAB, LEVEL, FIRST = '', ' ', 2 ^ 32, -1
-local Entry = layout(
+local Entry = array_of(
   'key', 'origin', 'host', 'payload', 'depth', 'priority', 'filtered', 'login', 'needs_tab',
   'goes_first')
-local Record = layout('note', 'counters', 'skipped', 'retry', 'key')
-local Request = layout(
+local Record = array_of('note', 'counters', 'skipped', 'retry', 'key')
+local Request = array_of(
   'number', 'origin', 'host', 'depth', 'priority', 'login', 'filtered', 'crashes', 'payload',
   'needs_tab', 'goes_first')
 -- In a hash for each worker. `booked` is empty once the slot has been given up, and only an errand
 -- has `errand`, its origin and host.
-local Lease = layout('token', 'booked', 'needs_probe', 'session', 'errand')
+local Lease = array_of('token', 'booked', 'needs_probe', 'session', 'errand')
 local hosts, origins, sites, woken, freed, counters = {}, {}, {}, {}, {}, {}
 
 local function host_of(name)

@@ -26,13 +26,13 @@ local function lower(key, depth, mark)
   end
 end
 
--- Queues an Entry. With `take`, a key that was given up counts as new.
-local function add(entry, take)
+-- Queues an Entry. With `takes_over`, a key that was given up counts as new.
+local function add(entry, takes_over)
   local key, bucket, mark = entry.key, nil, nil
   if entry.filtered then
     bucket = bucket_of(key)
     mark = call('HGET', bucket, key)
-    if mark and not (take and mark == GIVEN_UP) then
+    if mark and not (takes_over and mark == GIVEN_UP) then
       lower(key, entry.depth, mark)
       return false
     end
