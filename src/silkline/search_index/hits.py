@@ -59,7 +59,7 @@ def search(path: str | os.PathLike[str], query: str, limit: int = 10) -> list[Hi
     """The pages in a `.sqlite` output that best match a query, best first.
 
     A page must have every word. `"two words"` is a phrase, `-word` and `-"two words"` exclude,
-    and no query is a syntax error. Raises `UsageError` if the file is missing, is not silkline's,
+    and any text is a valid query. Raises `UsageError` if the file is missing, is not silkline's,
     is of a newer format or has no text, and `OutputError` if it cannot be read.
     """
     if limit < 1:
