@@ -410,7 +410,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
-            if value is None and getattr(DEFAULTS, name) is None:
+            if value is None and (default := getattr(DEFAULTS, name)) in (None, (), {}):
+                vars(self)[name] = default
                 continue
             try:
                 vars(self)[name] = OPTIONS[name].read(value)

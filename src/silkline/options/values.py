@@ -27,7 +27,7 @@ def number(kind: type[float], least: float, most: float = 1e12) -> Callable[[Any
     def read(value: Any) -> Any:
         try:
             found = float(value.removesuffix("%") if isinstance(value, str) else value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             found = math.nan
         if not least <= found <= min(most, 1e12) or kind(found) != found:
             raise ValueError(f"expected {wanted}, not {value!r}")
@@ -65,16 +65,17 @@ def patterns(value: Any) -> tuple[str, ...]:
     for each in (found := several(value)):
         try:
             re.compile(each)
-        except (re.error, TypeError) as error:
+        except (re.error, TypeError, OverflowError, RecursionError) as error:
             raise ValueError(f"{each!r} is not a regular expression: {error}") from None
     return found
 
 
 def size(value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", str(value).strip().lower())
-    if not found or not float(found[1]):
+    count = float(found[1]) * 1024 ** " kmg".index(found[2] or " ") if found else 0
+    if not 1 <= count < math.inf:
         raise ValueError(f"expected a size such as 500kB or 32MB, not {value!r}")
-    return int(float(found[1]) * 1024 ** " kmg".index(found[2] or " "))
+    return int(count)
 
 
 def span(value: Any) -> float:
@@ -182,8 +183,9 @@ def credentials(value: Any) -> tuple[str, ...]:
 
 
 def proxies(value: Any) -> tuple[str, ...]:
-    found = tuple(str(each) if "://" in str(each) else f"http://{each}" for each in several(value))
-    if not all(map(_PROXY.fullmatch, found)):
+    given = several(value)
+    found = tuple(str(each) if "://" in str(each) else f"http://{each}" for each in given)
+    if None in given or not all(map(_PROXY.fullmatch, found)):
         raise ValueError(
             "expected a proxy such as http://USER:PASSWORD@HOST:PORT or socks5h://HOST:PORT"
         )
