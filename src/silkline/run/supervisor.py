@@ -46,7 +46,7 @@ class _Message(msgspec.Struct, omit_defaults=True):
     totals: Totals | None = None
     log: tuple[str, int, str, str | None] | None = None
     report: Report | None = None
-    error: tuple[str, str] | None = None
+    error: tuple[str, str] | None = None  # the name of a class in `errors.py`, and the message
 
 
 class Supervisor:
@@ -162,8 +162,13 @@ class _Upward(logging.Handler):
             self._pipe.send_bytes(msgspec.msgpack.encode(message))
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = self.format(record).encode(errors="replace").decode()
+        text = _sendable(self.format(record))
         self.send(_Message(log=(record.name, record.levelno, text, getattr(record, "trace", None))))
+
+
+def _sendable(text: str) -> str:
+    """A file's name in it need not be UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def _work(
@@ -189,7 +194,8 @@ def _work(
         threading.Thread(target=tell, daemon=True).start()
         upward.send(_Message(report=uvloop.run(worker.run())))
     except errors.SilklineError as error:
-        upward.send(_Message(error=(type(error).__name__, str(error))))
+        kind = next(each for each in type(error).__mro__ if each.__module__ == errors.__name__)
+        upward.send(_Message(error=(kind.__name__, _sendable(str(error)))))
     except Exception as error:
         if not (why := errors.shortage(error)):
             raise
