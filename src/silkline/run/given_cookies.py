@@ -44,12 +44,12 @@ class GivenCookies:
 
 
 def _for_crawl(found: list[Cookie], hosts: set[str], domains: tuple[str, ...]) -> list[Cookie]:
-    sites = {scope.domain_of(each.lstrip(".")).strip("[]") for each in (*hosts, *domains)}
+    sites = {*map(_site_of, (*hosts, *domains))}
     ours = [
         cookie._replace(domain=domain)
         for cookie in found
         for domain in ([cookie.domain] if cookie.domain else sorted(hosts))
-        if not sites or scope.domain_of(domain.lstrip(".")) in sites
+        if not sites or _site_of(domain) in sites
     ]
     if not ours:
         others = sorted({cookie.domain.lstrip(".") for cookie in found if cookie.domain})
@@ -62,6 +62,11 @@ def _for_crawl(found: list[Cookie], hosts: set[str], domains: tuple[str, ...]) -
     if expired:
         log.warning("These cookies have expired: %s", _some([each.name for each in expired]))
     return [cookie for cookie in ours if cookie not in expired]
+
+
+def _site_of(domain: str) -> str:
+    """An IPv6 address has brackets in a URL, and none in a cookie."""
+    return scope.domain_of(domain.lstrip(".")).strip("[]")
 
 
 def _some(names: list[str]) -> str:
