@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from w3lib.encoding import html_to_unicode
 
 _LARGEST = 10 << 20
-_HTTP_ONLY = "#HttpOnly_"
+HTTP_ONLY = "#HttpOnly_"
 _NETSCAPE = re.compile(
     r"(?i)(\S+)\s+(true|false)\s+(\S*)\s+(true|false)(?:\t\t|[ \t]+(-?[\d.]+)[ \t]+)(\S+)[ \t]*(.*)"
 )
@@ -43,6 +43,13 @@ class Cookie(NamedTuple):
     secure: bool = False
     http_only: bool = False
 
+    def line(self) -> bytes:
+        """As `rules/cookies.py` keeps it."""
+        wide, secure = (str(each).upper() for each in (self.domain.startswith("."), self.secure))
+        domain = HTTP_ONLY * self.http_only + self.domain.strip("[]")
+        parts = domain, wide, self.path, secure, str(self.expires), self.name, self.value
+        return "\t".join(parts).encode(errors="replace")
+
 
 def read(path: Path) -> list[Cookie]:
     """Raises OSError, or ValueError with a message that quotes no value."""
@@ -66,12 +73,12 @@ def _of_lines(text: str) -> Iterator[Cookie]:
     if header := _AMONG_HEADERS.search(text):
         text = header[2] or header[3] or ""
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line, cells = written.strip().removeprefix(_HTTP_ONLY), written.split("\t")
+        line, cells = written.strip().removeprefix(HTTP_ONLY), written.split("\t")
         if not line or line.startswith("#") or cells[:2] == ["Name", "Value"]:
             continue
         if found := _NETSCAPE.fullmatch(line):
             host, wide, path, secure, expires, name, value = found.groups()
-            domain, http_only = _domain(host, not _is_true(wide)), _HTTP_ONLY in written[:20]
+            domain, http_only = _domain(host, not _is_true(wide)), HTTP_ONLY in written[:20]
             yield Cookie(
                 name, value, domain, path or "/", _time(expires), _is_true(secure), http_only
             )

@@ -28,7 +28,7 @@ class GivenCookies:
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else error
             raise UsageError(f"cannot use the cookies in {path}: {why}") from None
-        self._cookies = cookies.changes([], [*map(_line, found)], "")
+        self._cookies = cookies.changes([], [cookie.line() for cookie in found], "")
 
     async def give(self, store: Store, run: str) -> None:
         """Once a run for each file, or a resume would undo what the site has set since.
@@ -71,10 +71,3 @@ def _site_of(domain: str) -> str:
 
 def _some(names: list[str]) -> str:
     return ", ".join(name[:60] for name in names[:3]) + " and others" * (len(names) > 3)
-
-
-def _line(cookie: Cookie) -> bytes:
-    wide, secure = (str(each).upper() for each in (cookie.domain.startswith("."), cookie.secure))
-    domain = "#HttpOnly_" * cookie.http_only + cookie.domain.strip("[]")
-    parts = domain, wide, cookie.path, secure, str(cookie.expires), cookie.name, cookie.value
-    return "\t".join(parts).encode(errors="replace")

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from silkline.fetch.browser.devtools import BROWSER, Message
 from silkline.fetch.browser.tab import Tab
+from silkline.options.cookie_file import HTTP_ONLY, Cookie
 from silkline.rules import urls
 
 MAX_STORAGE = 256 << 10  # bytes
-_HTTP_ONLY = "#HttpOnly_"
 _RESTORE = """if (window === top && location.origin === %s) {
   const kept = %s;
   Object.assign(localStorage, kept[0]);
@@ -34,25 +34,17 @@ async def cookies(tab: Tab) -> list[bytes]:
 
 def _cookie(line: str) -> Message:
     domain, below, path, secure, expires, name, value = [*line.split("\t", 6), ""][:7]
-    host = domain.removeprefix(_HTTP_ONLY).lstrip(".")
+    host = domain.removeprefix(HTTP_ONLY).lstrip(".")
     cookie: Message = {"name": name, "value": value, "path": path, "secure": secure == "TRUE"}
-    cookie["httpOnly"] = domain.startswith(_HTTP_ONLY)
+    cookie["httpOnly"] = domain.startswith(HTTP_ONLY)
     cookie["domain"] = f".{host}" if below == "TRUE" else f"[{host}]" if ":" in host else host
     return cookie | ({"expires": int(expires)} if int(expires) else {})
 
 
 def _line(cookie: Message) -> bytes:
-    domain = cookie["domain"].strip("[]")
-    parts = (
-        _HTTP_ONLY * cookie["httpOnly"] + domain,
-        "TRUE" if domain.startswith(".") else "FALSE",
-        cookie["path"],
-        "TRUE" if cookie["secure"] else "FALSE",
-        str(max(0, int(cookie["expires"]))),
-        cookie["name"],
-        cookie["value"],
-    )
-    return "\t".join(parts).encode(errors="replace")
+    name, value, domain, path = (cookie[part] for part in ("name", "value", "domain", "path"))
+    expires = max(0, int(cookie["expires"]))
+    return Cookie(name, value, domain, path, expires, cookie["secure"], cookie["httpOnly"]).line()
 
 
 async def storage(tab: Tab, url: str) -> bytes:
