@@ -77,6 +77,6 @@ def _read(path: Path, call: Call) -> Reply | None:
 def _write(path: Path, kept: _Kept) -> None:
     with suppress(OSError):  # a cache that cannot be written only means asking again
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        whole = path.with_suffix(f".{os.getpid()}")
-        whole.write_bytes(msgspec.msgpack.encode(kept))
-        whole.replace(path)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(msgspec.msgpack.encode(kept))
+        draft.replace(path)

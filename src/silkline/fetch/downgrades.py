@@ -7,7 +7,7 @@ _REMEMBERED = 20_000
 
 
 class Downgrades:
-    """Holds hashes, since a URL may be of any length."""
+    """Those that one worker has met. It holds hashes, since a URL may be of any length."""
 
     def __init__(self) -> None:
         self._origins = Recent[int, bool](_REMEMBERED)

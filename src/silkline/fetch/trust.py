@@ -16,7 +16,7 @@ _LARGEST = 10 << 20
 
 
 class Trust:
-    """Raises `UsageError` for a file that holds no certificate."""
+    """`bundle` is the file of authorities. A `--ca-file` that has none raises `UsageError`."""
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._insecure = frozenset(settings.insecure if settings else ())

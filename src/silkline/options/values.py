@@ -1,6 +1,7 @@
 """Readers for option values. Each takes text from a flag or a Python value, or raises ValueError.
 
-None of them repeats a value that could hold a password.
+None of them repeats a value that could hold a password. The last few functions here go the other
+way, and word a value for a message.
 """
 
 import difflib

@@ -50,7 +50,7 @@ class Start:
 
 
 class Plan:
-    """Making one checks the seeds and the outputs, and raises `UsageError`."""
+    """One command's crawl. Making one checks the seeds and outputs, and raises `UsageError`."""
 
     def __init__(self, spider: Spider, outputs: Sequence[Any]) -> None:
         self.id = os.urandom(8).hex()
@@ -74,15 +74,25 @@ class Plan:
         self.location = locations.state_location(settings.state, self.name)
         if (settings.shards or 1) > 1 and not locations.is_redis(self.location):
             raise UsageError("--shards needs --state redis://…")
-        known_as = spider.name_in_redis()
         self.seed_key = None
         if settings.wait and locations.is_redis(self.location):
-            self.seed_key = settings.seed_key or f"{known_as}:start_urls"
+            self.seed_key = settings.seed_key or f"{spider.name_in_redis()}:start_urls"
         elif settings.seed_key:
             raise UsageError("--seed-key needs --wait and --state redis://…")
         self.sinks, self.feeds = sinks_of(spider, outputs, self.location, self._definition.command)
         spider.gives_outlines = any(sink.reads_outlines for sink in self.sinks)
-        self.warc_upload = None
+        self.warc_upload: WarcUpload | None = None
+        self._prepare_folders()
+        named = {sink.name: sink for sink in self.sinks} | {duty_of(s): s for s in self.feeds}
+        self._occupied = {name: sink for name, sink in named.items() if sink.probe()}
+        only_prints = all(sink.name == "-" for sink in self.sinks)
+        self._again = (
+            settings.again or settings.remembers_pages or only_prints
+        ) and not settings.retry_failed
+
+    def _prepare_folders(self) -> None:
+        """Those of `--warc` and `--files`."""
+        settings = self._settings
         if settings.warc and str(settings.warc).startswith("s3://"):
             self.warc_upload = WarcUpload(str(settings.warc), settings.patience, locations.FOLDER)
             self.warc_upload.prepare()
@@ -91,12 +101,6 @@ class Plan:
             warc_files.prepare(self.warc_folder)
         if folder := folder_of(settings):
             file_body.prepare(folder)
-        named = {sink.name: sink for sink in self.sinks} | {duty_of(s): s for s in self.feeds}
-        self._occupied = {name: sink for name, sink in named.items() if sink.probe()}
-        only_prints = all(sink.name == "-" for sink in self.sinks)
-        self._again = (
-            settings.again or settings.remembers_pages or only_prints
-        ) and not settings.retry_failed
 
     @property
     def keeps_items(self) -> bool:

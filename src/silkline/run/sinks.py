@@ -12,7 +12,7 @@ from silkline.spider import Spider
 
 
 class Sinks(NamedTuple):
-    """`items` is empty only if the feed has taken standard output."""
+    """Those of `-o` and of `--changes`. `items` is empty only if a feed has standard output."""
 
     items: list[Sink]
     feeds: list[Sink]
@@ -49,7 +49,7 @@ def sinks_of(spider: Spider, outputs: Sequence[Any], location: str, command: str
     feeds = opened(changes, outputs, True) if changes else []
     has_no_place = not outputs and any(feed.name == "-" for feed in feeds)
     items = [] if has_no_place else opened(outputs, changes, False)
-    is_shared = {sink.name for sink in items} & {feed.name for feed in feeds}
-    if is_shared or paths_of(outputs).keys() & paths_of(changes).keys():
+    shared = {sink.name for sink in items} & {feed.name for feed in feeds}
+    if shared or paths_of(outputs).keys() & paths_of(changes).keys():
         raise UsageError("the items and --changes each need an output of their own")
     return Sinks(items, feeds)

@@ -131,7 +131,7 @@ class Supervisor:
         report = self._reports.get(pipe)
         if self._signal or (report and report.ending is not Ending.INTERRUPTED):
             return
-        if process.exitcode == Ending.STOPPED.exit_code():  # see `run/memory.py`
+        if process.exitcode == Ending.STOPPED.exit_code():  # see `memory_watch.py`
             self._fail(errors.SilklineError(errors.OUT_OF_MEMORY))
             return
         self._reports.pop(pipe, None)

@@ -16,7 +16,7 @@ HIDDEN = "***"
 
 
 class Terms(msgspec.Struct):
-    """Those of the last worker to join."""
+    """How the last worker to join was set up."""
 
     health_rules: dict[str, Any]
     can_retry_failed: bool

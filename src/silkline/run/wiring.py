@@ -113,10 +113,8 @@ def make_engine(
     if settings.remembers_pages:
         recalling = Recalling(spider, store, sender, KnownWalls(store, batch))
         memory = PageMemory(spider, recalling, start.run)
-    steering, downloads = (
-        Steering(replies, walls, logins, batch),
-        Downloads(settings, door, logins, batch),
-    )
+    steering = Steering(replies, walls, logins, batch)
+    downloads = Downloads(settings, door, logins, batch)
     wall_probe = WallProbe(settings, walls, robots, hooks, rendering, pacing, batch)
     asking = Asking(
         spider,

@@ -15,7 +15,7 @@ from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, shortage
 from silkline.options.values import without_password
 from silkline.outputs.threads import in_thread
 from silkline.report import Ending, Report, Totals
-from silkline.run.memory import MemoryWatch
+from silkline.run.memory_watch import MemoryWatch
 from silkline.run.notify import notify
 from silkline.run.plan import Plan, Start
 from silkline.run.reporting import report_of
@@ -41,7 +41,7 @@ class CrawlWorker:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._signal: int | None = None
         self._exit = WorkerExit(Ending.STOPPED)
-        self._starved: WorkerExit | None = None
+        self._out_of_memory: WorkerExit | None = None
 
     @property
     def totals(self) -> Totals | None:
@@ -69,7 +69,7 @@ class CrawlWorker:
         try:
             report = work.result()
         except asyncio.CancelledError:
-            report = self._report(self._starved or self._interruption(), None)
+            report = self._report(self._out_of_memory or self._interruption(), None)
         except StoreError as error:
             report = self._report(WorkerExit(Ending.STOPPED, str(error)), None)
         if not self._supervised:
@@ -98,7 +98,7 @@ class CrawlWorker:
             work.cancel()
 
         def on_low() -> None:
-            self._starved = WorkerExit(Ending.STOPPED, OUT_OF_MEMORY)
+            self._out_of_memory = WorkerExit(Ending.STOPPED, OUT_OF_MEMORY)
             work.get_loop().call_soon_threadsafe(abandon)
             if self._engine:  # a callback that blocks would keep the loop from hearing of it
                 self._engine.deadline.cut_off_in(0)

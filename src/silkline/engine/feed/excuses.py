@@ -13,7 +13,7 @@ _decode = msgspec.msgpack.Decoder(Node).decode
 
 
 class Excuse(Enum):
-    """For the items of one page."""
+    """Whether a failure explains why the items of one page are missing."""
 
     NONE = auto()
     PERHAPS = auto()

@@ -10,7 +10,7 @@ from silkline.store.protocol import Duty, Snapshot
 
 
 class Feed(LogReader):
-    """It follows the item log as an output does. Every worker calls each step until it holds.
+    """Follows the item log as an output does. Every worker calls each step until it is True.
 
     A step does the work in the worker that keeps the ledger, and elsewhere says if it is done.
     """
@@ -18,7 +18,7 @@ class Feed(LogReader):
     def __init__(self, ledger: Ledger, writers: list[FeedWriter]) -> None:
         self.writers = writers
         self._ledger = ledger
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @property
     def duty(self) -> Duty:
@@ -34,7 +34,7 @@ class Feed(LogReader):
             await writer.catch_up()
 
     async def catch_up(self) -> None:
-        async with self._turn:
+        async with self._lock:
             if self.stale:
                 self.stale = False
                 for writer in self.writers:
@@ -50,7 +50,7 @@ class Feed(LogReader):
 
     async def weigh(self, snapshot: Snapshot) -> bool:
         """With the queue empty, as in `snapshot`. After True, the feed's counters are final."""
-        async with self._turn:
+        async with self._lock:
             ledger = self._ledger
             is_mine = await ledger.claim()
             if (
@@ -65,7 +65,7 @@ class Feed(LogReader):
 
     async def publish(self, is_healthy: bool) -> bool:
         """After `weigh`. What has been released is delivered even if the run has since gone bad."""
-        async with self._turn:
+        async with self._lock:
             ledger = self._ledger
             if is_healthy and ledger.progress.stage is not Stage.RELEASED:
                 is_ready = ledger.duty.mine and ledger.progress.stage is Stage.WEIGHED

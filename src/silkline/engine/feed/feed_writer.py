@@ -16,7 +16,7 @@ def duty_of(sink: Sink) -> str:
 
 
 class FeedWriter(OutputWriter):
-    """The lines stay in the store for as long as their run does."""
+    """An output's writer that follows the feed's lines, which last as long as their run does."""
 
     def __init__(self, sink: Sink, ledger: Ledger, run: str, patience: float) -> None:
         super().__init__(sink, ledger.store, run, patience)

@@ -21,7 +21,7 @@ def is_of_the_feed(name: str) -> bool:
 
 
 class Stage(IntEnum):
-    """A run goes back to the first if it is given more to do."""
+    """The step that the feed is at. It goes back to the first if its run is given more to do."""
 
     COMPARING = 0
     WEIGHING = 1
@@ -35,7 +35,7 @@ def new_stamp() -> bytes:
 
 
 class Progress(Struct):
-    """The mark of the feed's duty."""
+    """How far the feed has got. It is stored as the mark of its duty."""
 
     key: list[str]
     ignored: list[str]

@@ -54,11 +54,12 @@ async def _judged(store: Store, shelved: dict[bytes, bytes]) -> list[Record]:
     for each, stored in zip(links.values(), await store.recall(Shelf.RUN, [*links]), strict=True):
         if stored:  # or else it failed, or is no web page
             names = _decode(stored)
-            found += filter(None, (_fault(url, names) for url in each))
+            found += filter(None, (_skip_for(url, names) for url in each))
     return [skip_record(reason, None) for reason in found]
 
 
-def _fault(url: str, names: frozenset[str] | None) -> Skip | None:
+def _skip_for(url: str, names: frozenset[str] | None) -> Skip | None:
+    """What to list for a link to a page with these anchors, if anything."""
     fragment = url.partition("#")[2]
     if names is None:
         return Skip("the page needs its scripts, or a login", kind="unjudged", url=url)

@@ -12,7 +12,7 @@ from silkline.spider.items import encode_item
 from silkline.spider.spider import Spider
 from silkline.store.protocol import HeldItem, Results, Store
 
-_PAGE = 200
+_BATCH = 200
 
 
 async def write_failure_items(store: Store, spider: Spider) -> bool:
@@ -53,11 +53,11 @@ async def _write(
     duty = await store.claim("epilogue of skips" if skipped else "epilogue", output=False)
     after = int(duty.mark or duty.position)  # format 1 has no mark
     while duty.mine:
-        page, items = await store.records(skipped, after, _PAGE), []
-        for number, data in page:
+        lines, items = await store.records(skipped, after, _BATCH), []
+        for number, data in lines:
             after = number
             items += await items_for(msgspec.json.decode(data, type=ListedRequest), skipped)
-        duty.mark, duty.done = b"%d" % after, not page
+        duty.mark, duty.done = b"%d" % after, not lines
         if not await store.save(duty, Results(held=items)):
             return False
         if duty.done:

@@ -42,7 +42,7 @@ class Finisher:
         self._spider = spider
         self._judge = judge
         self._rejudges = rejudges
-        self._published: int | None = None
+        self._published: int | None = None  # how many requests had ended by then
         self._publish_at = 0.0
 
     async def finish(self) -> bool:

@@ -16,16 +16,16 @@ from silkline.store.protocol import Results, Shelf, Store
 
 
 class SpiderControl:
-    """The engine's side of a spider's `add_request`, `stop_crawl`, `on_open` and `on_idle`."""
+    """The engine's side of what a spider does to a running crawl, and of `on_open` and `on_idle`."""
 
     def __init__(
         self, spider: Spider, door: Door, errands: Errands, batch: NextBatch, store: Store
     ) -> None:
         self.loop: asyncio.Task[Any] | None = None  # the engine's, which must not wait for itself
-        self._errands = errands
         self.limit: str | None = None  # the spider's reason for this worker alone to stop
         self._spider = spider
         self._door = door
+        self._errands = errands
         self._batch = batch
         self._store = store
         self._idled_at: int | None = None
@@ -53,6 +53,7 @@ class SpiderControl:
         return (await self._store.reserve(key, value.encode(), limit=None if take else 0)).decode()
 
     async def remembered(self, key: bytes) -> str:
+        """The value of a `Remembered` that a callback gave, in this run or an earlier one."""
         return (await self._store.recall(Shelf.PAGES, [key]))[0].decode()
 
     async def open(self) -> str | None:

@@ -16,7 +16,7 @@ _SECONDS_TO_OPEN = 20.0
 
 
 class Running:
-    """`connect` comes first. Once it `is_spent`, new pages are for another."""
+    """A Chromium that has been started. `connect` first, and start another once it `is_spent`."""
 
     def __init__(self, started: program.Program) -> None:
         self._program = started

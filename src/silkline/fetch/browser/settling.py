@@ -15,7 +15,7 @@ _UNSETTLED = "it did not settle"
 
 
 class Settling:
-    """`trouble` says what has not happened, should the time run out."""
+    """Waits for one page. `trouble` says what has not happened, should the time run out."""
 
     def __init__(self, tab: Tab, traffic: Traffic, begin_phase: Callable[[float], None]) -> None:
         self.trouble = _UNSETTLED

@@ -33,7 +33,7 @@ class StepError(Exception):
 
 
 class Steps:
-    """`results` has the value of each `Script`."""
+    """Takes one page's steps. `results` has the value of each `Script`."""
 
     def __init__(self, tab: Tab, settling: Settling) -> None:
         self.results: list[Any] = []
@@ -59,7 +59,7 @@ class Steps:
                     self.results.append(await self._in_page("run", step.code))
                     await self._settling.settle()
                 case Screenshot():
-                    await self._photograph(step)
+                    await self._screenshot(step)
         except ScriptError as error:
             raise StepError(f"{self._shown(step)}: {error}") from None
 
@@ -123,7 +123,7 @@ class Steps:
             if await self._in_page("height") <= height:
                 return
 
-    async def _photograph(self, step: Screenshot) -> None:
+    async def _screenshot(self, step: Screenshot) -> None:
         path = values.home_path(step.path)
         how: dict[str, Any] = {"format": "png"}
         if path.suffix.lower() in (".jpg", ".jpeg"):
@@ -137,9 +137,9 @@ class Steps:
         picture = b64decode((await self._tab.ask("Page.captureScreenshot", **how))["data"])
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            whole = path.with_name(f".silkline-{os.getpid()}.partial")
-            whole.write_bytes(picture)
-            whole.replace(path)
+            draft = path.with_name(f".silkline-{os.getpid()}.partial")
+            draft.write_bytes(picture)
+            draft.replace(path)
         except (OSError, ValueError) as error:
             why = f"cannot write the screenshot {path}: {getattr(error, 'strerror', error)}"
             is_full = getattr(error, "errno", None) in _NO_ROOM

@@ -16,7 +16,7 @@ class ScriptError(Exception):
 
 
 class Tab:
-    """`listener` hears the events of the page that is in it."""
+    """One of Chromium's. `listener` hears the events of the page that is in it."""
 
     def __init__(self, devtools: DevTools, context: str, frame: str, session: str) -> None:
         self.devtools = devtools

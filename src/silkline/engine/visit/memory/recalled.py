@@ -35,7 +35,7 @@ def listing_key(url: str) -> bytes:
 
 @dataclass
 class Recalled:
-    """`copy` is None if there is none, or none that is of use to this request."""
+    """What is remembered for a request. `copy` is None if there is none that it can use."""
 
     job: Job
     keys: tuple[bytes, bytes]

@@ -49,9 +49,9 @@ class Recalling:
         # Two requests that were in flight together may each have written one of the two.
         if head and found.stored_body.startswith((copy := _decode(head)).digest):
             found.copy = copy
-            is_far = call.files and call.files.is_remote and copy.is_a_file
+            is_remote = call.files and call.files.is_remote and copy.is_a_file
             whole = partial(_is_whole, found, copy, call)
-            if not (await in_thread(whole) if is_far else whole()) or (
+            if not (await in_thread(whole) if is_remote else whole()) or (
                 walls and self._is_one_of(walls, found)
             ):
                 found.copy = None

@@ -10,7 +10,7 @@ from functools import partial
 from silkline.engine.batch import NextBatch
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.pacing import Pacing, paused
-from silkline.engine.visit.render.kept_files import KeptFiles
+from silkline.engine.visit.render.assets import Assets
 from silkline.engine.visit.render.other_robots import OtherRobots
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
@@ -27,12 +27,12 @@ _RESENDINGS = 2  # of a call that gets 429, if the pause is short
 
 
 @dataclass
-class Allowance:
+class PageUsage:
     """What one page has used. Pictures are counted apart, so that they cannot crowd out data."""
 
     attempt: Attempt
     job: Job  # the attempt's, unless this is a probe
-    calls: Counter[bool] = field(default_factory=Counter)
+    calls: Counter[bool] = field(default_factory=Counter)  # these two, by whether it is a picture
     sizes: Counter[bool] = field(default_factory=Counter)
     slots: dict[str, asyncio.Semaphore] = field(
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(page_calls.AT_ONCE))
@@ -51,9 +51,9 @@ class PageNetwork:
     store: Store
     batch: NextBatch
     other_robots: OtherRobots
-    files: KeptFiles = field(default_factory=KeptFiles)
+    assets: Assets = field(default_factory=Assets)
 
-    async def send(self, page: Allowance, call: PageCall, seconds: float) -> Reply | None:
+    async def send(self, page: PageUsage, call: PageCall, seconds: float) -> Reply | None:
         """Notes in `call` what came of it."""
         if any(re.search(each, call.url) for each in self.settings.skip_calls):
             page.attempt.count(counters.CALLS_REFUSED)
@@ -72,7 +72,7 @@ class PageNetwork:
             call.reply_headers, call.reply_body = result.headers, result.body
         return result
 
-    async def _kept_or_sent(self, page: Allowance, call: PageCall) -> Reply | Setback:
+    async def _kept_or_sent(self, page: PageUsage, call: PageCall) -> Reply | Setback:
         if refusal := await self._refusal(page, call):
             page.attempt.count(counters.CALLS_REFUSED)
             return refusal
@@ -81,9 +81,9 @@ class PageNetwork:
             return await send()
         asker = page.attempt.lease.origin, page.job.cookie_jar, page.attempt.session
         how = call.headers.get("Origin"), call.headers.get("Range"), *page.job.headers.items()
-        return await self.files.get((call.url, how, asker), send)
+        return await self.assets.get((call.url, how, asker), send)
 
-    async def _refusal(self, page: Allowance, call: PageCall) -> Setback | None:
+    async def _refusal(self, page: PageUsage, call: PageCall) -> Setback | None:
         if self.settings.ignore_robots:
             return None
         if urls.origin_of(call.url) == page.attempt.lease.origin:
@@ -96,10 +96,10 @@ class PageNetwork:
         why = "is forbidden by robots.txt (--ignore-robots sends it, if you may)"
         return None if is_allowed else Setback(why, retries=0)
 
-    async def _ask_for_robots(self, page: Allowance, url: str) -> Reply | Setback:
+    async def _ask_for_robots(self, page: PageUsage, url: str) -> Reply | Setback:
         return await self._send_in_turn(page, PageCall(url, Kind.ROBOTS))
 
-    async def _send_in_turn(self, page: Allowance, call: PageCall) -> Reply | Setback:
+    async def _send_in_turn(self, page: PageUsage, call: PageCall) -> Reply | Setback:
         host = scope.pace_name(call.url, page.attempt.door.by_domain)
         async with page.slots[host]:
             result = await self._send_once(page, call, host)
@@ -108,7 +108,7 @@ class PageNetwork:
                     result = await self._send_once(page, call, host)
         return result
 
-    async def _send_once(self, page: Allowance, call: PageCall, host: str) -> Reply | Setback:
+    async def _send_once(self, page: PageUsage, call: PageCall, host: str) -> Reply | Setback:
         attempt, is_media = page.attempt, call.kind is Kind.MEDIA
         outgoing = self.sender.calls.prepare_for_page(attempt, page.job, call)
         if setback := self._spend(page, is_media, outgoing) or await self._pause(host):
@@ -120,7 +120,7 @@ class PageNetwork:
         await self._heed(attempt, host, result)
         return result
 
-    def _spend(self, page: Allowance, is_media: bool, outgoing: Call) -> Setback | None:
+    def _spend(self, page: PageUsage, is_media: bool, outgoing: Call) -> Setback | None:
         page.calls[is_media] += 1
         if page.calls[is_media] > self.settings.max_calls:
             why = f"is past --max-calls ({self.settings.max_calls:,})"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from silkline.engine.visit.attempt import Attempt
 from silkline.engine.visit.render import endings
 from silkline.engine.visit.render.choosing import Choosing, is_a_page
-from silkline.engine.visit.render.page_network import Allowance, PageNetwork
+from silkline.engine.visit.render.page_network import PageNetwork, PageUsage
 from silkline.engine.visit.render.tabs import Tabs
 from silkline.engine.visit.withheld import Withheld
 from silkline.extract import shells
@@ -99,7 +99,7 @@ class Rendering:
             cookie_lines=[] if jar is None else self.jars.for_site(job.url, jar, attempt.cookies),
             storage=job.storage or (b"" if jar is None else self.jars.storage(job.url, jar)),
             keeps_storage=bool(attempt.lease.login),
-            send=partial(self.network.send, Allowance(attempt, job)),
+            send=partial(self.network.send, PageUsage(attempt, job)),
         )
 
     def _keep_session(self, attempt: Attempt, job: Job, shown: Shown) -> None:

@@ -10,15 +10,15 @@ from silkline.rules import page_calls
 from silkline.rules.page_calls import Setback
 from silkline.rules.recent import Recent
 
-MOST_BYTES = 64 << 20
+_MOST_BYTES = 64 << 20
 _OVERHEAD = 2048
 
 
-class KeptFiles:
-    """Pages that want the same file at once wait for one request."""
+class Assets:
+    """A cache of them. Pages that want the same one at once wait for one request."""
 
     def __init__(self) -> None:
-        self._kept = Recent[Hashable, tuple[float, Reply]](MOST_BYTES)
+        self._kept = Recent[Hashable, tuple[float, Reply]](_MOST_BYTES)
         self._asking = WeakValueDictionary[Hashable, asyncio.Lock]()
 
     async def get(
