@@ -59,7 +59,7 @@ class Adapter(Spider):
     def __init__(
         self, kind: type[scrapy.Spider], layers: BaseSettings, arguments: dict[str, Any]
     ) -> None:
-        self._arguments = arguments
+        self._arguments = arguments  # `Spider.definition` tells crawls apart by these
         engine = Engine(self._schedule, self._download, self._close)
         self.crawler = crawler = Crawler(kind, layers, engine)
         self.spider = kind.from_crawler(crawler, **arguments)  # type: ignore[arg-type]

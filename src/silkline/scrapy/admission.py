@@ -15,7 +15,7 @@ from silkline.spider.response import Response
 
 
 class Admission:
-    """`is_onsite` says whether a URL is within `allowed_domains`."""
+    """Scrapy's offsite filter. `is_onsite` says whether a URL is within `allowed_domains`."""
 
     def __init__(
         self, crawler: Crawler, translator: Translator, is_onsite: Callable[[str], bool]
@@ -23,7 +23,7 @@ class Admission:
         self._crawler = crawler
         self._translator = translator
         self._is_onsite = is_onsite
-        self._offsite_hosts: set[str] = set()  # that requests were allowed to leave for
+        self._offsite_hosts: set[str] = set()  # that some request was allowed to go to
 
     def admit(
         self, request: scrapy.Request, response: Response | None = None, depth: int = 0
@@ -33,7 +33,7 @@ class Admission:
         is_rendered = request.meta.get("playwright")  # and so no duplicate of the page as served
         if plain and not is_rendered and response and response.is_queued(request.url):
             tally.count("duplicates")
-        elif offsite := self.leaves_for(request):
+        elif offsite := self.refused_url(request):
             yield Skip("not in allowed_domains", kind="scope", url=offsite)
         elif self._crawler.schedules(request):
             yield self._translator.outward(request, response.depth + 1 if response else depth)
@@ -44,22 +44,23 @@ class Admission:
             raise Instead(each) if isinstance(each, Request) else Skip(str(each), kind=each.kind)
         raise Skip("a handler of request_scheduled refused it")
 
-    def leaves_for(self, request: scrapy.Request) -> str | None:
-        """Its URL, if that is offsite and the request has no leave to be."""
+    def refused_url(self, request: scrapy.Request) -> str | None:
+        """Its URL, if that is offsite and it may not go there. If it may, `allows` knows the host."""
         try:
             url = urls.resolve(request.url)
         except ValueError:
             return None
         if not urls.is_web(url) or self._is_onsite(url):
             return None
-        if _has_leave(request):
+        if _may_go_offsite(request):
             self._offsite_hosts.add(urls.host_of(url))
             return None
         self._crawler.stats.inc_value("offsite/filtered")
         return url
 
-    def allows_no_host(self, request: scrapy.Request) -> bool:
-        return _has_leave(request) or self._is_onsite("http://invalid/")
+    def allows_hostless(self, request: scrapy.Request) -> bool:
+        """For a URL such as `data:`, which is in no domain."""
+        return _may_go_offsite(request) or self._is_onsite("http://invalid/")
 
     def allows(self, url: str, home: str) -> bool:
         # A download that no page waits for is its own home, and yet is no seed.
@@ -67,5 +68,5 @@ class Admission:
         return is_seed or urls.host_of(url) in self._offsite_hosts or self._is_onsite(url)
 
 
-def _has_leave(request: scrapy.Request) -> bool:
+def _may_go_offsite(request: scrapy.Request) -> bool:
     return bool(request.dont_filter or request.meta.get("allow_offsite"))

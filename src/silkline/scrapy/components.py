@@ -56,7 +56,7 @@ def listed(settings: BaseSettings, setting: str) -> list[Any]:
 
 
 class Components:
-    """The settings themselves are left alone, as a project's subclasses read them too."""
+    """A project's lists of them. Its settings are left alone, as its subclasses read them too."""
 
     def __init__(self, settings: BaseSettings) -> None:
         self._settings = settings

@@ -52,7 +52,10 @@ class _Signals(SignalManager):
 
 
 class Crawler:
-    """Settings, signals, statistics and components. `take` completes it."""
+    """Settings, signals, statistics and components. `take` completes it.
+
+    What nothing here reads, such as `spidercls` and `get_addon`, is there for projects to use.
+    """
 
     spider: scrapy.Spider
     components: Components

@@ -32,7 +32,8 @@ class Errands:
     async def download(self, request: scrapy.Request, fetch: Fetch) -> Page:
         if request.url.startswith("data:"):
             return self._inline(request)
-        self._admission.leaves_for(request)  # if it may not, the door refuses it and lists it
+        # This opens its host if it may go offsite. If not, the door refuses it and lists it.
+        self._admission.refused_url(request)
         outer = awaited_requests.set([])
         try:
             ours = self._translator.outward(request.replace(callback=NO_CALLBACK))
@@ -44,7 +45,7 @@ class Errands:
 
     def _inline(self, request: scrapy.Request) -> Page:
         """Pages have many such images. Having no host, they are outside any `allowed_domains`."""
-        if not self._admission.allows_no_host(request):
+        if not self._admission.allows_hostless(request):
             raise IgnoreRequest("a data: URL is not in allowed_domains")
         inline = parse_data_uri(request.url)
         kind = responsetypes.from_mimetype(inline.media_type)

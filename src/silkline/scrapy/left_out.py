@@ -9,7 +9,7 @@ log = logging.getLogger("silkline.scrapy")
 
 
 class LeftOut:
-    """Each is said once, as soon as there is a log to say it in."""
+    """Warns of each such thing once, as soon as there is a log to do so in."""
 
     def __init__(self) -> None:
         self._is_open = False

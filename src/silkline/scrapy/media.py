@@ -61,11 +61,11 @@ class _WholeFiles(FSFilesStore):
     def persist_file(
         self, path: Any, buf: Any, info: Any, meta: Any = None, headers: Any = None
     ) -> None:
-        whole = Path(self.basedir, *str(path).split("/"))
-        draft = whole.with_name(f".{os.urandom(8).hex()}.arriving")
-        whole.parent.mkdir(parents=True, exist_ok=True)
+        place = Path(self.basedir, *str(path).split("/"))
+        draft = place.with_name(f".{os.urandom(8).hex()}.arriving")
+        place.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(buf.getvalue())
-            draft.replace(whole)
+            draft.replace(place)
         finally:
             draft.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from silkline.rules import urls
 from silkline.scrapy.crawler import Crawler
 from silkline.scrapy.settings import NO_SIZE_LIMIT
 
-_LOGIN = "http_user", "http_pass", "http_auth_domain"
+_AUTH_KEYS = "http_user", "http_pass", "http_auth_domain"
 _COOKIE_HEADER = "a Cookie header, which Scrapy drops too; use `cookies`, or COOKIES_ENABLED=False"
 _STATUSES = range(100, 1000)
 
@@ -29,12 +29,10 @@ class Options:
         self._headers: dict[bytes, list[bytes]] = {}
         if settings.getpriority("DEFAULT_REQUEST_HEADERS") and has("DefaultHeaders"):
             self._headers = dict(Headers(settings.getdict("DEFAULT_REQUEST_HEADERS")).items())
-        self._cookies, self._redirects, self._retrying = (
-            has("Cookies"),
-            has("Redirect"),
-            has("Retry"),
-        )
-        self._logs_in = has("HttpAuth")
+        self._cookies = has("Cookies")
+        self._redirects = has("Redirect")
+        self._retrying = has("Retry")
+        self._has_auth = has("HttpAuth")
         self._shuns_environment = not has("HttpProxy") and bool(getproxies().keys() - {"no"})
         self._most_retries = settings.getint("RETRY_TIMES")
         self._allow_all = settings.getbool("HTTPERROR_ALLOW_ALL") or not has("HttpError")
@@ -47,7 +45,7 @@ class Options:
         meta, given = request.meta, dict(request.headers.items())
         with_cookies = self._has_jar(request)
         if with_defaults:
-            given = self._headers | self._login(request) | given
+            given = self._headers | self._authorization(request) | given
             if with_cookies and b"Cookie" in given:
                 del given[b"Cookie"]
                 self._left_out.harmless(_COOKIE_HEADER)
@@ -79,7 +77,7 @@ class Options:
             if request.headers.pop("Cookie", None):
                 self._left_out.harmless(_COOKIE_HEADER)
         elif stock in ("DefaultHeaders", "HttpAuth"):
-            defaults = self._headers if stock == "DefaultHeaders" else self._login(request)
+            defaults = self._headers if stock == "DefaultHeaders" else self._authorization(request)
             for name, values in defaults.items():
                 request.headers.setdefault(name, values)
 
@@ -87,14 +85,14 @@ class Options:
         """If so, Scrapy sends the jar's cookies in place of any `Cookie` header."""
         return self._cookies and not request.meta.get("dont_merge_cookies")
 
-    def _login(self, request: scrapy.Request) -> dict[bytes, list[bytes]]:
+    def _authorization(self, request: scrapy.Request) -> dict[bytes, list[bytes]]:
         choices = (
-            [request.meta.get(key) for key in _LOGIN],
-            [getattr(self._spider, key, None) for key in _LOGIN],
+            [request.meta.get(key) for key in _AUTH_KEYS],
+            [getattr(self._spider, key, None) for key in _AUTH_KEYS],
             self._auth,
         )
         user, password, domain = next((c for c in choices if c[0] or c[1]), self._auth)
-        if not (self._logs_in and (user or password)):
+        if not (self._has_auth and (user or password)):
             return {}
         if domain and not url_is_from_any_domain(request.url, [domain]):
             return {}

@@ -43,11 +43,8 @@ _FIXED = {
 
 
 def name_them(crawler: Crawler, mapped: Collection[str]) -> None:
-    theirs, honoured, harmless = (
-        crawler.settings,
-        tuple(_HONOURED.split()),
-        tuple(_HARMLESS.split()),
-    )
+    theirs = crawler.settings
+    honoured, harmless = tuple(_HONOURED.split()), tuple(_HARMLESS.split())
     for name in sorted(map(str, theirs)):
         # A name that Scrapy does not know is the project's own, for its own code to read.
         is_known = hasattr(default_settings, name) or name.startswith(("SCHEDULER_", "CONCURRENT_"))
