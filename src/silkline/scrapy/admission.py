@@ -45,7 +45,7 @@ class Admission:
         raise Skip("a handler of request_scheduled refused it")
 
     def refused_url(self, request: scrapy.Request) -> str | None:
-        """Its URL, if that is offsite and it may not go there. If it may, `allows` knows the host."""
+        """Its URL, if that is offsite and it may not go there. If it may, its host is noted."""
         try:
             url = urls.resolve(request.url)
         except ValueError:

@@ -16,7 +16,7 @@ from silkline.store.protocol import Results, Shelf, Store
 
 
 class SpiderControl:
-    """The engine's side of what a spider does to a running crawl, and of `on_open` and `on_idle`."""
+    """The engine's side of a spider's `RunningCrawl`, and of its `on_open` and `on_idle`."""
 
     def __init__(
         self, spider: Spider, door: Door, errands: Errands, batch: NextBatch, store: Store
