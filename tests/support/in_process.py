@@ -27,7 +27,7 @@ class InProcess(Silkline):
             # The command takes the process for its own, so what it changes is put back.
             patch.setattr(sys, "path", list(sys.path))
             patch.setattr(logger, "propagate", logger.propagate)
-            patch.setattr(crawling, "tune", lambda _: None)
+            patch.setattr(crawling, "tune", lambda *_, **__: None)
             try:
                 status = main()
             except SystemExit as leaving:

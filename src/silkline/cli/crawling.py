@@ -94,7 +94,7 @@ def _run(
 
 def _crawl(plan: Plan, options: Namespace) -> Report:
     runner, spider = Runner(plan), plan.spider
-    tune(spider.settings.concurrency)
+    tune(spider.settings.concurrency, is_built_in=options.command != "run")
     outputs = [*options.output, *spider.outputs] or ["-"]
     live = not (sys.stdout.isatty() and "-" in [*outputs, *spider.settings.changes])
     as_json = options.log_format == "json"

@@ -1,10 +1,12 @@
 """The entry point: parse, run one command, and turn errors into messages and exit statuses."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from silkline.cli import terminal
 from silkline.cli.parser import parse
@@ -16,9 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = None
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
-        # Imported only now: help and mistakes are answered before libcurl has been loaded.
-        command = getattr(import_module(f"silkline.cli.{options.module}"), options.command)
-        status: int = command(options)
+        status: int = getattr(_load(options.module), options.command)(options)
         sys.stdout.flush()
     except SilklineError as error:
         _complain(str(error), options)
@@ -34,6 +34,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _complain(why, options)
         return Ending.STOPPED.exit_code()
     return status
+
+
+def _load(module: str) -> ModuleType:
+    """Only once it is needed: help and mistakes are answered before libcurl has been loaded."""
+    was_enabled = gc.isenabled()
+    gc.disable()  # importing makes many objects and no garbage
+    try:
+        return import_module(f"silkline.cli.{module}")
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _complain(message: str, options: object) -> None:

@@ -11,6 +11,7 @@ import pycurl
 
 from silkline.errors import NO_FILES, OUT_OF_FILES, OutputError
 from silkline.fetch import file_body, gunzip, local_causes
+from silkline.fetch.dns_cache import DnsCache
 from silkline.fetch.downgrades import Downgrades
 from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.file_body import FileBody
@@ -51,6 +52,7 @@ class CurlFetcher:
         self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, files)
         self._idle: list[_Transfer] = []
         self._downgrades = Downgrades()
+        self._addresses = DnsCache()
 
     async def fetch(self, call: Call) -> Reply | Fault:
         # Behind a proxy this is the only test there can be, as the proxy looks names up.
@@ -58,6 +60,7 @@ class CurlFetcher:
             return _private(host)
         transfer = self._idle.pop() if self._idle else _Transfer(self._downgrades, self._trust)
         try:
+            self._addresses.attach(transfer.curl)
             transfer.prepare(call)
             await self._multi.add_handle(transfer.curl)
         except pycurl.error as error:
