@@ -45,6 +45,15 @@ _API: dict[Any, str] = {
     silkline.testing: "run_callback make_response Result",
     silkline.scrapy: "adapt Adapter",
 }
+# Few spiders need these members of `Spider`, so they are listed after the rest.
+_RARE = """
+    always_publish builder_for can_retry_failed counts_every_attempt definition excuse_for gist_of
+    gives_failure_items gives_outlines has_hooks keeps_unread_files member_name merge_redirects
+    name_in_redis needs_login_steps needs_visible_text obeys_noindex on_attempt one_item_per_url
+    prepare_for_folder requests_from_seed seeds_known_beforehand settings_at skips_with_items
+    tries_every_link vet_settings
+""".split()  # noqa: SIM905
+_ABOUT_THE_RARE = "The built-in spiders and the Scrapy adapter use the rest. Few others need them."
 
 
 def pages() -> dict[Path, str]:
@@ -78,7 +87,7 @@ def _options() -> Iterator[str]:
     settings = [each for each in commands["crawl"]._actions if each.dest in OPTIONS]
     for group in GROUPS:
         members = (each for each in settings if OPTIONS[each.dest].group == group)
-        yield from (f"### {group.capitalize()}", _table(map(_row, members)))
+        yield from (f"### {group[0].upper()}{group[1:]}", _table(map(_row, members)))
 
 
 def _own_options(command: ArgumentParser) -> list[Action]:
@@ -123,8 +132,12 @@ def _python() -> Iterator[str]:
             yield inspect.cleandoc(found.__doc__)
             # The built-in spiders' members are those of `Spider`.
             is_spider = inspect.isclass(found) and silkline.Spider in found.__mro__[1:]
-            if inspect.isclass(found) and not is_spider and (members := "\n".join(_members(found))):
-                yield members
+            members = list(_members(found)) if inspect.isclass(found) and not is_spider else []
+            rare = [text for each, text in members if found is silkline.Spider and each in _RARE]
+            if members:
+                yield "\n".join(text for _, text in members if text not in rare)
+            if rare:
+                yield from (_ABOUT_THE_RARE, "\n".join(rare))
 
 
 def _call(name: str, function: Any) -> str:
@@ -134,20 +147,21 @@ def _call(name: str, function: Any) -> str:
     return f"{'await ' * inspect.iscoroutinefunction(function)}{name}{inspect.Signature(plain)}"
 
 
-def _members(kind: type) -> Iterator[str]:
-    """Each public method, and each attribute with a docstring under it."""
+def _members(kind: type) -> Iterator[tuple[str, str]]:
+    """The name and line of each public method, and of each attribute with a docstring under it."""
     for each in reversed(kind.__mro__):
         if not each.__module__.startswith("silkline"):
             continue
         body = ast.parse(textwrap.dedent(inspect.getsource(each))).body[0].body
         for node, after in pairwise([*body, None]):
             if isinstance(node, ast.AnnAssign) and isinstance(after, ast.Expr):
-                yield _bullet(ast.unparse(node.target), ast.literal_eval(after.value))
+                name = ast.unparse(node.target)
+                yield name, _bullet(name, ast.literal_eval(after.value))
             elif isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
                 member, text = vars(each)[node.name], ast.get_docstring(node)
                 if text:
                     shown = _call(node.name, member) if inspect.isfunction(member) else node.name
-                    yield _bullet(shown, text)
+                    yield node.name, _bullet(shown, text)
 
 
 def _bullet(shown: str, text: str) -> str:

@@ -34,7 +34,7 @@ def crawl(
     An unhealthy crawl raises nothing: look at `report.healthy`. Ctrl-C stops the crawl cleanly and
     then raises `KeyboardInterrupt`. It also works inside a running event loop, as in a notebook.
     """
-    report = Runner(prepare(spider, output, options, settings, arguments)).run()
+    report = Runner(prepare(spider, output, settings, arguments, options)).run()
     if report.signal:
         signal.raise_signal(report.signal)
     return _logged_if_bad(report)
@@ -49,7 +49,7 @@ async def acrawl(
     **options: Any,
 ) -> Report:
     """`crawl` on the running event loop. Cancelling it stops the crawl cleanly."""
-    plan = prepare(spider, output, options, settings, arguments)
+    plan = prepare(spider, output, settings, arguments, options)
     return _logged_if_bad(await _on_this_loop(plan))
 
 
@@ -90,7 +90,7 @@ def stream(
     batch may come again. Once the items have run out, the stream has a `report`.
     """
     others = () if output is None else values.several(output)
-    return Stream(lambda sink: prepare(spider, [sink, *others], options, settings, arguments))
+    return Stream(lambda sink: prepare(spider, [sink, *others], settings, arguments, options))
 
 
 async def _streamed(
@@ -126,9 +126,9 @@ def _logged_if_bad(report: Report) -> Report:
 def prepare(
     spider: type[Spider] | Spider,
     output: Any,
+    settings: Settings | None,
+    arguments: Mapping[str, Any] | None,
     options: Mapping[str, Any],
-    settings: Settings | None = None,
-    arguments: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Make the spider, layer its settings, and check all that can be before any request."""
     if isinstance(spider, type) and issubclass(spider, Spider):

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 from silkline.errors import UsageError
-from silkline.options import values
+from silkline.options import messages, values
 from silkline.options.settings import OPTIONS
 
 PREFIX = "SILKLINE_"
@@ -62,7 +62,7 @@ def misspelt_variables(command: ArgumentParser) -> list[str]:
         name: name.removeprefix(PREFIX).lower() for name in os.environ if name.startswith(PREFIX)
     }
     hints = {
-        name: values.nearest(own, names, 0.8) for name, own in found.items() if own not in names
+        name: messages.nearest(own, names, 0.8) for name, own in found.items() if own not in names
     }
     return [
         f"{name} is not read; did you mean {PREFIX}{hint.upper()}?"
@@ -97,7 +97,7 @@ def _refuse_unknown(in_file: Mapping[str, Any], actions: Mapping[str, Action], w
         flag.lstrip("-"): name for name, each in actions.items() for flag in each.option_strings
     }
     for name in in_file.keys() - {*actions, "hosts"}:
-        right = by_flag.get(name) or values.nearest(name, [*actions, "hosts"])
+        right = by_flag.get(name) or messages.nearest(name, [*actions, "hosts"])
         raise UsageError(
             f"{where} has no option {name!r}" + (f"; did you mean {right!r}?" if right else "")
         )

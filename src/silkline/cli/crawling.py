@@ -76,7 +76,7 @@ def _run(
     as_json = options.log_format == "json"
     with log_file.logging_to(options.log_file, as_json) as file:
         given = given_settings(options)
-        plan = api.prepare(make_spider(), options.output, given)
+        plan = api.prepare(make_spider(), options.output, None, None, given)
         plan.command = command_line.to_go_on(options.typed)
         report = _crawl(plan, options)
         if show and report.ending not in (Ending.STOPPED, Ending.INTERRUPTED):

@@ -15,7 +15,7 @@ from silkline.cli.summary import table
 from silkline.control.wording import main_rows
 from silkline.demo import Shop
 from silkline.errors import UsageError
-from silkline.options.values import duration
+from silkline.options.messages import duration
 from silkline.run.runner import Runner
 from silkline.site import Site
 
@@ -41,7 +41,7 @@ def _crawl(url: str, folder: Path) -> int:
     print(f"A practice shop with some flaky pages is up at {url}\n")
     print(f"$ silkline crawl {url} -o pages.jsonl --delay 0.05", flush=True)
     pages, state = folder / "pages.jsonl", str(folder / "state.db")
-    runner = Runner(api.prepare(Site(url), pages, {"delay": 0.05, "state": state}))
+    runner = Runner(api.prepare(Site(url), pages, None, None, {"delay": 0.05, "state": state}))
     with progress.showing(runner.totals, live=True, quiet=False):
         report = runner.run()
     if report.state != "finished":

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 
 
 def line(event: str, level: str, /, **fields: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from silkline import __version__
 from silkline.cli import configuration
 from silkline.errors import UsageError
-from silkline.options import values
+from silkline.options import messages
 from silkline.options.settings import BROWSER, DEFAULTS, GROUPS, OPTIONS, REQUESTS, flags
 
 _EXIT = """exit status:
@@ -49,7 +49,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if name not in commands:
         if name.startswith("-"):
             parser.parse_args(arguments)
-        hint = _command_for(name) or values.suggestion(name, commands)
+        hint = _command_for(name) or messages.suggestion(name, commands)
         parser.error(f"there is no command {name!r}{hint}")
     command = commands[name]
     if name == "search":
@@ -58,7 +58,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if unknown:
         word = next((each for each in unknown if each.startswith("-")), unknown[0]).split("=")[0]
         known = [flag for action in command._actions for flag in action.option_strings]
-        command.error(f"there is no option {word}{values.suggestion(word, known)}")
+        command.error(f"there is no option {word}{messages.suggestion(word, known)}")
     if hasattr(options, "config"):
         configuration.fill_in(options, command, _given(command, arguments[1:]))
         options.misspelt = configuration.misspelt_variables(command)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from msgspec.structs import asdict
 
 from silkline.cli import json_log, terminal
-from silkline.options.values import duration
+from silkline.options.messages import duration
 from silkline.report import Totals
 
 _FIRST_LINE = 5.0

@@ -11,6 +11,7 @@ from silkline.cli import terminal
 from silkline.cli.summary import table
 from silkline.control.export import export as write_again
 from silkline.control.finding import reading
+from silkline.control.steering import as_given
 from silkline.control.wording import changes_row, main_rows
 from silkline.errors import OutputClosedError
 from silkline.report import ListedRequest
@@ -83,7 +84,7 @@ async def list_failures(state: str | None, name: str | None, skipped: bool, as_j
 
 
 def _host(host: HostView) -> str:
-    pace = f", one every {host.gap:.2f} s" if host.gap else ""
+    pace = f", one every {as_given(host.gap)} s" if host.gap else ""
     paused = f"; paused for {host.paused_for:.0f} s more: {host.why}" if host.paused_for else ""
     at_once = f" to {host.slots} at a time" if host.slots else ""
     slowed = f"; slowed{at_once}: {host.slowed}" if host.slowed else ""

@@ -18,7 +18,7 @@ from silkline.cli import terminal
 from silkline.cli.parser import given_settings
 from silkline.errors import SilklineError
 from silkline.extract import shells
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.run.runner import Runner
 from silkline.spider import Spider
 from silkline.spider.request import Request
@@ -74,7 +74,7 @@ class _Session:
     def _send(self, request: Request) -> Response:
         request.cb_kwargs, request.callback, request.errback = {}, None, None
         spider = _OnePage(request=request)
-        report = Runner(api.prepare(spider, self._output, self._settings)).run()
+        report = Runner(api.prepare(spider, self._output, None, None, self._settings)).run()
         if report.signal:
             raise KeyboardInterrupt
         if isinstance(spider.result, Response):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from silkline.cli import command_line
 from silkline.cli.terminal import one_line
 from silkline.control.wording import changes_row, empty_pages, main_rows, skip_warnings
+from silkline.options.messages import duration
 from silkline.options.settings import Settings
-from silkline.options.values import duration
 from silkline.report import Ending, Report
 from silkline.rules import health
 from silkline.rules.counters import (

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BURST = 10  # messages in each period; the rest are in `silkline failures`

@@ -10,7 +10,7 @@ from silkline.control.reader import Reader
 from silkline.engine.feed.ledger import is_of_the_feed
 from silkline.errors import SilklineError, UsageError
 from silkline.options.extras import extra
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.store import locations
 
 _OFFERED = 10  # crawls that are described when there is a choice

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from silkline.engine.heartbeat import has_died
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.report import ListedRequest, Totals, Verdict
 from silkline.rules import health
 from silkline.rules.counters import changes_in

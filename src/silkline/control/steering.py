@@ -4,7 +4,7 @@ import re
 
 from silkline.control.reader import Reader
 from silkline.errors import UsageError
-from silkline.options import values
+from silkline.options import messages
 from silkline.rules import pace, scope, urls
 from silkline.run.terms import HIDDEN, Terms
 from silkline.store.protocol import HostView, Snapshot, Steering
@@ -44,12 +44,14 @@ async def set_pace(reader: Reader, host: str, delay: str) -> str:
     seconds = _seconds(delay)
     known = [each.name for each in await reader.store.hosts(KNOWN_HOSTS)]
     if host not in known and len(known) < KNOWN_HOSTS:
-        raise UsageError(f"{reader.name} has no host {host}{values.suggestion(host, known[:1000])}")
+        raise UsageError(
+            f"{reader.name} has no host {host}{messages.suggestion(host, known[:1000])}"
+        )
     await reader.store.steer(Steering(host=host, delay=seconds and seconds * pace.MARGIN))
     now = next((each for each in await reader.store.hosts(KNOWN_HOSTS) if each.name == host), None)
     said = _pace_that_holds(host, seconds, now)
     if now and now.paused_for:
-        said += f" It is still paused for {values.duration(now.paused_for)}: {now.why}."
+        said += f" It is still paused for {messages.duration(now.paused_for)}: {now.why}."
     return said
 
 

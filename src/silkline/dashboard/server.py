@@ -19,7 +19,7 @@ from silkline.control.reader import Reader
 from silkline.dashboard import charts, failures, hosts, metrics, view
 from silkline.dashboard.access import UNLOCK_STYLE, Access, Handler, NeedsToken, is_loopback
 from silkline.errors import SilklineError, UsageError
-from silkline.options import values
+from silkline.options import messages
 from silkline.rules import urls
 from silkline.search_index.hits import search
 
@@ -49,7 +49,7 @@ class _Routes:
             lstrip_blocks=True,
         )
         self._templates.filters |= {"n": "{:,}".format, "rate": _rate, "brief": _brief}
-        self._templates.filters |= {"duration": values.duration, "gap": steering.as_given}
+        self._templates.filters |= {"duration": messages.duration, "gap": steering.as_given}
         self._templates.tests["web"] = urls.is_web
         self._templates.globals["why_slower"] = steering.why_slower
         self._templates.globals |= {"charts": charts, "has_own_token": has_own_token}
@@ -94,7 +94,7 @@ class _Routes:
                 else:
                     message = await getattr(steering, action)(reader)
             except UsageError as error:
-                message, status = values.without_password(str(error)), 400
+                message, status = messages.without_password(str(error)), 400
         if _wants_a_page(request):  # a browser with scripts off
             return await self.page(request, message, status)
         return web.Response(text=message, status=status)
@@ -123,7 +123,7 @@ class _Routes:
             why = f"The state of {self._crawl.name} is gone: {error}."
             onward = "This page will show a crawl that is started in its place."
         except SilklineError as error:
-            why = f"The state cannot be read. {values.without_password(str(error))}"
+            why = f"The state cannot be read. {messages.without_password(str(error))}"
             onward = "This page keeps trying."
         if not _wants_a_page(request):
             raise web.HTTPServiceUnavailable(text=why)

@@ -23,10 +23,10 @@ from silkline.engine.known_urls import KnownUrls
 from silkline.engine.records import skip_record
 from silkline.errors import Skip, UsageError
 from silkline.extract.allowance import check_copies
+from silkline.options.messages import without_password
 from silkline.options.request import options_of
 from silkline.options.settings import Settings
 from silkline.options.steps import acting_steps
-from silkline.options.values import without_password
 from silkline.rules import pace, redirects, scope, urls
 from silkline.rules.identity import Identity
 from silkline.rules.job import Job, encode_job
@@ -309,7 +309,7 @@ class Door:
 
     def request(self, job: Job) -> Request:
         """The request as the spider made it."""
-        return self._request(job.first or job, Request)
+        return self._request(job.asked, Request)
 
     def outgoing(self, job: Job) -> Outgoing:
         """The request at the hop that it has come to."""

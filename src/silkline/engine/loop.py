@@ -81,7 +81,7 @@ class Engine:
         tally.counters.set(self.batch.counters)
         try:
             await self._open_spider()
-            self.control.loop = asyncio.current_task()
+            self.control.engine_task = asyncio.current_task()
             if self.feed:
                 await self.feed.open()
             for reader in self._readers:

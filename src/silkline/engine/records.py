@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from silkline.errors import Skip, Stop, UsageError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.report import ListedRequest
 from silkline.rules import urls
 from silkline.store.protocol import Entry, Record

@@ -17,7 +17,8 @@ from silkline.fetch.environment import proxy_for, proxy_port
 from silkline.fetch.file_body import FileBody
 from silkline.fetch.protocol import Call, Exchange, Fault, Reply
 from silkline.fetch.trust import ADVICE, Trust
-from silkline.options.values import bytes_of_header, proxy_name, without_password
+from silkline.options.messages import proxy_name, without_password
+from silkline.options.values import bytes_of_header
 from silkline.rules.addresses import is_private
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.urls import host_of, path_of

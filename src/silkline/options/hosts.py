@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from silkline.options import values
+from silkline.options import messages, values
 
 _NAME = re.compile(r"(?:https?://)?(\[[\da-f:.]+\]|[^\s/:@*?#\[\]]+)(:\d+)?/?")
 
@@ -52,8 +52,8 @@ def _of_one(host: str, given: Mapping[str, Any]) -> dict[str, Any]:
     found = {}
     for name, value in given.items():
         if name not in _READERS:
-            hint = values.suggestion(name, _READERS) or f"; it may have {', '.join(_READERS)}"
-            if isinstance(value, Mapping) and not values.suggestion(name, _READERS):
+            hint = messages.suggestion(name, _READERS) or f"; it may have {', '.join(_READERS)}"
+            if isinstance(value, Mapping) and not messages.suggestion(name, _READERS):
                 hint = '; a name with dots needs quotes, as in [hosts."example.com"]'
             raise ValueError(f"{host} has no setting {name!r}{hint}")
         try:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, Literal, Self, TypeVar
 
 from silkline.errors import UsageError
-from silkline.options import values
+from silkline.options import messages, values
 from silkline.options.hosts import host_names, read_hosts
 
 T = TypeVar("T")
@@ -248,8 +248,8 @@ class Settings:
         BROWSER,
         "never|auto|always",
         values.choice("never", "auto", "always"),
-        "run pages' scripts in a browser; auto does so for the pages that need it"
-        " (default: never, but a crawl made mostly of such pages is unhealthy)",
+        "run pages' scripts in a browser; auto does so for the pages that need it. Without this"
+        " flag, a crawl is unhealthy if most pages are empty for want of scripts (default: never)",
     )
     wait_for: str | None = _option(
         None,
@@ -403,7 +403,7 @@ class Settings:
 
     def __new__(cls, **given: Any) -> Self:
         for name in given.keys() - OPTIONS.keys():
-            raise UsageError(f"there is no setting {name!r}{values.suggestion(name, OPTIONS)}")
+            raise UsageError(f"there is no setting {name!r}{messages.suggestion(name, OPTIONS)}")
         self = super().__new__(cls)
         vars(self)["_given"] = tuple(given)
         return self

@@ -79,7 +79,11 @@ class Fill(_Step, frozen=True, tag="fill"):
 
 
 class Press(_Step, frozen=True, tag="press"):
-    """Presses a key in the element that a selector finds: `Enter`, `Escape`, `Tab` or an arrow."""
+    """Presses a key in the element that a selector finds.
+
+    The keys are `Enter`, `Escape`, `Tab`, `Backspace`, `PageUp`, `PageDown`, `Home`, `End`,
+    `ArrowUp`, `ArrowDown`, `ArrowLeft` and `ArrowRight`.
+    """
 
     selector: str
     key: str = "Enter"

@@ -1,10 +1,8 @@
 """Readers for option values. Each takes text from a flag or a Python value, or raises ValueError.
 
-None of them repeats a value that could hold a password. The last few functions here go the other
-way, and word a value for a message.
+None of them repeats a value that could hold a password.
 """
 
-import difflib
 import math
 import os
 import re
@@ -12,6 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
+
+from silkline.errors import UsageError
 
 ALARM = re.compile(r"\s*([^<>=\s](?:[^<>=]*[^<>=\s])?)\s*([<>]=?)\s*(\d+(?:\.\d+)?)\s*(%?)\s*")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -193,11 +193,6 @@ def proxies(value: Any) -> tuple[str, ...]:
     return found
 
 
-def proxy_name(proxy: str) -> str:
-    """Its host and port, to be shown."""
-    return proxy.rpartition("@")[2].rpartition("://")[2].rstrip("/")
-
-
 def web_url(value: Any) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"https?://\S+", value):
         raise ValueError("expected an http or https URL")
@@ -216,6 +211,14 @@ def alarms(value: Any) -> tuple[str, ...]:
 def home_path(text: str | os.PathLike[str]) -> Path:
     """With `~` expanded. Unlike `Path.expanduser`, it leaves an unknown user's name as it is."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def utf8_path(path: Path) -> Path:
+    """SQLite, and a state that notes where its outputs are, can keep no other."""
+    if re.search("[\ud800-\udfff]", str(path)):
+        shown = os.fsencode(path).decode(errors="replace")
+        raise UsageError(f"the path {shown} is not UTF-8; rename it or use another")
+    return path
 
 
 def location(value: Any) -> str:
@@ -240,35 +243,3 @@ def name(value: Any) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"\w[\w.-]{0,99}", value):
         raise ValueError(f"expected letters, digits, '.', '-' and '_', not {value!r}")
     return value
-
-
-def without_password(text: str) -> str:
-    """Text that is safe to show, with the password of any URL in it hidden."""
-    text = re.sub(r"(?i)([?&;\s][a-z_]*password=)[^\s&]*", r"\1***", text)
-    # USER:PASSWORD@HOST is how a message shows the form of a URL.
-    text = re.sub(r"(://(?!USER:PASSWORD@HOST\b)[^\s:/@]*):[^\s/]*@", r"\1:***@", text)
-    # A database's password may have been typed with a slash in it, or with no user before it.
-    return re.sub(
-        r"((?:(?:redis|valkey)[\w+-]*|postgres(?:ql)?|s3|mongodb(?:\+srv)?)://(?!USER:PASSWORD@HOST\b)(?:[^\s:/@]*:)?)\S*@",
-        r"\1***@",
-        text,
-    )
-
-
-def nearest(wrong: str, right: Iterable[str], likeness: float = 0.6) -> str | None:
-    return next(iter(difflib.get_close_matches(wrong.lower(), list(right), 1, likeness)), None)
-
-
-def suggestion(wrong: str, right: Iterable[str]) -> str:
-    """The end of a message about a misspelt name."""
-    close = nearest(wrong, right)
-    return f"; did you mean {close!r}?" if close else ""
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
-    )

@@ -82,6 +82,7 @@ def open_sinks(
                 else _other_sink(plain, known_as, "changes" if is_feed else "items")
             )
         elif (key := (_resolved(text), is_folder(text))) not in paths:
+            values.utf8_path(key[0])
             paths.add(key)
             if is_folder(text):
                 others = _neighbours(text, outputs, location) | dict(in_use or {})

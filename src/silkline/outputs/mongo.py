@@ -15,7 +15,7 @@ import msgspec
 from bson.raw_bson import RawBSONDocument
 
 from silkline.errors import OutputError, OutputUnreachableError, UsageError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.outputs.protocol import Place, SinkDefaults, Written
 from silkline.outputs.typed_values import typed_item
 from silkline.rules.item_log import item_of, kinds_of

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from msgspec import Struct
 from msgspec.structs import replace
 
-from silkline.rules import redirects, urls
+from silkline.rules import pace, redirects, urls
 from silkline.rules.headers import Headers, media_type
 
 GONE = (404, 410)
@@ -102,7 +102,7 @@ def _says_noindex(headers: Headers, body: bytes) -> bool:
 
 
 def _unusual(url: str, status: int, headers: Headers) -> Answer | None:
-    if status in (429, 503):  # these have rules of their own
+    if status in pace.SLOW_DOWN:  # these have rules of their own
         return None
     if status >= 500:
         return Answer(ERROR)

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec.structs import asdict
 
 from silkline.errors import UsageError
+from silkline.options.messages import suggestion
 from silkline.options.settings import HEALTH, OPTIONS, Settings
-from silkline.options.values import ALARM, suggestion
+from silkline.options.values import ALARM
 from silkline.report import Totals
 from silkline.rules.counters import (
     BROKEN_LINKS,

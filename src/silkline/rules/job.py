@@ -65,6 +65,11 @@ class Job(RequestOptions):
 
     _once: bool = field(default=False, name="once")  # how format 1 stored `not idempotent`
 
+    @property
+    def asked(self) -> "Job":
+        """What was asked for, before any redirects."""
+        return self.first or self
+
 
 encode_job = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Job).decode

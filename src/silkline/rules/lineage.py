@@ -25,7 +25,7 @@ class Node(msgspec.Struct, array_like=True):
     """A request as of the last run to make it. The order of the fields is part of the format."""
 
     parent: bytes  # empty for a seed
-    shape: bytes
+    family: bytes
     run: str
     visit: Visit
     merged_into: bytes = b""  # the node that it redirects to, if another request may get that
@@ -43,12 +43,12 @@ def node_of(job: Job) -> bytes:
     return urls.fingerprint(urls.canonical(job.url), "NODE", msgspec.msgpack.encode(terms))
 
 
-def shape_of(url: str) -> bytes:
+def family_of(url: str) -> bytes:
     """The same for the pages of one listing, and for a URL under each new token."""
     return urls.fingerprint(listings.listing_of(url.partition("?")[0]), "SHAPE")
 
 
-def casts_doubt_on_its_shape(job: Job, is_new: bool) -> bool:
+def casts_doubt_on_its_family(job: Job, is_new: bool) -> bool:
     """Whether a failure may also have cost the items of requests that look like it.
 
     A new request may be an old one with another token, and items move between a listing's pages.

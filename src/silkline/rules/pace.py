@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
+SLOW_DOWN = (429, 503)  # the statuses with which a host asks for a pause
 MAX_BACKOFF = 60.0
 MAX_PROBE_GAP = 15.0
 JITTER = 0.25

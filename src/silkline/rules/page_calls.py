@@ -90,6 +90,8 @@ class PageCall(Struct):
 
 
 class _GraphAnswer(Struct, forbid_unknown_fields=True):
+    """A reply of GraphQL that has errors, which come with status 200."""
+
     errors: list[Any]
     data: dict[str, Any] | None = None
     extensions: Any = None

@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 from ada_url import join_url, normalize_url
 
 from silkline.errors import UsageError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.rules.recent import cached
 
 KEY_BYTES = 12

@@ -21,7 +21,7 @@ from silkline.fetch.file_folder import folder_of
 from silkline.fetch.trust import Trust
 from silkline.fetch.warc_upload import WarcUpload
 from silkline.options import values
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.outputs.choice import is_folder
 from silkline.report import Report, Totals, Verdict
 from silkline.rules import health, urls

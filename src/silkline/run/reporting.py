@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from silkline.engine.feed.feed_writer import duty_of
 from silkline.engine.finish.worker_exit import WorkerExit
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.report import Ending, Report, Verdict
 from silkline.rules import health
 from silkline.rules.counters import WALL_PAGES, changes_in

@@ -30,6 +30,7 @@ from silkline.engine.visit.memory.known_walls import KnownWalls
 from silkline.engine.visit.memory.page_memory import PageMemory
 from silkline.engine.visit.memory.recalling import Recalling
 from silkline.engine.visit.pacing import Pacing
+from silkline.engine.visit.raised import Raised
 from silkline.engine.visit.render.choosing import Choosing
 from silkline.engine.visit.render.other_robots import OtherRobots
 from silkline.engine.visit.render.page_network import PageNetwork
@@ -40,7 +41,6 @@ from silkline.engine.visit.robots_cache import RobotsCache
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
 from silkline.engine.visit.spider_code import SpiderCode
-from silkline.engine.visit.steering import Steering
 from silkline.engine.visit.visitor import Visitor
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
@@ -113,7 +113,7 @@ def make_engine(
     if settings.remembers_pages:
         recalling = Recalling(spider, store, sender, KnownWalls(store, batch))
         memory = PageMemory(spider, recalling, start.run)
-    steering = Steering(replies, walls, logins, batch)
+    raised = Raised(replies, walls, logins, batch)
     downloads = Downloads(settings, door, logins, batch)
     wall_probe = WallProbe(settings, walls, robots, hooks, rendering, pacing, batch)
     asking = Asking(
@@ -127,7 +127,7 @@ def make_engine(
         walls,
         wall_probe,
         replies,
-        steering,
+        raised,
         memory,
     )
     budgets = Budgets(spider, store)
@@ -149,7 +149,7 @@ def make_engine(
             SeedOrigins(store, identity, start_seeds),
             asking,
             code,
-            Callbacks(spider, door, code, hooks, steering, downloads, logins, budgets, batch),
+            Callbacks(spider, door, code, hooks, raised, downloads, logins, budgets, batch),
             budgets,
             downloads,
             memory,

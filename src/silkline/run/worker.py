@@ -12,7 +12,7 @@ from silkline.engine.loop import GRACE, Engine
 from silkline.engine.output_writer import OutputWriter
 from silkline.engine.visit.deadline import Deadline
 from silkline.errors import OUT_OF_MEMORY, OutputError, StoreError, shortage
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.outputs.threads import in_thread
 from silkline.report import Ending, Report, Totals
 from silkline.run.memory_watch import MemoryWatch

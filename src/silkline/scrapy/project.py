@@ -8,7 +8,7 @@ from scrapy.utils.spider import iter_spider_classes
 
 import scrapy
 from silkline.errors import UsageError
-from silkline.options import values
+from silkline.options import messages
 
 
 def enter() -> None:
@@ -24,6 +24,6 @@ def find(name: str) -> type[scrapy.Spider]:
     loader = get_spider_loader(get_project_settings())
     names = sorted(loader.list())
     if name not in names:
-        hint = values.suggestion(name, names) or f"; it has {', '.join(names) or 'none'}"
+        hint = messages.suggestion(name, names) or f"; it has {', '.join(names) or 'none'}"
         raise UsageError(f"this Scrapy project has no spider named {name!r}{hint}")
     return loader.load(name)

@@ -7,6 +7,7 @@ from pathlib import Path
 import apsw
 
 from silkline.errors import OutputError, UsageError
+from silkline.options.values import utf8_path
 from silkline.search_index.words import TOKENIZER
 
 APPLICATION_ID = int.from_bytes(b"SLKo")
@@ -75,7 +76,9 @@ def open_to_search(path: Path) -> Iterator[apsw.Connection]:
     if not path.is_file():
         raise UsageError(f"there is no file {path}; `silkline crawl URL -o FILE.sqlite` writes one")
     try:
-        with closing(apsw.Connection(str(path.absolute()), apsw.SQLITE_OPEN_READONLY)) as db:
+        with closing(
+            apsw.Connection(str(utf8_path(path.absolute())), apsw.SQLITE_OPEN_READONLY)
+        ) as db:
             db.set_busy_timeout(5000)
             db.execute("BEGIN")
             _check(db, path)

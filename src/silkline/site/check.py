@@ -8,10 +8,10 @@ from typing import Any
 from silkline.errors import PageLimitError, Skip, UsageError
 from silkline.extract import references, shells
 from silkline.extract.references import Reference
+from silkline.options.messages import without_password
 from silkline.options.settings import Settings
-from silkline.options.values import without_password
 from silkline.report import ListedRequest
-from silkline.rules import counters, excuses, logins, media
+from silkline.rules import counters, logins, media, unjudged
 from silkline.rules.headers import media_type
 from silkline.rules.scope import Scope
 from silkline.rules.shapes import Gist, is_plain_path
@@ -117,7 +117,7 @@ class Check(Site):
 
     def excuse_for(self, failure: Failure, url: str, home: str) -> Skip | None:
         is_outside, was_sent = not self._own.allows(url, home), failure.attempts > 0
-        if not excuses.says_nothing(failure.kind, failure.status, was_sent, is_outside):
+        if not unjudged.says_nothing(failure.kind, failure.status, was_sent, is_outside):
             return None
         # With its seed or its whole host out of reach, the site has not been checked.
         is_a_gap = not is_outside and (url == home or not was_sent)
@@ -185,7 +185,7 @@ class Check(Site):
                 self.count(counters.OUTSIDE_ASSETS)
                 continue
             yield Link(url, asset.text)
-            if excuses.is_for_a_script(url, "", is_marked=False):
+            if unjudged.is_for_a_script(url, "", is_marked=False):
                 yield Skip(_FOR_A_SCRIPT, kind="unjudged", url=url)
             else:
                 yield Request(url, self.parse_asset, method="HEAD", aside=True, accept_status="all")
@@ -194,7 +194,7 @@ class Check(Site):
         home, new = response.home, {*links}
         found = super()._not_to_follow(response, [u for u in links if self._own.allows(u, home)])
         for link in response._references:
-            if link.url in new and excuses.is_for_a_script(
+            if link.url in new and unjudged.is_for_a_script(
                 link.url, link.fragment, _is_marked(link)
             ):
                 found[link.url] = Skip(_FOR_A_SCRIPT, kind="unjudged", url=link.url)
@@ -214,7 +214,7 @@ class Check(Site):
     def _malformed(self, links: list[str]) -> Iterator[Any]:
         for link in links[: self.settings.max_links]:
             text = without_password(link.strip())[:1000]  # as it is listed, so that the two match
-            if excuses.PLACEHOLDER.search(text):
+            if unjudged.PLACEHOLDER.search(text):
                 yield Skip("an example, not an address", kind="placeholder", url=text)
             elif not any(re.search(pattern, text) for pattern in self._terms["exclude"]):
                 yield Link(text)

@@ -8,7 +8,7 @@ from typing import Any
 from silkline.errors import UsageError
 from silkline.extract.content.choice import Choice
 from silkline.fetch.file_folder import folder_of
-from silkline.options import values
+from silkline.options import messages, values
 from silkline.options.settings import Settings
 from silkline.outputs.choice import is_folder
 from silkline.rules import counters, identity, media, robots
@@ -102,6 +102,6 @@ def _chosen(
     names = values.words(fields)
     for name in names or ("",):
         if name not in known:
-            hint = values.suggestion(name, known) or f"; it has {', '.join(known)}"
+            hint = messages.suggestion(name, known) or f"; it has {', '.join(known)}"
             raise UsageError(f"{what} has no {name!r}{hint}")
     return names

@@ -8,7 +8,7 @@ import msgspec
 
 from silkline.errors import UsageError
 from silkline.extract.forms import Form, encode_form
-from silkline.options import values
+from silkline.options import messages, values
 from silkline.options.request import DIRECT, REQUEST_OPTIONS
 from silkline.options.steps import Step, read_render
 
@@ -129,7 +129,7 @@ class Request:
             self.headers["Content-Type"] = content_type
 
     def __repr__(self) -> str:
-        return f"<Request {self.method} {values.without_password(self.url)}>"
+        return f"<Request {self.method} {messages.without_password(self.url)}>"
 
 
 _priority = values.number(int, -(2**30), 2**30)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from silkline.errors import UsageError
 from silkline.options.extras import extra
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
+from silkline.options.values import utf8_path
 from silkline.store.protocol import Store
 from silkline.store.sqlite import SqliteStore
 
@@ -29,4 +30,4 @@ def open_store(location: str, name: str, patience: float) -> Store:
         raise UsageError(
             f"--state takes a file or a redis:// URL, not {without_password(location)}"
         )
-    return SqliteStore(Path(location))
+    return SqliteStore(utf8_path(Path(location)))

@@ -9,7 +9,7 @@ from silkline.engine.feed.accounts import Account, Version
 from silkline.engine.feed.ledger import Ledger, Progress, Stage
 from silkline.engine.log_reader import after_dropping
 from silkline.errors import OutputError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.rules import changes, counters, health
 from silkline.rules.changes import Fate, Fields
 from silkline.rules.item_log import is_makeshift, item_of, page_of

@@ -52,10 +52,10 @@ class Excuses:
             found |= {page: excuse for page in pages if (excuse := self._known.get(page))}
             nodes = await self._recall(Shelf.PAGES, pages - found.keys())
             decoded = {page: _decode(data) for page, data in nodes.items()}
-            in_doubt = await self._recall(Shelf.RUN, {node.shape for node in decoded.values()})
+            in_doubt = await self._recall(Shelf.RUN, {node.family for node in decoded.values()})
             for page in pages - found.keys():
                 node = decoded.get(page)
-                step = self._step(node, node.shape in in_doubt) if node else self._if_unknown
+                step = self._step(node, node.family in in_doubt) if node else self._if_unknown
                 if isinstance(step, Excuse):
                     found[page] = step
                 else:

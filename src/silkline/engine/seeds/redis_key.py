@@ -6,7 +6,7 @@ from collections.abc import Callable
 from silkline.engine import records
 from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.report import ListedRequest
 from silkline.spider import Spider
 from silkline.store.protocol import Results, Store, TakenSeed

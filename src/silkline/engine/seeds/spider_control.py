@@ -21,7 +21,7 @@ class SpiderControl:
     def __init__(
         self, spider: Spider, door: Door, errands: Errands, batch: NextBatch, store: Store
     ) -> None:
-        self.loop: asyncio.Task[Any] | None = None  # the engine's, which must not wait for itself
+        self.engine_task: asyncio.Task[Any] | None = None  # which must not wait for itself
         self.limit: str | None = None  # the spider's reason for this worker alone to stop
         self._spider = spider
         self._door = door
@@ -44,7 +44,7 @@ class SpiderControl:
             self._batch.halt(reason)
 
     async def fetch(self, request: Request) -> Response | Failure:
-        if self.loop is asyncio.current_task():
+        if self.engine_task is asyncio.current_task():
             raise UsageError("no request can be waited for while the crawl is idle or has ended")
         return await self._errands.fetch(request)
 

@@ -9,11 +9,11 @@ from silkline.engine.visit.bookings import Bookings
 from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.memory.page_memory import PageMemory
 from silkline.engine.visit.pacing import Pacing
+from silkline.engine.visit.raised import Raised
 from silkline.engine.visit.render.rendering import Rendering
 from silkline.engine.visit.replies import Replies
 from silkline.engine.visit.robots_probe import RobotsProbe
 from silkline.engine.visit.sender import Sender
-from silkline.engine.visit.steering import Steering
 from silkline.engine.visit.wall_probe import WallProbe
 from silkline.engine.visit.walls import Walls
 from silkline.engine.visit.withheld import Kept
@@ -39,7 +39,7 @@ class Asking:
     walls: Walls
     wall_probe: WallProbe
     replies: Replies
-    steering: Steering
+    raised: Raised
     memory: PageMemory | None
 
     async def probe(self, attempt: Attempt) -> Outcome | Problem | None:
@@ -98,7 +98,7 @@ class Asking:
         try:
             result = await self.hooks.before_send(attempt, attempt.job)
         except (Exception, SystemExit) as error:
-            return await self.steering.after_hook(attempt, error, None)
+            return await self.raised.after_hook(attempt, error, None)
         if not result and attempt.job_as_sent.url != attempt.job.url:
             result = await self._refusal(attempt, attempt.job_as_sent)
         result = result or await self._get(attempt, kept)
@@ -108,7 +108,7 @@ class Asking:
         try:
             changed = await self.hooks.after(attempt, result, attempt.job)
         except (Exception, SystemExit) as error:
-            return await self.steering.after_hook(attempt, error, reply)
+            return await self.raised.after_hook(attempt, error, reply)
         if reply and changed.status != reply.status:
             self.replies.overruled(attempt, reply)
         return changed

@@ -84,7 +84,7 @@ class Attempt:
         self.session = turn.session  # the login that is current
         self.first_session = job.session if job.hops else turn.session  # before any redirect
         self.merges_redirects = merge_redirects and not (job.dont_filter or job.file or lease.login)
-        if (render := (job.first or job).render) and acting_steps(render):
+        if (render := job.asked.render) and acting_steps(render):
             self.merges_redirects = False  # where its steps lead is for its callback alone
         self.leased_at = leased_at  # on the monotonic clock
         self._clock_offset = turn.now - leased_at

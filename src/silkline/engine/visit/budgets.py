@@ -80,7 +80,7 @@ class Budgets:
 
         Only the store is sure whether it is a repeat. Its links go by what this worker knows.
         """
-        asked = attempt.job.first or attempt.job
+        asked = attempt.job.asked
         lead = asked.lead or _NO_LEAD
         shape = attempt.shape or shapes.shape_of(asked.url)
         all_noindex = gist.says_noindex and (lead.all_noindex or asked.lead is None)

@@ -18,10 +18,10 @@ from silkline.engine.visit.downloads import Downloads
 from silkline.engine.visit.hooks import Hooks
 from silkline.engine.visit.login import Logins
 from silkline.engine.visit.memory.recalled import Recalled, lastmod_key
+from silkline.engine.visit.raised import Raised
 from silkline.engine.visit.render import gaps
 from silkline.engine.visit.responses import failure_of, response_of
 from silkline.engine.visit.spider_code import SpiderCode
-from silkline.engine.visit.steering import Steering
 from silkline.errors import LoggedOut, Skip, Stop
 from silkline.fetch.protocol import Reply
 from silkline.report import LinkingPage
@@ -88,7 +88,7 @@ class Callbacks:
     door: Door
     code: SpiderCode
     hooks: Hooks
-    steering: Steering
+    raised: Raised
     downloads: Downloads
     logins: Logins
     budgets: Budgets
@@ -102,7 +102,7 @@ class Callbacks:
             gathered = await self._run_callback(attempt, response)
         except (Exception, SystemExit) as error:
             reply = Reply(response.status, response.headers, response.body)
-            return await self.steering.after_callback(attempt, error, reply)
+            return await self.raised.after_callback(attempt, error, reply)
         results, attempt.scoring = gathered.results, gathered.scoring
         attempt.shelving.put += gathered.shelved
         if required := self.spider.settings.required_fields:
@@ -213,7 +213,7 @@ class Callbacks:
 
     def _request_key(self, attempt: Attempt) -> bytes:
         """The same whenever this request is made, which the key of its lease need not be."""
-        job = attempt.job if attempt.merges_redirects else attempt.job.first or attempt.job
+        job = attempt.job if attempt.merges_redirects else attempt.job.asked
         if job.dont_filter or (job.from_redis and not job.referrer and job.cb_kwargs):
             return urls.fingerprint(job.url, job.method, job.body) + (job.cb_kwargs or b"")
         return self.door.key(job)

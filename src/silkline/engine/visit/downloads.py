@@ -12,8 +12,8 @@ from silkline.engine.visit.memory.recalled import Recalled
 from silkline.engine.visit.responses import response_of
 from silkline.errors import Skip, Stop
 from silkline.fetch.file_folder import folder_of
+from silkline.options.messages import without_password
 from silkline.options.settings import Settings
-from silkline.options.values import without_password
 from silkline.report import ListedRequest
 from silkline.rules import counters, redirects
 from silkline.rules.files import WEB_PAGE
@@ -66,7 +66,7 @@ class Downloads:
     async def keep(self, attempt: Attempt, response: Response) -> Outcome | Problem:
         job = attempt.job
         is_diverted = job.redirects and redirects.meets_an_obstacle(*job.redirects[0], job.url)
-        asked = job.first or job
+        asked = job.asked
         accepts = next((v for k, v in asked.headers.items() if k.lower() == "accept"), "")
         why = files.why_not(response, asked.url, takes_pages="html" in accepts and not is_diverted)
         if why == WEB_PAGE and self._logs_in_again(attempt):
@@ -94,7 +94,7 @@ class Downloads:
         assert self._folder
         job, fields = attempt.job, await files.keep(response, self._folder)
         attempt.count(counters.FILES_KEPT)
-        result = _encode({"url": (job.first or job).url, **fields})
+        result = _encode({"url": job.asked.url, **fields})
         return Results(files=[FileResult(job.file, result)])
 
     async def failed(self, attempt: Attempt, problem: Problem, copy: Recalled | None) -> Failed:

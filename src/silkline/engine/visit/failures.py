@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from silkline.engine.records import record
 from silkline.engine.visit.attempt import Attempt, Problem
 from silkline.errors import Skip
-from silkline.options.values import proxy_name, without_password
+from silkline.options.messages import proxy_name, without_password
 from silkline.report import ListedRequest
 from silkline.rules import answers, counters
 from silkline.store.protocol import Again, Failed, Outcome, Results
@@ -46,7 +46,7 @@ def failed(
     """
     job, lease = attempt.job, attempt.lease
     # A merged redirect holds the key of its last URL, so that is the one to list and retry.
-    asked = job if attempt.merges_redirects else job.first or job
+    asked = job if attempt.merges_redirects else job.asked
     is_spent = not asked.idempotent and (attempt.was_sent or job.hops > 0 or lease.crashes > 0)
     listed = ListedRequest(
         url=without_password(asked.url),

@@ -75,7 +75,7 @@ def instead(attempt: Attempt, request: Request) -> Moved | Problem:
 
 def _if_merged(job: Job, what: str, chain: list[dict[str, Any]]) -> Record:
     merged = ListedRequest(
-        url=(job.first or job).url,
+        url=job.asked.url,
         kind="merged",
         status=chain[-1]["status"] if chain else None,
         redirects=chain,

@@ -41,19 +41,19 @@ class Lineage:
 
     def _shelve(self, attempt: Attempt, outcome: Outcome, visit: Visit, is_new: bool) -> None:
         job, put = attempt.job, attempt.shelving.put
-        first = job.first or job
+        first = job.asked
         parent = job.parent or (lineage.UNKNOWN if job.referrer else b"")
         target = b""
         if isinstance(outcome, Moved) and outcome.if_merged:
             target = lineage.node_of(decode_job(outcome.entry.payload))
         for each in filter(None, (job.first, job)):
-            key, shape = lineage.node_of(each), lineage.shape_of(each.url)
+            key, family = lineage.node_of(each), lineage.family_of(each.url)
             if key != parent:
-                node = Node(parent, shape, self.run, visit, target)
+                node = Node(parent, family, self.run, visit, target)
                 put.append((Shelf.PAGES, key, msgspec.msgpack.encode(node)))
             parent = key
-        if visit is Visit.FAILED and lineage.casts_doubt_on_its_shape(first, is_new):
-            put.append((Shelf.RUN, lineage.shape_of(first.url), b"in doubt"))
+        if visit is Visit.FAILED and lineage.casts_doubt_on_its_family(first, is_new):
+            put.append((Shelf.RUN, lineage.family_of(first.url), b"in doubt"))
 
     def _visit(self, attempt: Attempt, outcome: Outcome) -> Visit | None:
         """None if no request of the crawl's own has ended."""

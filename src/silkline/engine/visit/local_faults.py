@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from silkline.engine.visit.attempt import Attempt
 from silkline.errors import NetworkError
 from silkline.fetch.protocol import Call, Fault, Reply
+from silkline.options.messages import proxy_name
 from silkline.options.settings import Settings
-from silkline.options.values import proxy_name
 from silkline.rules import urls
 from silkline.rules.proxies import Proxies, is_refusal
 

@@ -11,7 +11,7 @@ from silkline.engine.batch import NextBatch
 from silkline.engine.door import Door, Source
 from silkline.engine.visit.attempt import Attempt
 from silkline.errors import Stop, UsageError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.spider import Spider, tally
 from silkline.spider.callbacks import each_of
 from silkline.spider.request import Request
@@ -84,4 +84,4 @@ class Logins:
             self.fail(session, f"still logged out after {MAX_USELESS} logins in a row")
         self._batch.log_out(session)
         attempt.add_to_history(logouts=1)
-        return None if (job.first or job).idempotent else "logged out"
+        return None if job.asked.idempotent else "logged out"

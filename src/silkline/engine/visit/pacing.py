@@ -36,7 +36,7 @@ class Pacing:
             if result.status < 500 and result.status != 429:
                 seconds = attempt.seconds if result.size < _LARGE else 0.0
                 new = host.replied(call.sent_at, seconds, now, allowed)
-            elif result.status not in (429, 503):
+            elif result.status not in pace.SLOW_DOWN:
                 new = host.erred(lease.key, f"HTTP {result.status}", now, allowed)
         elif result.kind == "timeout" and not result.final and not result.blameless:
             if new := host.timed_out(lease.key, call.sent_at, now, allowed):
@@ -53,7 +53,7 @@ class Pacing:
     def _heed_retry_after(self, attempt: Attempt, reply: Reply) -> None:
         """It pauses the host whatever the status. A 429 or a 503 is left to `replies.py`."""
         wait = pace.retry_after(reply.headers, attempt.store_time())
-        if wait and wait <= attempt.settings.max_wait and reply.status not in (429, 503):
+        if wait and wait <= attempt.settings.max_wait and reply.status not in pace.SLOW_DOWN:
             change = Change(attempt.condition, pause=wait, good=True)
             why = paused(attempt, reply.status, wait, wait)
             self._batch.update_origin(attempt.lease, change, why=why)

@@ -46,7 +46,9 @@ class Replies:
         is_retried = status in settings.retry_status
         if result.confirmed_at is not None:  # the host was not asked
             is_retried = False
-        elif not (is_retried or status in (429, 503)):  # these two pause the host, retried or not
+        elif not (
+            is_retried or status in pace.SLOW_DOWN
+        ):  # these two pause the host, retried or not
             self._answered(attempt)
         elif again := self.retry(attempt, retry.trouble_of(status), retry_after, is_retried):
             return again
@@ -56,7 +58,7 @@ class Replies:
         rendition = result.rendition
         is_by_script = rendition is not None and rendition.departure is not None
         is_followed = is_redirect and (is_by_script or (job.follow_redirects and not is_named))
-        is_due_again = is_retried or is_followed or status in (429, 503)
+        is_due_again = is_retried or is_followed or status in pace.SLOW_DOWN
         if retry_after and retry_after > settings.max_wait and is_due_again:
             why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
             return Problem("http", f"{answers.described(status)}, {why}")
@@ -74,7 +76,7 @@ class Replies:
         attempt.response = response_of(attempt, reply)
         if reply.confirmed_at is not None or status < 300:
             return Trouble.PAGE, None
-        is_the_hosts = status in (429, 503) or status in self._settings.retry_status
+        is_the_hosts = status in pace.SLOW_DOWN or status in self._settings.retry_status
         trouble = retry.trouble_of(status) if is_the_hosts else Trouble.PAGE
         return trouble, pace.retry_after(reply.headers, attempt.store_time())
 
@@ -121,7 +123,7 @@ class Replies:
             attempt.add_to_history(spared=1)
             return attempt.again(setback.wait or 0.0)
         is_its_host = scope.pace_name(url, attempt.door.by_domain) == attempt.lease.host
-        if setback.status in (429, 503):
+        if setback.status in pace.SLOW_DOWN:
             trouble = retry.trouble_of(setback.status) if is_its_host else Trouble.PAGE
         else:
             trouble = Trouble.UNCLEAR if setback.may_pass else Trouble.PAGE

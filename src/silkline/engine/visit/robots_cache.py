@@ -25,14 +25,14 @@ class RobotsCache:
         self._store = store
         self._user_agent = user_agent
         self._copies = Recent[str, tuple[float, Robots]](IN_MEMORY)
-        self._shelf = _Shelf()
+        self._overflow = _Overflow()
 
     async def rules(self, origin: str, read_at: float) -> Robots:
         cached = self._copies.get(origin)
         if cached and cached[0] == read_at:
             return cached[1]
-        if shelved := self._shelf.get(origin, read_at):
-            robots, size = shelved
+        if on_disk := self._overflow.get(origin, read_at):
+            robots, size = on_disk
             self._copies.put(origin, (read_at, robots), size)
             return robots
         return self.remember(origin, read_at, await self._store.robots(origin))
@@ -43,11 +43,11 @@ class RobotsCache:
         size = robots.size + len(origin)
         self._copies.put(origin, (read_at, robots), size)
         if len(body) > _WORTH_A_PLACE:
-            self._shelf.put(origin, read_at, robots, size)
+            self._overflow.put(origin, read_at, robots, size)
         return robots
 
 
-class _Shelf:
+class _Overflow:
     """A nameless temporary file, begun afresh when it is full. Without it, parsing has to do."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from silkline.engine.visit.calls import Calls
 from silkline.engine.visit.local_faults import LocalFaults
 from silkline.engine.visit.stalls import StallClock
 from silkline.fetch.protocol import Call, Fault, Fetcher, Reply
-from silkline.options.values import proxy_name
+from silkline.options.messages import proxy_name
 from silkline.rules import cookies, pace, redirects, urls
 from silkline.rules.identity import Identity
 from silkline.spider import Spider

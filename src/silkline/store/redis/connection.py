@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from redis import exceptions
 
 from silkline.errors import StoreError, UsageError
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 from silkline.store.redis import troubles
 from silkline.store.redis.address import Address
 from silkline.store.redis.link import Link

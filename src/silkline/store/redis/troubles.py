@@ -4,7 +4,7 @@ import re
 
 from redis import exceptions
 
-from silkline.options.values import without_password
+from silkline.options.messages import without_password
 
 # A failover, a restart, a long script, too few replicas, or a disk that cannot be written.
 _PASSING = {

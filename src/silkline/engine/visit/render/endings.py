@@ -7,7 +7,7 @@ from silkline.extract import shells
 from silkline.fetch.browser.protocol import Broken, Navigation, Rendered, Shown
 from silkline.fetch.protocol import Departure, Fault, Rendition, Reply
 from silkline.options.steps import acting_steps, steps_of
-from silkline.rules import media, urls
+from silkline.rules import media, pace, urls
 from silkline.rules.headers import Headers, media_type
 from silkline.rules.job import Job
 from silkline.rules.looks import Look
@@ -103,7 +103,9 @@ def _fault_of_call(attempt: Attempt, reply: Reply, call: PageCall) -> Fault:
     """With no status it counts as an error of the host's, and a run of them as an outage."""
     assert call.setback
     setback, final = call.setback, _has_had_enough(attempt, call.setback.retries)
-    is_an_error = setback.may_pass and not setback.blameless and setback.status not in (429, 503)
+    is_an_error = (
+        setback.may_pass and not setback.blameless and setback.status not in pace.SLOW_DOWN
+    )
     status = None if is_an_error else reply.status
     return Fault("render", str(call), status, final=final, call=call)
 

@@ -157,7 +157,7 @@ class PageNetwork:
         if reply.status < 300:
             return
         asked = pace.retry_after(reply.headers, attempt.store_time())
-        is_refusal = reply.status in (429, 503)
+        is_refusal = reply.status in pace.SLOW_DOWN
         wait = asked if asked and asked <= self.settings.max_wait else 0.0
         if is_refusal:
             wait = wait or pace.backoff(0, self.settings.backoff, random.random())
@@ -170,7 +170,7 @@ class PageNetwork:
     def _setback(self, attempt: Attempt, call: PageCall, reply: Reply) -> Setback | None:
         status = reply.status
         why = f"got {answers.described(status)}"
-        if status in self.settings.retry_status or status in (429, 503):
+        if status in self.settings.retry_status or status in pace.SLOW_DOWN:
             wait = pace.retry_after(reply.headers, attempt.store_time())
             return Setback(why, status=status, wait=wait)
         # A script may be gone because the site was deployed anew after its page was fetched.

@@ -1,4 +1,4 @@
-"""What follows when a callback or a hook raises, be it to steer the crawl or by mistake."""
+"""What follows when a callback or a hook raises, on purpose or by mistake."""
 
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ from silkline.store.protocol import Done, Outcome, Results
 
 
 @dataclass(frozen=True)
-class Steering:
-    """`reply` is what the spider was looking at, if anything had come."""
+class Raised:
+    """Turns what was raised into an outcome. `reply` is what the spider was looking at, if any."""
 
     replies: Replies
     walls: Walls
