@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 import textwrap
 from contextlib import ExitStack, closing
 
@@ -18,10 +19,16 @@ from support.site import Site
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Collected tests live to the end. Searching them for garbage only stalls sites and crawls."""
+    """Collected tests live to the end. Searching them for garbage only stalls sites and crawls.
+
+    Their bytecode is kept even under PYTHONDONTWRITEBYTECODE, or each worker of each run would
+    rewrite every assertion again.
+    """
     gc.disable()
     try:
-        return (yield)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sys, "dont_write_bytecode", False)
+            return (yield)
     finally:
         gc.freeze()
         gc.enable()
