@@ -116,8 +116,9 @@ def spider(tmp_path, site):
     return write
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _mongod(tmp_path_factory):
+    """To start it again costs less than to let it idle through the other modules."""
     with closing(MongoServer(tmp_path_factory.mktemp("mongo"))) as server:
         yield server
 
@@ -141,8 +142,9 @@ def database(_postgres):
     return Schema(_postgres)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _s3(tmp_path_factory):
+    """Not for the session, since it takes 3% of a core while idle."""
     with closing(S3Server(tmp_path_factory.mktemp("s3"))) as server:
         yield server
 
