@@ -86,6 +86,8 @@ class MediaWiki(_Server):
                 f"$wgEnableUploads = true; $wgUploadDirectory = '{root}/uploads';"
                 f" $wgUploadPath = '/uploads'; $wgCacheDirectory = '{directory}/cache';"
                 " $wgUsePathInfo = true; $wgJobRunRate = 0;"
+                # Each page would read its messages from the database, for a third of its time.
+                " $wgLocalisationCacheConf['store'] = 'array'; $wgUseDatabaseMessages = false;"
             )
         (sources := directory / "sources").mkdir()
         Image.new("RGB", (40, 40)).save(sources / "Map.png")
