@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.apps import BROWSER
 from support.programs import require
 from support.redis_server import RedisServer
 from support.waiting import PATIENCE, wait_until
@@ -80,7 +81,7 @@ def state(request, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = require("chromium")
+    chromium = require(BROWSER)
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
