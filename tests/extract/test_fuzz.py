@@ -2,7 +2,8 @@
 
 import gzip
 import random
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -70,17 +71,27 @@ def test_any_list_gives_web_urls_or_reasons():
 
 
 def long_run(piece):
-    """So long that to read the rest again from each piece, 3e10 steps, would pass the timeout."""
-    return piece * int(250_000 / len(piece) ** 0.5)
+    """So long that to read the rest again from each piece would take 2e9 steps."""
+    return piece * int(64_000 / len(piece) ** 0.5)
+
+
+@contextmanager
+def linear_time(piece):
+    """At most a nanosecond for each of those steps, by a clock that stands while others run."""
+    began = time.thread_time()
+    yield
+    assert time.thread_time() - began < 2, piece
 
 
 @pytest.mark.parametrize("start", [*ROOTS, "<urlset><loc>", "<feed><entry><link ", URL])
 def test_a_sitemap_takes_linear_time(start):
     for piece in MARKUP:
-        read_sitemap(f"{start}{long_run(piece)}></loc>".encode())
+        with linear_time(piece):
+            read_sitemap(f"{start}{long_run(piece)}></loc>".encode())
 
 
 @pytest.mark.parametrize("start", ["", URL, f"name,url\na,{URL}\nb,"])
 def test_a_list_takes_linear_time(start):
     for piece in CELLS:
-        read_seeds(f"{start}{long_run(piece)}!", False)
+        with linear_time(piece):
+            read_seeds(f"{start}{long_run(piece)}!", False)
