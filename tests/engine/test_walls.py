@@ -73,7 +73,15 @@ def shop(site):
     return Shop(site)
 
 
-@pytest.mark.parametrize("wall", WALLS)
+# A store has no part in telling walls apart, so Redis gets one of each way of knowing a wall.
+ON_REDIS = "login", "403", "challenge by header", "challenge as 200"
+
+
+@pytest.mark.parametrize(
+    ("state", "wall"),
+    [*(("sqlite", wall) for wall in WALLS), *(("redis", wall) for wall in ON_REDIS)],
+    indirect=["state"],
+)
 def test_a_wall_is_held_and_spares_the_good_file(shop, silkline, state, wall, tmp_path):
     assert shop.crawl(state=state).items == PAGES
     good = (tmp_path / OUTPUT).read_bytes()
