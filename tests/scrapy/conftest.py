@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import textwrap
 from collections import Counter
@@ -13,6 +14,8 @@ from support.command import OUTPUT, QUICK, Running, json_lines
 from support.site import ROBOTS
 
 NO_PORTS = ("-s", "TELNETCONSOLE_ENABLED=0", "-s", "REMOTE_CONTROL_ENABLED=0")
+# Searching for garbage takes a tenth of so short a run.
+SCRAPY = "import gc, runpy; gc.disable(); runpy.run_module('scrapy', run_name='__main__')"
 HEAD = """\
 import json, pathlib, scrapy
 from scrapy import Request, signals
@@ -46,8 +49,9 @@ def run_scrapy(silkline, tmp_path):
     }
 
     def run(*arguments):
-        command = [sys.executable, "-m", "scrapy", *map(str, arguments), *NO_PORTS]
-        environment = silkline.environment
+        command = [sys.executable, "-c", SCRAPY, *map(str, arguments), *NO_PORTS]
+        # It would load the system's certificates twice, and no site here has TLS.
+        environment = silkline.environment | {"SSL_CERT_FILE": os.devnull}
         with closing(Running(command, cwd=silkline.directory, env=environment)) as running:
             return running.wait()
 
@@ -68,8 +72,11 @@ def spider_file(tmp_path, site):
 
 
 @pytest.fixture
-def both(run_scrapy, silkline, site, tmp_path):
-    """Run a file under Scrapy and then silkline, and check that the items are the same."""
+def both(run_scrapy, silkline, cli, site, tmp_path):
+    """Run a file under Scrapy and then silkline, and check that the items are the same.
+
+    `in_process` suits a spider that needs no reactor, no variable and none of Scrapy's middlewares.
+    """
 
     def gather(feed, result):
         print(result.stderr)
@@ -82,10 +89,11 @@ def both(run_scrapy, silkline, site, tmp_path):
         items.sort(key=lambda item: json.dumps(item, sort_keys=True))
         return Run(items, stats, hits, result.stderr)
 
-    def run(file, *arguments, flags=(), exits=0):
+    def run(file, *arguments, flags=(), exits=0, in_process=False):
         result = run_scrapy("runspider", file, "-o", "theirs.jsonl", *arguments)
         theirs = gather("theirs.jsonl", result)
-        result = silkline.run("run", file, "-o", OUTPUT, *QUICK, *arguments, *flags, exits=exits)
+        command = cli if in_process else silkline
+        result = command.run("run", file, "-o", OUTPUT, *QUICK, *arguments, *flags, exits=exits)
         ours = gather(OUTPUT, result)
         differing = [item for item in ours.items if item not in theirs.items]
         assert differing == [item for item in theirs.items if item not in ours.items]

@@ -59,7 +59,7 @@ def test_the_server_and_the_statistics_see_the_same_attempts(both, site, spider_
             def raises(self, response):
                 raise KeyError("price")
     """)
-    theirs, ours = both(file, exits=1)
+    theirs, ours = both(file, exits=1, in_process=True)
     assert ours.hits == theirs.hits
     assert (ours.hits["/500"], ours.hits["/more"], ours.hits["/502"]) == (4, 5, 1)
     assert {n: ours.stats.get(n) for n in NAMES} == {n: theirs.stats[n] for n in NAMES}

@@ -56,7 +56,7 @@ def test_each_failure_has_the_class_that_scrapy_gives_it(both, site, make_site, 
                     "response": response and [response.status, response.text],
                 }}
     """)
-    _, ours = both(file, flags=("--patience", 1), exits=1)
+    _, ours = both(file, flags=("--patience", 1), exits=1, in_process=True)
     gate.open()
     assert len(ours.items) == 9
 

@@ -50,7 +50,7 @@ def test_the_same_signals_are_heard(both, site, spider_file):
                 assert "raises" not in response.url
                 yield {"url": response.url}
     """)
-    theirs, ours = both(file, exits=1)
+    theirs, ours = both(file, exits=1, in_process=True)
     assert len(ours.items) == 3
     # How often a spider is told that it is idle depends on timing.
     assert min(run.stats.pop("heard/spider_idle") for run in (ours, theirs)) >= 3

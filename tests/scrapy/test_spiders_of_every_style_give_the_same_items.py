@@ -62,7 +62,7 @@ def shop(site):
 def test_the_items_are_those_of_scrapy_runspider(both, site, style):
     site.routes = shop(site)
     site.fallback = "<h1>Any other page</h1>"
-    _, ours = both(STYLES / f"{style}.py", "-a", f"site={site.url('')}")
+    _, ours = both(STYLES / f"{style}.py", "-a", f"site={site.url('')}", in_process=True)
     assert len(ours.items) == ITEMS[style]
     assert "Not honoured" not in ours.stderr
 

@@ -40,7 +40,7 @@ def test_the_spider_and_meta_choose_what_reaches_the_callback(both, site, spider
             def refused(self, failure):
                 yield {**failure.request.cb_kwargs, "errback": failure.value.response.status}
     """)
-    theirs, ours = both(file, flags=("--max-failed", 100))
+    theirs, ours = both(file, flags=("--max-failed", 100), in_process=True)
     assert len(ours.items) == 36
     assert ours.hits == theirs.hits
     names = [name for name in theirs.stats if "status_count" in name or "httperror" in name]
