@@ -29,7 +29,9 @@ def figures(dashboard):
     }
 
 
-def test_a_crawl_is_shown_live_then_killed_then_ended(silkline, make_site, state, start_dashboard):
+def test_a_crawl_is_shown_live_then_killed_then_ended(
+    silkline, cli, make_site, state, start_dashboard
+):
     gate = Gate(page(title="The last page"))
     site = make_site(hub(6) | {"/1": Reply(404), "/2": Reply(404), "/3": Reply(599), "/5": gate})
     options = site.url(), "--state", state, "--retries", 0
@@ -49,7 +51,7 @@ def test_a_crawl_is_shown_live_then_killed_then_ended(silkline, make_site, state
     assert dashboard.steer("pause").status == 400
 
     gate.open()
-    silkline.crawl(*options, exits=1)
+    cli.crawl(*options, exits=1)
     answer = dashboard.ask()
     for part in "finished unhealthy", "2 http", f"linked from {site.url()}", "The last page":
         assert part in answer.words
@@ -72,9 +74,9 @@ def test_a_crawl_is_shown_live_then_killed_then_ended(silkline, make_site, state
     }
 
 
-def test_no_persist_leaves_the_verdict(silkline, make_site, state, start_dashboard):
+def test_no_persist_leaves_the_verdict(silkline, cli, make_site, state, start_dashboard):
     site = make_site(hub(3) | {"/1": Reply(404)})
-    silkline.crawl(site.url(), "--state", state, "--no-persist", "--changes", "changes.csv")
+    cli.crawl(site.url(), "--state", state, "--no-persist", "--changes", "changes.csv")
     dashboard = start_dashboard(silkline, "--state", state)
     words = dashboard.ask().words
     for part in "finished healthy", "items 2", "failures were not kept", "items were not kept":
@@ -87,11 +89,11 @@ def test_no_persist_leaves_the_verdict(silkline, make_site, state, start_dashboa
 
 
 def test_odd_items_give_a_small_page_and_a_lost_store_is_named(
-    silkline, make_site, redis, start_dashboard
+    silkline, cli, make_site, redis, start_dashboard
 ):
     (silkline.directory / "odd.py").write_text(ODD_ITEMS)
     url = make_site(hub(1)).url()
-    silkline.run("run", "odd.py", "-a", f"url={url}", "-o", "odd.jsonl", "--state", redis.url)
+    cli.run("run", "odd.py", "-a", f"url={url}", "-o", "odd.jsonl", "--state", redis.url)
     dashboard = start_dashboard(silkline, "--state", redis.url)
     answer = dashboard.ask()
     assert (answer.status, answer.text.count("<details")) == (200, 4)

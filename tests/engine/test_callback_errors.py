@@ -27,20 +27,20 @@ SPIDER = """
 """
 
 
-def test_after_a_fix_retry_failed_asks_for_only_the_pages_that_raised(site, silkline, spider_file):
+def test_after_a_fix_retry_failed_asks_for_only_the_pages_that_raised(site, cli, spider_file):
     site.routes = hub(101)
-    result = silkline.run(*spider_file(SPIDER.replace("pass", "1 / (number % 10)")), exits=1)
+    result = cli.run(*spider_file(SPIDER.replace("pass", "1 / (number % 10)")), exits=1)
     assert "10 callbacks raised" in result.stderr
-    assert len(silkline.items()) == silkline.status()["counters"]["leaves"] == 90
-    failures = silkline.failures()
+    assert len(cli.items()) == cli.status()["counters"]["leaves"] == 90
+    failures = cli.failures()
     assert [each["kind"] for each in failures] == ["callback"] * 10
     assert all("1 / (number % 10)" in each["traceback"] for each in failures)
 
     site.forget()
-    silkline.run(*spider_file(SPIDER), "--retry-failed")
+    cli.run(*spider_file(SPIDER), "--retry-failed")
     assert site.paths() == sorted(f"/{number}" for number in range(10, 101, 10))
-    assert silkline.paths() == sorted(site.routes.keys() - {"/"})
-    assert silkline.failures() == []
+    assert cli.paths() == sorted(site.routes.keys() - {"/"})
+    assert cli.failures() == []
 
 
 def test_a_broken_selector_leaves_the_last_good_file(site, cli, spider_file, tmp_path):

@@ -67,7 +67,9 @@ def test_200_products_with_50_pictures_fetch_each_once(run, site, silkline, stat
     assert_whole(silkline.items(), 50)
 
 
-def test_two_kills_lose_and_double_no_item_and_tear_no_file(site, silkline, spider_file, state):
+def test_two_kills_lose_and_double_no_item_and_tear_no_file(
+    site, silkline, cli, spider_file, state
+):
     command = spider_file("""
         class Shop(Spider):
             start_urls = [SITE + "/"]
@@ -82,12 +84,14 @@ def test_two_kills_lose_and_double_no_item_and_tear_no_file(site, silkline, spid
         running = silkline.start(*command)
         site.wait_for(moment)
         running.kill()
-    silkline.run(*command)
+    cli.run(*command)
     assert silkline.paths() == sorted(f"/p/{number}" for number in range(200))
     assert_whole(silkline.items(), 50)
 
 
-def test_a_waiting_item_holds_no_slot_and_outlives_its_worker(site, make_site, silkline, spider):
+def test_a_waiting_item_holds_no_slot_and_outlives_its_worker(
+    site, make_site, silkline, cli, spider
+):
     gate = Gate(picture())
     pictures = make_site({"/a.png": gate}, address="127.0.0.2")
     command = spider(f"""
@@ -104,8 +108,8 @@ def test_a_waiting_item_holds_no_slot_and_outlives_its_worker(site, make_site, s
 
     gate.open()
     without_folder = [word for word in command if word not in ("--files", FILES)]
-    assert "needs --files DIR" in silkline.run(*without_folder, exits=3).stderr
-    silkline.run(*command)
+    assert "needs --files DIR" in cli.run(*without_folder, exits=3).stderr
+    cli.run(*command)
     assert silkline.paths() == site.paths() == [f"/{number}" for number in range(5)]
 
 

@@ -139,7 +139,7 @@ def test_two_workers_share_each_login(shop, site, silkline, command):
     assert shop.logins == 2
 
 
-def test_a_login_survives_a_kill_in_a_private_state(shop, site, silkline, command, tmp_path):
+def test_a_login_survives_a_kill_in_a_private_state(shop, site, silkline, cli, command, tmp_path):
     site.routes["/products/50"] = gate = Gate(Reply(500))
     crawl = silkline.start(*command, "--per-host", 1)
     site.wait_for(path="/products/50")
@@ -148,13 +148,13 @@ def test_a_login_survives_a_kill_in_a_private_state(shop, site, silkline, comman
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
     site.routes.clear()
     gate.open()
-    silkline.run(*command)
+    cli.run(*command)
     assert_whole(silkline)
     assert shop.logins == 2
 
 
 @pytest.mark.parametrize(("path", "nth"), [("/login", 2), ("/welcome", 1), ("/welcome", 2)])
-def test_a_login_cut_short_by_a_kill_starts_over(shop, site, silkline, command, path, nth):
+def test_a_login_cut_short_by_a_kill_starts_over(shop, site, silkline, cli, command, path, nth):
     gate = Gate(Reply(500))
     site.routes[path] = in_turn(*[shop] * (nth - 1), gate, shop)
     crawl = silkline.start(*command)
@@ -162,7 +162,7 @@ def test_a_login_cut_short_by_a_kill_starts_over(shop, site, silkline, command, 
     crawl.kill()
     gate.open()
     site.forget()
-    silkline.run(*command)
+    cli.run(*command)
     steps = [(hit.method, hit.path) for hit in site.hits() if hit.path != "/robots.txt"]
     assert steps[:3] == [("GET", "/login"), ("POST", "/login"), ("GET", "/welcome")]
     assert_whole(silkline)

@@ -26,14 +26,14 @@ def test_a_short_outage_loses_no_page(site, silkline):
     assert silkline.paths() == sorted(site.routes)
 
 
-def test_past_its_patience_a_host_fails_as_down_and_can_be_retried_later(site, silkline):
+def test_past_its_patience_a_host_fails_as_down_and_can_be_retried_later(site, silkline, cli):
     start_and_take_down(site, silkline, "--patience", 0.5).wait(exits=1)
     failures = silkline.failures()
     assert paths_of(failures) == sorted(site.routes.keys() - {"/"})
     assert {failure["kind"] for failure in failures} == {"host_down"}
 
     site.up()
-    silkline.crawl(site.url(), "--retry-failed")
+    cli.crawl(site.url(), "--retry-failed")
     assert silkline.paths() == sorted(site.routes)
 
 

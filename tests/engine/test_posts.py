@@ -24,7 +24,9 @@ def test_after_an_error_only_an_idempotent_post_is_repeated(site, run, trouble, 
 
 
 @pytest.mark.parametrize("idempotent", [None, True])
-def test_after_a_kill_only_an_idempotent_post_is_repeated(site, silkline, spider_file, idempotent):
+def test_after_a_kill_only_an_idempotent_post_is_repeated(
+    site, silkline, cli, spider_file, idempotent
+):
     command = spider_file(f"""
         class Buyer(Spider):
             def start(self):
@@ -38,6 +40,6 @@ def test_after_a_kill_only_an_idempotent_post_is_repeated(site, silkline, spider
     site.wait_for(path="/buy")
     crawl.kill()
     gate.open()
-    result = silkline.run(*command, exits=0 if idempotent else 1)
+    result = cli.run(*command, exits=0 if idempotent else 1)
     assert site.count("/buy") == (2 if idempotent else 1)
     assert idempotent or "not repeated without idempotent=True" in result.stderr

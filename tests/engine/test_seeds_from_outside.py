@@ -27,16 +27,16 @@ def waiting(spider, server):
     return *spider(ECHO), "--state", server.url, *WAIT
 
 
-def drain(silkline, command, is_drained, exits=0):
+def drain(silkline, cli, command, is_drained, exits=0):
     """Run until `is_drained()`, then have a worker with --max-idle finish the run."""
     running = silkline.start(*command)
     wait_until(is_drained, "the seeds to be used up")
     running.signal(signal.SIGTERM)
     running.wait(exits=143)
-    silkline.run(*command, "--max-idle", 0.01, exits=exits)
+    cli.run(*command, "--max-idle", 0.01, exits=exits)
 
 
-def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, server, waiting):
+def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, cli, server, waiting):
     seeds = [
         {"url": site.url("/meta"), "meta": {"shelf": "top", "unused": 1}},
         {"url": site.url("/nulls"), "meta": None, "method": None, "q": None},
@@ -45,7 +45,9 @@ def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, server, waiting
     ]
     bare = site.url("/bare")
     server.client.rpush(KEY, bare, f" {bare}\n", *map(json.dumps, seeds))
-    drain(silkline, (*waiting, "-o", server.url), lambda: server.client.llen("shop:items") == 6)
+    drain(
+        silkline, cli, (*waiting, "-o", server.url), lambda: server.client.llen("shop:items") == 6
+    )
 
     items = [json.loads(each) for each in server.client.lrange("shop:items", 0, -1)]
     query = "/get?q=%C3%A9+b&page=2&new=true"
@@ -56,7 +58,7 @@ def test_bare_and_json_seeds_with_forms_and_meta(site, silkline, server, waiting
     assert post.headers["Content-Type"] == "application/x-www-form-urlencoded"
 
 
-def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, server, waiting):
+def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, cli, server, waiting):
     url = site.url("/bad")
     objects = [
         {"link": url},
@@ -68,7 +70,13 @@ def test_bad_seeds_are_recorded_and_hold_up_nothing(site, silkline, server, wait
     bad = [b"", b"\xff\xfe", '{"url": ', "http://", url.removeprefix("http://")]
     bad += [url.replace("http://", "ftp://ann:s3cret@"), *map(json.dumps, objects)]
     server.client.rpush(KEY, *bad, site.url("/good"))
-    drain(silkline, (*waiting, "-o", server.url), lambda: server.client.llen("shop:items"), exits=1)
+    drain(
+        silkline,
+        cli,
+        (*waiting, "-o", server.url),
+        lambda: server.client.llen("shop:items"),
+        exits=1,
+    )
 
     assert site.paths() == ["/good"]
     assert not server.client.exists(KEY)
@@ -150,18 +158,18 @@ def test_a_seed_from_redis_does_not_open_a_private_address(site, cli, server):
     assert [each["kind"] for each in cli.skipped("--state", server.url)] == ["private"]
 
 
-def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, tmp_path):
+def test_add_feeds_a_worker_that_waits_on_sqlite(site, silkline, cli, tmp_path):
     site.routes["/added"] = page("/linked")
     running = silkline.start_crawl(site.url(), "--wait")
     site.wait_for(path="/")
-    assert ": 1." in silkline.run("add", site.url("/added"), site.url()).stderr
+    assert ": 1." in cli.run("add", site.url("/added"), site.url()).stderr
     output = tmp_path / OUTPUT
     wait_until(lambda: output.exists() and output.read_text().count("\n") == 3, "the added pages")
     running.signal(signal.SIGTERM)
     running.wait(exits=143)
 
-    assert "No worker is running" in silkline.run("add", site.url("/later")).stderr
-    silkline.crawl(site.url())
+    assert "No worker is running" in cli.run("add", site.url("/later")).stderr
+    cli.crawl(site.url())
     assert silkline.paths() == site.paths() == ["/", "/added", "/later", "/linked"]
 
 

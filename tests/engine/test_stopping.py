@@ -17,7 +17,7 @@ def limit_file_size(running, size):
 
 
 @pytest.mark.parametrize(("number", "exits"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_stops_cleanly_and_the_same_command_goes_on(site, silkline, number, exits):
+def test_a_signal_stops_cleanly_and_the_same_command_goes_on(site, silkline, cli, number, exits):
     site.routes = tree(60, delay=0.1)
     crawl = silkline.start_crawl(site.url())
     site.wait_for(6)
@@ -30,7 +30,7 @@ def test_a_signal_stops_cleanly_and_the_same_command_goes_on(site, silkline, num
     assert 0 < len(silkline.items()) == status["items"] < 60
 
     site.routes = tree(60)
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert silkline.paths() == sorted(site.routes)
 
 
@@ -52,7 +52,7 @@ def test_ctrl_c_does_not_wait_for_a_paused_host(site, silkline):
     crawl.wait(130, timeout=20)
 
 
-def test_a_full_disk_exits_3_and_the_crawl_resumes_later(site, silkline):
+def test_a_full_disk_exits_3_and_the_crawl_resumes_later(site, silkline, cli):
     site.routes = tree(200, text="Some words. " * 1000)
     site.routes["/"] = gate = Gate(site.routes["/"])
     crawl = silkline.start_crawl(site.url())
@@ -61,7 +61,7 @@ def test_a_full_disk_exits_3_and_the_crawl_resumes_later(site, silkline):
     gate.open()
     assert "Traceback" not in crawl.wait(exits=3).stderr
 
-    silkline.crawl(site.url())
+    cli.crawl(site.url())
     assert silkline.paths() == sorted(site.routes)
 
 

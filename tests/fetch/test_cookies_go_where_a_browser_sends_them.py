@@ -72,9 +72,9 @@ def test_a_requests_own_host_header_chooses_its_cookies(site, run):
     ]
 
 
-def test_a_new_name_on_each_page_evicts_the_oldest_from_the_store_too(site, silkline, state):
+def test_a_new_name_on_each_page_evicts_the_oldest_from_the_store_too(site, silkline, cli, state):
     site.routes = {f"/{n}": sets([f"c{n}=1"], f"/{n + 1}") for n in range(200)} | {"/200": page()}
-    silkline.crawl(site.url("/0"), "--state", state, "--max-pages", 200, exits=None)
+    cli.crawl(site.url("/0"), "--state", state, "--max-pages", 200, exits=None)
     silkline.crawl(site.url("/0"), "--state", state)
     assert sent(site, "/199") == {f"c{n}=1" for n in range(49, 199)}
     assert sent(site, "/200") == {f"c{n}=1" for n in range(50, 200)}

@@ -38,7 +38,7 @@ def spider_giving(items):
 
 
 def test_each_page_is_there_once_after_a_kill_and_only_a_healthy_run_replaces_it(
-    silkline, site, state
+    silkline, cli, site, state
 ):
     site.routes = tree(40) | {"/39": (last := Gate(page()))}
     command = "crawl", site.url(), *QUICK, *FIELDS, "--state", state, "-o", "docs/"
@@ -47,28 +47,28 @@ def test_each_page_is_there_once_after_a_kill_and_only_a_healthy_run_replaces_it
     wait_until(lambda: spool.exists() and spool.stat().st_size, "items in the spool")
     crawl.kill()
     last.open()
-    silkline.run(*command)
+    cli.run(*command)
     assert pages_in("docs") == sorted(tree(40))
 
     site.routes = hub(2)
-    said = silkline.run(*command, "--again", exits=1).stderr
+    said = cli.run(*command, "--again", exits=1).stderr
     assert "2 in docs.partial/" in said
     assert "docs/ is untouched" in said
     assert (pages_in("docs"), pages_in("docs.partial")) == (sorted(tree(40)), sorted(hub(2)))
 
     site.routes = hub(38)
-    silkline.run(*command, "--again")
+    cli.run(*command, "--again")
     assert pages_in("docs") == sorted(hub(38))
     assert beside() == {"docs"} | ({spool.name} if "redis" in state else set())
 
 
-def test_a_kill_during_the_build_leaves_no_half_folder(silkline, spider_of):
+def test_a_kill_during_the_build_leaves_no_half_folder(silkline, cli, spider_of):
     spider = spider_of("({'url': f'https://h/{n}', 'text': 'x'} for n in range(1500))")
     crawl = silkline.start("run", spider, "-o", "docs/")
     wait_until(lambda: any(Path().glob(".docs.building-*")), "the build")
     crawl.kill()
     assert len(pages_in("docs")) in (0, 1500)
-    silkline.run("run", spider, "-o", "docs/")
+    cli.run("run", spider, "-o", "docs/")
     assert pages_in("docs") == sorted(f"/{n}" for n in range(1500))
     assert beside() == {"docs"}
 

@@ -222,7 +222,7 @@ def test_a_file_edited_after_the_lost_writes_is_still_spared(cli, site, state, b
     ids=["removed", "cut", "replaced", "spool"],
 )
 def test_a_damaged_file_is_noticed_at_the_next_write_and_the_advice_works(
-    silkline, site, state, expect, tmp_path, output, file, damage
+    silkline, cli, site, state, expect, tmp_path, output, file, damage
 ):
     middle, last = Gate(page()), Gate(page())
     site.routes = hub(8) | {"/6": middle, "/7": last}
@@ -237,5 +237,5 @@ def test_a_damaged_file_is_noticed_at_the_next_write_and_the_advice_works(
     assert wait_for_status(state, bool, "the status").dropped <= 6
     assert "was removed or changed" in said
     assert ("--fresh" in said) == state.startswith("redis")
-    silkline.run(*command, *(flag for flag in ("--fresh", "--overwrite") if flag in said))
+    cli.run(*command, *(flag for flag in ("--fresh", "--overwrite") if flag in said))
     expect(site.routes, [output])

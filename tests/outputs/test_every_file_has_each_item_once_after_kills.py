@@ -24,7 +24,9 @@ def wait_for_items(state, count):
     wait_for_status(state, written, f"{count} items in each output")
 
 
-def test_two_kills_lose_and_double_nothing_in_any_format(silkline, site, state, expect, tmp_path):
+def test_two_kills_lose_and_double_nothing_in_any_format(
+    silkline, cli, site, state, expect, tmp_path
+):
     site.routes = tree(240, delay=0.005, text="Some words. " * 20)
     site.routes["/239"] = last = Gate(page())
     command = "crawl", site.url(), *QUICK, "--state", state, *into(*FILES)
@@ -33,7 +35,7 @@ def test_two_kills_lose_and_double_nothing_in_any_format(silkline, site, state, 
         site.wait_for(moment)
         crawl.kill()
     last.open()
-    silkline.run(*command)
+    cli.run(*command)
     expect(site.routes)
     assert names_in(tmp_path) == set(FILES) | (SPOOLS if "redis" in state else set())
 
@@ -54,14 +56,14 @@ def test_another_worker_takes_over_every_file(silkline, site, server, expect, tm
     assert names_in(tmp_path) == set(FILES)
 
 
-def test_a_kill_during_the_build_leaves_no_half_file(silkline, spider_of, tmp_path):
+def test_a_kill_during_the_build_leaves_no_half_file(silkline, cli, spider_of, tmp_path):
     command = "run", spider_of(WIDE), "-o", "out.csv"
     crawl = silkline.start(*command)
     wait_until(lambda: any(tmp_path.glob(".out.csv.building-*")), "the build")
     crawl.kill()
     assert not (tmp_path / "out.csv").exists()
 
-    silkline.run(*command)
+    cli.run(*command)
     lines = (tmp_path / "out.csv").read_text().splitlines()
     assert [line.partition(",")[0] for line in lines[1:]] == list(map(str, range(1200)))
     assert names_in(tmp_path) == {"out.csv"}
@@ -69,7 +71,7 @@ def test_a_kill_during_the_build_leaves_no_half_file(silkline, spider_of, tmp_pa
 
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text('{"url": "/x"}\n')])
 def test_a_spool_damaged_during_the_crawl_is_never_built_from(
-    silkline, site, expect, tmp_path, damage
+    silkline, cli, site, expect, tmp_path, damage
 ):
     # A page is kept waiting, since a crawl that is ending may mend the spool by itself.
     site.routes = tree(5) | {"/3": (gate := Gate(page())), "/4": (last := Gate(page()))}
@@ -83,7 +85,7 @@ def test_a_spool_damaged_during_the_crawl_is_never_built_from(
     assert not (tmp_path / "out.json").exists()
 
     last.open()
-    silkline.run(*command)
+    cli.run(*command)
     expect(site.routes, ["out.json"])
     assert names_in(tmp_path) == {"out.json"}
 

@@ -16,9 +16,9 @@ def test_every_format_comes_from_the_state_alone(cli, site, state, expect, tmp_p
     assert names_in(tmp_path) == set(FILES)
 
 
-def test_it_matches_the_crawls_own_files_over_many_batches(silkline, spider_of, tmp_path):
+def test_it_matches_the_crawls_own_files_over_many_batches(silkline, cli, spider_of, tmp_path):
     spider = spider_of("({'n': n, 'pad': 'x' * 500} for n in range(2500))")
-    silkline.run("run", spider, *into("a.csv", "a.jsonl"))
+    cli.run("run", spider, *into("a.csv", "a.jsonl"))
     silkline.run("export", *into("b.csv", "b.jsonl"))
     for ending in ("csv", "jsonl"):
         assert (tmp_path / f"a.{ending}").read_bytes() == (tmp_path / f"b.{ending}").read_bytes()

@@ -12,7 +12,7 @@ def crawl(site):
     return "crawl", site.url(), *QUICK, "--per-host", 8
 
 
-def test_outages_and_a_killed_server_lose_nothing(site, silkline, collection, crawl):
+def test_outages_and_a_killed_server_lose_nothing(site, silkline, cli, collection, crawl):
     pages = tree(200)
     gate = Gate(pages["/1"])
     site.routes = pages | {"/1": gate}
@@ -23,7 +23,7 @@ def test_outages_and_a_killed_server_lose_nothing(site, silkline, collection, cr
     wait_until(lambda: "waiting up to 120 s" in patient.stderr, "the outage to be noticed")
 
     other = ("-o", f"{collection.url}2&serverSelectionTimeoutMS=200", "--state", "other.db")
-    assert "out of reach" in silkline.run(*crawl, *other, "--patience", 0.3, exits=3).stderr
+    assert "out of reach" in cli.run(*crawl, *other, "--patience", 0.3, exits=3).stderr
 
     collection.server.start()
     assert "is back" in patient.wait().stderr
@@ -31,7 +31,7 @@ def test_outages_and_a_killed_server_lose_nothing(site, silkline, collection, cr
 
 
 def test_past_its_patience_it_exits_3_and_the_same_command_completes(
-    site, silkline, collection, crawl
+    site, silkline, cli, collection, crawl
 ):
     gate = Gate(page())
     site.routes = hub(10) | {"/9": gate}
@@ -46,7 +46,7 @@ def test_past_its_patience_it_exits_3_and_the_same_command_completes(
     finally:
         server.fail_point("failCommand", "off")
 
-    silkline.run(*command)
+    cli.run(*command)
     assert collection.paths() == sorted(site.routes)
     assert site.paths() == sorted(site.routes)
 

@@ -31,7 +31,9 @@ def test_every_format_is_published_only_when_healthy(bucket, site, cli):
         assert len(items_in(bucket, f"{name}.partial")) == 1
 
 
-def test_another_machine_completes_what_a_fleet_began(bucket, site, silkline, elsewhere, server):
+def test_another_machine_completes_what_a_fleet_began(
+    bucket, site, silkline, cli, elsewhere, server
+):
     picture = Reply(headers={"Content-Type": "image/png"}, body=b"\x89PNG" * 400_000)
     site.routes = tree(20) | {"/19": page("/a.png"), "/a.png": picture}
     site.routes["/18"] = gate = Gate(site.routes["/18"])
@@ -46,7 +48,7 @@ def test_another_machine_completes_what_a_fleet_began(bucket, site, silkline, el
     assert paths_of(items) == sorted(site.routes)
     (file,) = (item["path"] for item in items if "path" in item)
     assert bucket.read(f"files/{file}") == picture.body
-    silkline.run(*command)
+    cli.run(*command)
     archive = b"".join(
         gzip.decompress(bucket.read(k)) for k in bucket.names() if k.startswith("warc/")
     )

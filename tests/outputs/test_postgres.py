@@ -122,7 +122,7 @@ def test_a_mistake_is_named_without_the_password(write, database, site):
     assert not site.count()
 
 
-def test_rows_that_the_state_has_forgotten_are_taken_back(database, site, silkline):
+def test_rows_that_the_state_has_forgotten_are_taken_back(database, site, silkline, cli):
     site.routes = tree(40)
     site.routes["/30"] = gate = Gate(site.routes["/30"])
     command = "crawl", site.url(), "-o", database.url, *QUICK
@@ -131,7 +131,7 @@ def test_rows_that_the_state_has_forgotten_are_taken_back(database, site, silkli
     running.kill()
     database.sql("INSERT INTO {s}.pages (_run, _n) SELECT min(_run), 99 FROM {s}.pages")
     gate.open()
-    silkline.run(*command)
+    cli.run(*command)
     assert sorted(database.sql("SELECT url FROM {s}.pages")) == sorted(
         (site.url(p),) for p in site.routes
     )

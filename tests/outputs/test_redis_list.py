@@ -19,7 +19,7 @@ def pop_all(server):
     return [json.loads(each) for each in server.client.lpop("shop:items", 10_000) or []]
 
 
-def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, server, crawl):
+def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, cli, server, crawl):
     pages = tree(600, delay=0.005)
     gates = {path: Gate(pages[path]) for path in ("/1", "/2", "/599")}
     site.routes = pages | gates
@@ -31,7 +31,7 @@ def test_a_reader_that_pops_gets_each_item_once_across_kills(site, silkline, ser
         running.kill()
         items += pop_all(server)
     gates["/599"].open()
-    silkline.run(*crawl, "-o", server.url)
+    cli.run(*crawl, "-o", server.url)
     assert paths_of(items + pop_all(server)) == sorted(pages)
 
 

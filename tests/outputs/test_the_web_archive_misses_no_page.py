@@ -173,7 +173,7 @@ def test_no_credential_of_the_command_is_archived(cli, site, archive):
     assert b"Basic" not in found.text
 
 
-def test_two_kills_and_rotation_lose_no_page(silkline, site, state, archive, tmp_path):
+def test_two_kills_and_rotation_lose_no_page(silkline, cli, site, state, archive, tmp_path):
     site.routes = tree(160, delay=0.005)
     site.routes["/159"] = last = Gate(page())
     command = site.url(), "--state", state, *WARC, "--warc-size", "30kB"
@@ -185,7 +185,7 @@ def test_two_kills_and_rotation_lose_no_page(silkline, site, state, archive, tmp
             with unfinished.open("ab") as file:
                 file.write(gzip.compress(b"WARC/1.1\r\nWARC-Type: resp")[:-9])
     last.open()
-    silkline.crawl(*command)
+    cli.crawl(*command)
     found = archive()
     assert found.responses.keys() == {ROBOTS, *site.routes}
     assert len(found.files) > 4
@@ -211,7 +211,7 @@ def test_workers_share_a_folder_and_the_survivor_mends_it(silkline, site, server
     assert len(found.files) == 2
 
 
-def test_a_page_that_found_no_room_is_fetched_again(silkline, site, server, archive):
+def test_a_page_that_found_no_room_is_fetched_again(silkline, cli, site, server, archive):
     site.routes = hub(40)
     command = "crawl", site.url(), "--delay", 0, "--state", server.url, *WARC, "--fields", "url"
 
@@ -219,7 +219,7 @@ def test_a_page_that_found_no_room_is_fetched_again(silkline, site, server, arch
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     assert "cannot write warc/" in silkline.run(*command, exits=3, preexec_fn=little_room).stderr
-    silkline.run(*command)
+    cli.run(*command)
     assert archive().responses.keys() == {ROBOTS, *site.routes}
 
 

@@ -89,7 +89,9 @@ def test_a_callback_that_blocks_keeps_its_lease(silkline, site, server):
     assert silkline.paths() == site.paths() == ["/"]
 
 
-def test_past_its_patience_a_worker_exits_3_and_the_same_command_resumes(silkline, site, server):
+def test_past_its_patience_a_worker_exits_3_and_the_same_command_resumes(
+    silkline, cli, site, server
+):
     gate = Gate(page())
     site.routes = hub(20) | {"/10": gate}
     command = site.url(), "--state", server.url, "--patience", "1"
@@ -99,7 +101,7 @@ def test_past_its_patience_a_worker_exits_3_and_the_same_command_resumes(silklin
     assert "is out of reach" in worker.wait(exits=3).stderr
     gate.open()
     server.start()
-    silkline.crawl(*command)
+    cli.crawl(*command)
     assert silkline.paths() == sorted(site.routes)
     assert status_of(server.url).finished
 

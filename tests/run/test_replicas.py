@@ -118,13 +118,13 @@ def test_one_login_serves_every_shard(cluster, sites):
     assert (report.healthy, report.items, len(sessions)) == (True, 6, 2)
 
 
-def test_a_running_crawl_is_fed_and_steered_while_its_slots_move(silkline, cluster, sites):
+def test_a_running_crawl_is_fed_and_steered_while_its_slots_move(silkline, cli, cluster, sites):
     state = "--state", cluster.url, "--name", "fed"
     for site in sites:
         site.routes = hub(3)
     running = silkline.start_crawl("--wait", "--allow-private", *state)
     wait_for_status(cluster.url, lambda status: status.workers, "a worker")
-    silkline.run("pause", *state)
+    cli.run("pause", *state)
     seeds = "fed:start_urls"
     cluster.primary_of(seeds).client.rpush(seeds, sites[1].url(), sites[2].url(), sites[1].url())
     assert "fed: 1." in silkline.run("add", *state, sites[3].url()).stderr

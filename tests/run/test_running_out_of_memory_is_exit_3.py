@@ -25,7 +25,7 @@ def limit(megabytes):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_memory_that_is_used_up_bit_by_bit(site, silkline, spider, tmp_path, workers):
+def test_memory_that_is_used_up_bit_by_bit(site, silkline, cli, spider, tmp_path, workers):
     site.routes = hub(6)
     command = spider(HOARDER)
     (tmp_path / "greedy").touch()
@@ -34,7 +34,7 @@ def test_memory_that_is_used_up_bit_by_bit(site, silkline, spider, tmp_path, wor
     assert "out of memory" in said
     assert "Traceback" not in said
     (tmp_path / "greedy").unlink()
-    silkline.run(*command)
+    cli.run(*command)
     assert silkline.paths() == sorted(hub(6))
 
 

@@ -15,7 +15,7 @@ def with_login(url, login):
     return url.replace("://", f"://{login}@")
 
 
-def test_full_memory_stops_the_crawl_and_more_lets_it_finish(silkline, site, server):
+def test_full_memory_stops_the_crawl_and_more_lets_it_finish(silkline, cli, site, server):
     site.routes = tree(100) | {"/50": (gate := Gate(page()))}
     command = site.url(), "--state", server.url
     worker = silkline.start_crawl(*command)
@@ -27,7 +27,7 @@ def test_full_memory_stops_the_crawl_and_more_lets_it_finish(silkline, site, ser
     assert "Traceback" not in said
     assert silkline.status("--state", server.url)["state"] == "paused"
     server.client.config_set("maxmemory", 0)
-    silkline.crawl(*command)
+    cli.crawl(*command)
     assert silkline.paths() == sorted(site.routes)
 
 

@@ -150,7 +150,7 @@ def test_add_feeds_a_running_crawl_and_status_shows_it(silkline, cli, site, make
     busy = make_site({"/": Reply(429, {"Retry-After": 50})}, address="127.0.0.2")
     worker = silkline.start(*crawl(site, *state))
     site.wait_for(path="/")
-    assert ": 1." in silkline.run("add", site.url(), busy.url(), *state).stderr
+    assert ": 1." in cli.run("add", site.url(), busy.url(), *state).stderr
     wait_for_status(server.url, lambda status: "status/429" in status.counters, "the 429")
 
     status = silkline.status(*state)

@@ -46,9 +46,9 @@ def test_a_crawl_can_be_searched(site, silkline):
         assert list(map(dict, db.execute("SELECT * FROM items"))) == silkline.items()
 
 
-def test_an_export_can_be_searched(site, silkline):
+def test_an_export_can_be_searched(site, silkline, cli):
     site.routes["/"] = html("Home", "<p>Otters swim.")
-    silkline.run("crawl", site.url("/"), "-o", "pages.jsonl", *QUICK)
+    cli.run("crawl", site.url("/"), "-o", "pages.jsonl", *QUICK)
     silkline.run("export", "-o", "site.sqlite")
     assert search(silkline.directory / "site.sqlite", "otter")[0].url == site.url("/")
 

@@ -91,7 +91,7 @@ def test_a_site_is_not_cut_for_mirroring_another_seed(site, make_site, cli, make
     assert (len(cli.items()), traps(cli)) == (122, [])
 
 
-def test_the_budgets_hold_across_restarts_and_workers(site, silkline, state):
+def test_the_budgets_hold_across_restarts_and_workers(site, silkline, cli, state):
     form, serve = ENDLESS["noindex"]
     filters = [f"/shoes?a=1&b=1&c={n}" for n in range(30)]
     site.routes = {
@@ -103,7 +103,7 @@ def test_the_budgets_hold_across_restarts_and_workers(site, silkline, state):
     } | {path: article(path) for path in filters}
     site.fallback = serve
     command = site.url(), "--state", state, "--max-combinations", 12, "--ignore-walls"
-    silkline.crawl(*command, "--max-pages", 10)
+    cli.crawl(*command, "--max-pages", 10)
     silkline.crawl(*command, "--workers", 2)
     assert sum("c=" in path for path in site.paths()) == 12
     assert 10 <= sum(path.startswith("/log") for path in site.paths()) <= 20

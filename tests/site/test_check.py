@@ -115,7 +115,7 @@ def held_site(make_site):
     return site, gate, expected | {"/gone": (404, everywhere), "http://[x": (None, everywhere)}
 
 
-def test_a_kill_loses_no_link_and_no_linking_page(make_site, silkline):
+def test_a_kill_loses_no_link_and_no_linking_page(make_site, silkline, cli):
     site, gate, expected = held_site(make_site)
     command = "check", site.url(), "-o", "broken.jsonl", *QUICK
     running = silkline.start(*command)
@@ -123,7 +123,7 @@ def test_a_kill_loses_no_link_and_no_linking_page(make_site, silkline):
     site.wait_for(1, "/p10/gone")
     running.kill()
     gate.open()
-    silkline.run(*command, exits=1)
+    cli.run(*command, exits=1)
     assert broken(silkline.items("broken.jsonl"), site) == expected
     assert site.count("/") == 1
 

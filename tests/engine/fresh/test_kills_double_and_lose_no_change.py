@@ -60,7 +60,7 @@ def test_a_kill_at_each_step_of_the_feed(spider_file, silkline, site, state, ser
     assert counts == dict.fromkeys(("added", "changed", "removed", "unchanged"), 500)
 
 
-def test_a_post_that_a_stop_cuts_off_removes_nothing(spider, silkline, site):
+def test_a_post_that_a_stop_cuts_off_removes_nothing(spider, silkline, cli, site):
     command = (
         *spider("""
         start_urls = [SITE]
@@ -80,14 +80,14 @@ def test_a_post_that_a_stop_cuts_off_removes_nothing(spider, silkline, site):
         "--max-failed=50",
     )
     site.routes = {"/": "form", "/search": "results"}
-    silkline.run(*command)
+    cli.run(*command)
     site.routes["/search"] = gate = Gate("results")
     running = silkline.start(*command)
     site.wait_for(2, "/search")
     running.signal(15)
     running.wait(143)
     gate.open()
-    assert "1 missing but not removed" in silkline.run(*command).stderr
+    assert "1 missing but not removed" in cli.run(*command).stderr
 
 
 def test_a_fleet_outlives_the_worker_that_kept_the_feed(silkline, site, server):
