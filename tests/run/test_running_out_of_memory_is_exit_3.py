@@ -46,8 +46,8 @@ def test_a_worker_that_cannot_stop_is_ended(site, silkline, spider, workers):
 
         def on_open(self):
             import mmap, resource, threading
-            from silkline.run import memory
-            memory._TO_STOP, hoard = 1, []
+            from silkline.run import memory_watch
+            memory_watch._TO_STOP, hoard = 1, []
             most = resource.getrlimit(resource.RLIMIT_AS)[0]
             used = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE
             hoard.append(mmap.mmap(-1, most - used - (20 << 20)))
