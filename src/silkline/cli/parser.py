@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from silkline import __version__
@@ -110,7 +111,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         epilog="Try `silkline demo`, or `silkline crawl https://example.com -o pages.jsonl`.\n"
         "`silkline COMMAND --help` lists a command's options.",
     )
-    parser.add_argument("--version", action="version", version=f"silkline {__version__}")
+    build = " (compiled)" if find_spec("silkline.compiled__mypyc") else ""
+    parser.add_argument("--version", action="version", version=f"silkline {__version__}{build}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, module: str, text: str, usage: str) -> argparse.ArgumentParser:
