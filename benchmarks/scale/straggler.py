@@ -16,7 +16,7 @@ _CASES = ("alone", *_STRAGGLERS)
 
 
 def measure(folder: Path, quick: bool) -> Iterator[Figure]:
-    queued, pages, rounds = (20_000, 50, 1) if quick else (1_000_000, 300, 5)
+    queued, pages, rounds = (20_000, 50, 1) if quick else (1_000_000, 300, 11)
     rates: dict[str, list[float]] = {case: [] for case in _CASES}
     # Each case keeps its state from round to round, and each round brings new fast hosts.
     with serve(folder, 1 + _FAST_HOSTS * rounds, pages) as sites:
