@@ -93,6 +93,18 @@ def test_a_guide_works_as_written(here, shell, examples, name):
             assert here(text).strip() in printed
 
 
+def test_the_commands_and_the_spider_of_the_readme_work(here, shell, tmp_path):
+    _, (_, commands), (_, spider) = blocks("../README.md")
+    *succeeding, check = here(commands).splitlines()
+    unpaced = "env", "SILKLINE_DELAY=0", "sh", "-ec"
+    assert "Kettle" in shell(*unpaced, "\n".join(succeeding))
+    assert "/winter-sale" in shell(*unpaced, check, exits=1)
+
+    (tmp_path / "shop.py").write_text(here(spider))
+    shell("silkline", "run", "shop.py", "-o", "products.csv", "--delay", "0")
+    assert len((tmp_path / "products.csv").read_text().splitlines()) == 1 + 40
+
+
 def test_the_code_of_the_page_on_failures_runs(here, shell):
     programs = [text for language, text in blocks("reference/failures.md") if language == "python"]
     assert programs
