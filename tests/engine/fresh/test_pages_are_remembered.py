@@ -216,12 +216,15 @@ def test_a_bounce_for_a_cookie_is_followed_in_every_run(nightly, site):
 
 
 @pytest.mark.parametrize("trouble", [Reply(500), Reply(403), "<html><body>Back soon"])
-def test_a_sitemap_that_stops_working_is_a_failure_and_its_copy_stands_in(nightly, site, trouble):
+def test_a_sitemap_that_stops_working_is_a_failure_and_its_copy_stands_in(
+    nightly, site, days_pass, trouble
+):
     site.routes = {"/": titled("home"), "/a": titled("a")}
     site.routes["/sitemap.xml"] = sitemap(site, a="2020-01-01")
     nightly(Site(site.url(), sitemap=True), max_age="7d")
     site.routes["/sitemap.xml"] = trouble
-    for _ in range(2):
+    for day in 1, 2:
+        days_pass(day)
         assert nightly(Site(site.url(), sitemap=True), max_age="7d").failed == 1
         assert (sorted(nightly.pages()), nightly.statuses()["/a"]) == (["/", "/a"], 304)
 
