@@ -31,7 +31,6 @@ _COMMON_VERBS = re.compile(
 )
 _COMMAND = re.compile(r"(?i)\w*action|act|do|op|cmd|command|task|mode")
 _NUMBERED = re.compile(r"(?!(?:19|20)\d\d$)\d+|[\da-f-]{16,}")  # a year is not an id
-_SCRIPT = re.compile(r"(?i)\.(php|aspx?|jsp|cgi|cfm|do)$")
 _CART = re.compile(r"(?i)add[ _-]?to[ _-]?(?:cart|basket|wishlist)|(?:cart|basket)/add\b")
 _TOKEN = re.compile(r"(?i)[?&]([\w-]{0,20}(?:csrf|xsrf|nonce|sesskey|authenticity)[\w-]{0,20})=")
 _ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm")
@@ -62,7 +61,7 @@ def in_url(url: str) -> Sign | None:
     names = [*map(unquote, path.split("/"))]
     is_a_file = not query and bool(_A_FILE.search(path))
     for before, name in pairwise(names):
-        is_a_command = bool(_SCRIPT.search(name) or _NUMBERED.fullmatch(before))
+        is_a_command = bool(urls.SCRIPT_ENDING.search(name) or _NUMBERED.fullmatch(before))
         if (sign := _in_name(name, is_a_command)) and not (is_a_file and sign.kind == "action"):
             return sign
     for name, _, value in (unquote(pair).partition("=") for pair in query.split("&")):

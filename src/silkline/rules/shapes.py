@@ -22,7 +22,6 @@ _MOST_VIA = 4
 _SHUFFLED = 2**20
 _FEW_WORDS = 3
 _DIGIT = re.compile(r"\d")
-_SCRIPT = re.compile(r"(?i)\.(php\d?|aspx?|jspx?|cgi|cfm|pl|do|action)$")
 _NAMESPACE = re.compile(r"[^\W\d]{1,30}(?::|%3[Aa])(?!/|%2[Ff])")  # as in `Help:Contents`
 
 
@@ -81,7 +80,8 @@ def pattern_of(url: str) -> str:
         each if at <= _NAMED_FOLDERS and not _DIGIT.search(each) else "*"
         for at, each in enumerate(folders)
     ]
-    is_named = query and (_SCRIPT.search(last) or len(folders) < 2) and not _DIGIT.search(last)
+    is_a_script = urls.SCRIPT_ENDING.search(last)
+    is_named = query and (is_a_script or len(folders) < 2) and not _DIGIT.search(last)
     parts.append(last if is_named or not last else _namespace(last) + "*")
     shape = urls.origin_of(url) + "/".join(parts)
     return f"{shape}?{'&'.join(sorted(_parameters(query)))}" if query else shape

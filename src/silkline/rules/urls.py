@@ -16,6 +16,7 @@ from silkline.options.messages import without_password
 from silkline.rules.recent import cached
 
 KEY_BYTES = 12
+SCRIPT_ENDING = re.compile(r"(?i)\.(php\d?|aspx?|jspx?|cgi|cfm|pl|do|action)$")
 _FINGERPRINT_VERSION = b"silkline/1"
 # Without a scheme, only what is plainly a host: not a word, a number or an email address.
 _BARE_HOST = re.compile(
