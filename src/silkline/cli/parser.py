@@ -111,8 +111,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         epilog="Try `silkline demo`, or `silkline crawl https://example.com -o pages.jsonl`.\n"
         "`silkline COMMAND --help` lists a command's options.",
     )
-    build = " (compiled)" if find_spec("silkline.compiled__mypyc") else ""
-    parser.add_argument("--version", action="version", version=f"silkline {__version__}{build}")
+    remark = " (compiled)" if find_spec("silkline.compiled__mypyc") else ""
+    parser.add_argument("--version", action="version", version=f"silkline {__version__}{remark}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, module: str, text: str, usage: str) -> argparse.ArgumentParser:

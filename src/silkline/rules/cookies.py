@@ -7,6 +7,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from silkline.options.cookie_file import HTTP_ONLY
 from silkline.rules.scope import domain_of
 from silkline.rules.urls import host_of, origin_of, path_of
 
@@ -68,7 +69,7 @@ def without_those_set(header: str, lines: Iterable[bytes], url: str) -> str:
     names, host = set(), host_of(url).strip("[]")
     for line in lines:
         domain, wide, path, secure, _, name, *_ = line.decode("latin-1").split("\t")
-        is_there = wide == "TRUE" or domain.removeprefix("#HttpOnly_") == host
+        is_there = wide == "TRUE" or domain.removeprefix(HTTP_ONLY) == host
         is_under = (path_of(url).partition("?")[0] + "/").startswith(path.rstrip("/") + "/")
         if is_there and is_under and (secure != "TRUE" or url.startswith("https")):
             names.add(name)
@@ -97,7 +98,7 @@ def _storage_name(url: str, jar: str) -> bytes:
 
 
 def _name(line: bytes, jar: str) -> bytes:
-    domain, _, path, _, _, name, *_ = line.removeprefix(b"#HttpOnly_").split(b"\t")
+    domain, _, path, _, _, name, *_ = line.removeprefix(HTTP_ONLY.encode()).split(b"\t")
     return b"\t".join((domain.lower(), path, name, jar.encode()))
 
 

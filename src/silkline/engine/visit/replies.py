@@ -44,11 +44,10 @@ class Replies:
             )
             retry_after = max((wait for wait in waits if wait is not None), default=None)
         is_retried = status in settings.retry_status
+        pauses_the_host = status in pace.SLOW_DOWN  # whether it is retried or not
         if result.confirmed_at is not None:  # the host was not asked
             is_retried = False
-        elif not (
-            is_retried or status in pace.SLOW_DOWN
-        ):  # these two pause the host, retried or not
+        elif not (is_retried or pauses_the_host):
             self._answered(attempt)
         elif again := self.retry(attempt, retry.trouble_of(status), retry_after, is_retried):
             return again
@@ -58,7 +57,7 @@ class Replies:
         rendition = result.rendition
         is_by_script = rendition is not None and rendition.departure is not None
         is_followed = is_redirect and (is_by_script or (job.follow_redirects and not is_named))
-        is_due_again = is_retried or is_followed or status in pace.SLOW_DOWN
+        is_due_again = is_retried or is_followed or pauses_the_host
         if retry_after and retry_after > settings.max_wait and is_due_again:
             why = f"with a Retry-After of {retry_after:g} s, past --max-wait"
             return Problem("http", f"{answers.described(status)}, {why}")
